@@ -1,0 +1,1 @@
+"""Bundled specs: the article's ladder, search results and examples."""

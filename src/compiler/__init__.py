@@ -1,0 +1,1 @@
+"""Text to Graph and back. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Data sets and image files, read into one validated array form."""

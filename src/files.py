@@ -1,0 +1,53 @@
+"""Writing a file so that nobody ever sees half of it."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import SightwordError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch path that replaces ``path`` once the block succeeds.
+
+    The scratch file sits beside the target and keeps its suffix. A symbolic link is followed,
+    and an existing file keeps its permissions.
+    """
+    target = Path(path).resolve()
+    if target.is_dir():
+        raise SightwordError(f"cannot write {path}: it is a folder")
+    if not target.parent.is_dir():
+        raise SightwordError(f"cannot write {path}: there is no folder {Path(path).parent}")
+    if target.exists() and not target.is_file():
+        yield target  # A device or pipe must be written to, never replaced.
+        return
+    scratch = target.with_name(f".partial-{secrets.token_hex(4)}-{target.name[-100:]}")
+    try:
+        yield scratch
+        with scratch.open("r+b") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            scratch.chmod(target.stat().st_mode)
+        scratch.replace(target)
+    except OSError as error:
+        if error.filename in (None, str(scratch)) and error.errno is not None:
+            error.filename = os.fspath(path)
+        raise
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Write UTF-8 text with Unix line ends, all or nothing."""
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def csv_text(cell: str) -> str:
+    """Keep a spreadsheet from running a user's text as a formula. Numbers stay numbers."""
+    if not cell.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return cell
+    return cell if cell[1:].replace(".", "", 1).isdigit() and cell[0] in "+-" else f"'{cell}"

@@ -1,0 +1,1 @@
+"""Estimators, scoring, model files, export and trained baselines."""

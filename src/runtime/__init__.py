@@ -1,0 +1,1 @@
+"""Runs a Graph on images. Knows Graph, never text."""

@@ -1,0 +1,1 @@
+"""Vocabularies of candidate sentences, and the search that chooses among them."""

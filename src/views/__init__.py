@@ -1,0 +1,1 @@
+"""Drawings, maps, probes, explanations and the report."""
