@@ -1,0 +1,153 @@
+"""``--data`` and the options that go with it, declared once for every command.
+
+::
+
+    @commands.command()
+    @with_data
+    def score(spec: Path, data: DataOptions) -> None:
+        dataset = data.load()
+
+``data: DataOptions | None = None`` makes ``--data`` optional. A command whose images are its
+arguments takes a ``ReadOptions``, which has only the options that say how a file is laid out.
+"""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_args
+
+import typer
+
+from ..errors import SightwordError
+
+if TYPE_CHECKING:
+    from ..data.dataset import Dataset
+
+
+class ResizeRule(StrEnum):
+    stretch = "stretch"
+    crop = "crop"
+    pad = "pad"
+
+
+def _option(flag: str, metavar: str | None, text: str, **more: Any) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, show_default=False, **more)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    label_column: Annotated[
+        str | None,
+        _option(
+            "--label-column",
+            "COLUMN",
+            "The CSV column with the labels: a name, a number from 1, first, last or none.",
+        ),
+    ] = None
+    shape: Annotated[
+        str | None,
+        _option("--shape", "HxW", "The image in a flat row, such as 20x30, 32x32x3 or 3x32x32."),
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """The options that were given, as keywords for the functions of the data package."""
+        return {k: v for k, v in asdict(self).items() if v is not None and k != "source"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(ReadOptions):
+    source: Annotated[
+        str,
+        _option(
+            "--data",
+            "DATA",
+            "A folder of pictures or IDX files; a .npz, .npy or .csv file; or digits,"
+            " fashion-mnist, mnist or kmnist.",
+        ),
+    ]
+    train: Annotated[
+        int | None, _option("--train", "N", "Use only the first N training images.", min=1)
+    ] = None
+    test: Annotated[
+        Path | None, _option("--test-data", "PATH", "Test images that are kept apart from --data.")
+    ] = None
+    labels: Annotated[
+        Path | None, _option("--labels", "FILE", "The labels of a .npy or IDX file of images.")
+    ] = None
+    groups: Annotated[
+        str | None,
+        _option(
+            "--groups",
+            "NAME",
+            "Keep images of one group (a patient, a batch) on one side of every split: a CSV"
+            " column, a .npz array or, for a folder of pictures, a regular expression.",
+        ),
+    ] = None
+    size: Annotated[
+        str | None, _option("--size", "HxW", "Resize every image to this, such as 64 or 48x64.")
+    ] = None
+    resize: Annotated[
+        ResizeRule | None,
+        _option("--resize", None, "How images of another shape are fitted; stretch by default."),
+    ] = None
+    scale: Annotated[
+        float | None, _option("--scale", "WHITE", "The pixel value that means white, such as 4095.")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        return super().keywords() | ({"resize": self.resize.value} if self.resize else {})
+
+    def load(self, *, like: Any = None) -> "Dataset":
+        """Read the data and tell the user what was decided; ``like`` is a model to read it for."""
+        from ..data.load import load_data
+
+        dataset = load_data(self.source, like=like, **self.keywords())
+        for note in dataset.notes:
+            print(f"note: {note}", file=sys.stderr)
+        return dataset
+
+
+def with_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Show a command's DataOptions or ReadOptions parameter to typer as the options it holds."""
+    parameters = inspect.signature(command, eval_str=True).parameters.values()
+    ((holder, kind),) = (
+        (parameter, kind)
+        for parameter in parameters
+        for kind in (parameter.annotation, *get_args(parameter.annotation))
+        if kind in (DataOptions, ReadOptions)
+    )
+    optional = holder.default is None
+    # Inherited fields come first in a dataclass, but --data belongs at the top of the help.
+    members = sorted(fields(kind), key=lambda field: hasattr(ReadOptions, field.name))
+    options = [
+        inspect.Parameter(
+            f"data_{field.name}",
+            inspect.Parameter.KEYWORD_ONLY,
+            default=inspect.Parameter.empty if field.name == "source" and not optional else None,
+            annotation=field.type,
+        )
+        for field in members
+    ]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        given = {field.name: arguments.pop(f"data_{field.name}") for field in members}
+        absent = kind is DataOptions and given["source"] is None
+        for field in members:
+            if absent and given[field.name] is not None:
+                flag = get_args(field.type)[1].default
+                raise SightwordError(f"{flag} needs --data")
+        command(**arguments, **{holder.name: None if absent else kind(**given)})
+
+    shown = [
+        each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for parameter in parameters
+        for each in (options if parameter is holder else [parameter])
+    ]
+    run.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
+    return run

@@ -1,0 +1,89 @@
+"""Seeded, stratified splits that keep groups whole and tolerate tiny classes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import DataError
+
+Rows = NDArray[np.int64]
+
+
+def holdout(
+    labels: ArrayLike, *, groups: ArrayLike | None = None, fraction: float = 0.2, seed: int = 0
+) -> tuple[Rows, Rows]:
+    """Rows to fit on and rows to hold out, each in ascending order.
+
+    Every class keeps an image to fit on, and one that can spare an image gives at least one.
+    """
+    if not 0 < fraction < 1:
+        raise DataError(f"the share of images to hold out must lie between 0 and 1, not {fraction}")
+    classes, random = _codes(labels), np.random.default_rng(seed)
+    totals = np.bincount(classes)
+    wanted = np.minimum(np.maximum(np.round(totals * fraction), 1), totals - 1).astype(int)
+    if groups is None:
+        held = np.zeros(len(classes), bool)
+        for label, count in enumerate(wanted):
+            held[random.permutation(np.flatnonzero(classes == label))[:count]] = True
+    else:
+        members, table = _group_table(classes, groups)
+        chosen, taken = np.zeros(len(table), bool), np.zeros_like(totals)
+        order = random.permutation(len(table))
+        for group in order:
+            after = taken + table[group]
+            nearer = (((after - wanted) ** 2 - (taken - wanted) ** 2) / totals).sum() < 0
+            if nearer and (after < totals).all():
+                chosen[group], taken = True, after
+        # Large groups overshoot the share, but a class with nothing held out cannot be scored.
+        for group in order[np.argsort(table[order].sum(axis=1), kind="stable")]:
+            after = taken + table[group]
+            if ((taken == 0) & (after > 0)).any() and (after < totals).all():
+                chosen[group], taken = True, after
+        held = chosen[members]
+    if not held.any():
+        unit = "image" if groups is None else "group"
+        raise DataError(f"nothing can be held out: a class needs more than one {unit} to spare one")
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def folds(
+    labels: ArrayLike, k: int, *, groups: ArrayLike | None = None, seed: int = 0
+) -> list[tuple[Rows, Rows]]:
+    """``k`` pairs of rows to fit on and rows to hold out. Every row is held out once."""
+    classes, random = _codes(labels), np.random.default_rng(seed)
+    if k < 2:
+        raise DataError(f"cross-validation needs at least 2 folds, not {k}")
+    if groups is None:
+        if k > len(classes):
+            raise DataError(f"{k} folds need at least {k} images, and there are {len(classes)}")
+        order = random.permutation(len(classes))
+        fold = np.empty(len(classes), int)
+        fold[order[np.argsort(classes[order], kind="stable")]] = np.arange(len(classes)) % k
+    else:
+        members, table = _group_table(classes, groups)
+        if k > len(table):
+            raise DataError(f"{k} folds need at least {k} groups, and there are {len(table)}")
+        shares = table / table.sum(axis=0)
+        filled, home = np.zeros((k, table.shape[1])), np.empty(len(table), int)
+        order = random.permutation(len(table))
+        for group in order[np.argsort(-table[order].sum(axis=1), kind="stable")]:
+            # The fold with least of this group's classes; between equals, the emptiest.
+            home[group] = np.lexsort((filled.sum(axis=1), filled @ shares[group]))[0]
+            filled[home[group]] += shares[group]
+        fold = home[members]
+    return [(np.flatnonzero(fold != i), np.flatnonzero(fold == i)) for i in range(k)]
+
+
+def _codes(values: ArrayLike) -> NDArray[Any]:
+    return np.unique(np.asarray(values), return_inverse=True)[1].ravel()
+
+
+def _group_table(classes: NDArray[Any], groups: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each row's group, and the number of images of each class in each group."""
+    members = _codes(groups)
+    if len(members) != len(classes):
+        raise DataError(f"there are {len(classes)} images but {len(members)} group entries")
+    table = np.zeros((members.max() + 1, classes.max() + 1), int)
+    np.add.at(table, (members, classes), 1)
+    return members, table
