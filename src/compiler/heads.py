@@ -14,6 +14,14 @@ class HeadBase(Frozen):
     shift: int = Field(default=0, ge=0, le=16, description="also fit on copies moved this far")
 
 
+class Penalised(HeadBase):
+    """A head whose regularisation is chosen on held-out training images unless it is given."""
+
+    penalty: float = Field(
+        default=0.0, ge=0, le=1e6, description="regularisation; 0 chooses it on held-out images"
+    )
+
+
 class Prototypes(HeadBase):
     """The article's head: k-means centres per class, compared by the Yat kernel."""
 
@@ -27,13 +35,49 @@ class Centroid(HeadBase):
     kind: Literal["centroid"] = "centroid"
 
 
-class Ridge(HeadBase):
+class Discriminant(Penalised):
+    """Prototypes, compared in the space that best tells them apart."""
+
+    kind: Literal["discriminant"] = "discriminant"
+    per_class: int = Field(default=20, ge=1, le=500, description="prototypes for each class")
+
+
+class Ridge(Penalised):
     """Least squares on one-hot labels."""
 
     kind: Literal["ridge"] = "ridge"
 
 
-HeadSpec = Annotated[Prototypes | Centroid | Ridge, Field(discriminator="kind")]
+class Logistic(Penalised):
+    """Multinomial logistic regression."""
+
+    kind: Literal["logistic"] = "logistic"
+
+
+class Kernel(Penalised):
+    """Least squares on the similarities to training images."""
+
+    kind: Literal["kernel"] = "kernel"
+    similarity: Literal["rbf", "yat"] = Field(default="rbf", description="the kernel")
+    width: float = Field(
+        default=0.0,
+        ge=0,
+        le=1e3,
+        description="the kernel's width, as a share of the mean squared distance between images;"
+        " 0 chooses it on held-out images",
+    )
+    centres: int = Field(
+        default=4000, ge=2, le=100_000, description="the most training images to keep as centres"
+    )
+    solver: Literal["nystrom", "exact"] = Field(
+        default="nystrom",
+        description="nystrom fits every image; exact fits the centres alone, and affords many more",
+    )
+
+
+HeadSpec = Annotated[
+    Prototypes | Centroid | Discriminant | Ridge | Logistic | Kernel, Field(discriminator="kind")
+]
 
 HEADS: dict[str, type[HeadSpec]] = {
     head.model_fields["kind"].default: head for head in get_args(get_args(HeadSpec)[0])

@@ -1,1 +1,56 @@
-"""Classifier heads."""
+"""Heads: features in, class scores out. None is trained through the features."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+
+from ...compiler.heads import HeadSpec
+from ...errors import ModelError
+from .base import Head
+from .discriminant import DiscriminantHead
+from .kernel import KernelHead
+from .linear import LinearHead
+from .prototypes import CentroidHead, PrototypeHead, YatHead
+from .training import Training
+
+__all__ = ["Head", "KernelHead", "LinearHead", "PrototypeHead", "fit_head", "restore_head"]
+
+_HEADS: dict[str, type[Head]] = {
+    "prototypes": YatHead,
+    "centroid": CentroidHead,
+    "discriminant": DiscriminantHead,
+    "ridge": LinearHead,
+    "logistic": LinearHead,
+    "kernel": KernelHead,
+}
+
+
+def fit_head(
+    config: HeadSpec,
+    features: NDArray[np.float32],
+    labels: NDArray[np.int64],
+    n_classes: int,
+    *,
+    seed: int = 0,
+    class_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    device: str | torch.device = "cpu",
+) -> Head:
+    """Fit the head that ``config`` describes. A class without images is never predicted.
+
+    ``class_weight`` has one number a class. Rows that share a value of ``groups`` are copies of
+    one image, the original first, and are held out together. The head comes back on the CPU.
+    """
+    training = Training.checked(features, labels, n_classes, seed, class_weight, groups, device)
+    with torch.no_grad():
+        return _HEADS[config.kind].fit(config, training).cpu()
+
+
+def restore_head(config: HeadSpec, state: Mapping[str, torch.Tensor]) -> Head:
+    """Rebuild a head from its ``state_dict()``."""
+    head = _HEADS[config.kind]
+    if problem := head.mismatch(state):
+        raise ModelError(f"the stored {config.kind} head is damaged: {problem}")
+    return head(config, **state)
