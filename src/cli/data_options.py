@@ -52,6 +52,9 @@ class ReadOptions:
         str | None,
         _option("--shape", "HxW", "The image in a flat row, such as 20x30, 32x32x3 or 3x32x32."),
     ] = None
+    scale: Annotated[
+        float | None, _option("--scale", "WHITE", "The pixel value that means white, such as 4095.")
+    ] = None
 
     def keywords(self) -> dict[str, Any]:
         """The options that were given, as keywords for the functions of the data package."""
@@ -93,9 +96,6 @@ class DataOptions(ReadOptions):
     resize: Annotated[
         ResizeRule | None,
         _option("--resize", None, "How images of another shape are fitted; stretch by default."),
-    ] = None
-    scale: Annotated[
-        float | None, _option("--scale", "WHITE", "The pixel value that means white, such as 4095.")
     ] = None
 
     def keywords(self) -> dict[str, Any]:

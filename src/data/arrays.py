@@ -21,7 +21,7 @@ BLANK, TOO_BRIGHT, TOO_DARK = "blank", "out of range", "too dark"
 
 
 class Prepared(np.ndarray[Any, Any]):
-    """Images that are already in 0..1, so that a model does not scale them a second time.
+    """Images that are in the one form already, so that a model does not scale them a second time.
 
     Indexing keeps the mark and arithmetic drops it.
     """
@@ -54,15 +54,13 @@ class Survey:
     def settle(
         self, size: Shape | None = None, scale: float | None = None, resize: Resize = "stretch"
     ) -> Preprocessing:
-        if scale is not None and not 0 < scale < math.inf:
-            raise DataError(f"the scale is the value of white and must be above 0, not {scale:g}")
         if resize not in ("stretch", "crop", "pad"):
             raise DataError(f"the resize rule is stretch, crop or pad, not {resize!r}")
         if size and (len(size) != 2 or max(size) > MAX_SIDE):
             raise DataError(f"the size is a height and a width, each at most {MAX_SIDE}")
         height, width = size or self._usual_size()
-        black, white = self._range() if scale is None else (0.0, scale)
-        return Preprocessing(
+        black, white = self._range()
+        settled = Preprocessing(
             height=height,
             width=width,
             channels=3 if self.colour else 1,
@@ -71,6 +69,7 @@ class Survey:
             resize=resize,
             row_shape=self.row_shape,
         )
+        return with_scale(settled, scale)
 
     def _usual_size(self) -> Shape:
         """The size of the image of median area, shrunk if it is large."""
@@ -142,8 +141,8 @@ def prepare_flagged(
 ) -> tuple[NDArray[Any], list[str]]:
     """As ``prepare``, with a word for each image: "", "blank", "out of range" or "too dark"."""
     array = as_real(images, name)
-    if isinstance(images, Prepared) and array.dtype.kind == "f":
-        preprocessing = preprocessing.model_copy(update={"scale": 1.0, "offset": 0.0})
+    if isinstance(images, Prepared):
+        preprocessing = with_scale(preprocessing, 255 if array.dtype == np.uint8 else 1)
     if not shape and is_one_image(array.shape, preprocessing):
         array = array[None]
     array = channels_first(array, row_shape_of(array.shape, shape, preprocessing, name), name)
@@ -160,6 +159,14 @@ def prepare_flagged(
         if flag:
             flags += flags_of(parts[-1], preprocessing, raw=block)
     return join(parts), flags
+
+
+def with_scale(preprocessing: Preprocessing, scale: float | None) -> Preprocessing:
+    if scale is None:
+        return preprocessing
+    if not 0 < scale < math.inf:
+        raise DataError(f"the scale is the value of white and must be above 0, not {scale:g}")
+    return preprocessing.model_copy(update={"scale": float(scale), "offset": 0.0})
 
 
 def is_one_image(shape: Shape, preprocessing: Preprocessing) -> bool:

@@ -27,7 +27,7 @@ def conform(images: NDArray[Any], preprocessing: Preprocessing) -> NDArray[Any]:
     """Bring uint8 or 0..1 images to a model's channels and size."""
     if images.dtype != np.uint8:
         levels = np.rint(images * 255)
-        eight_bit = (np.abs(images * 255 - levels) < 1e-4).all(axis=(1, 2, 3))
+        eight_bit = (np.abs(images * 255 - levels) < 1e-3).all(axis=(1, 2, 3))
         if eight_bit.all():
             images = levels.astype(np.uint8)
         elif eight_bit.any():

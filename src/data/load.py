@@ -1,0 +1,266 @@
+"""Labelled images from any source, as a Dataset in memory."""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from ..errors import DataError
+from .arrays import Prepared, Survey, describe_flags, faintest, with_scale
+from .chunks import Chunk, Reading, counted, listed, natural_order
+from .dataset import Dataset, Split
+from .inputs import ShapeOption, batches_of
+from .layout import parse_shape, written
+from .pixels import as_float
+from .preprocessing import Preprocessing, Resize
+from .sources import Source, add_to_survey, fixed_scale, read_source
+from .splits import holdout
+from .warning_signs import warn_of_classes, warn_of_leaks
+
+
+class Fitted(Protocol):
+    """What reading needs of a model."""
+
+    @property
+    def preprocessing(self) -> Preprocessing: ...
+
+    @property
+    def classes(self) -> Sequence[str]: ...
+
+
+def load_data(
+    source: Source,
+    *,
+    train: int | None = None,
+    test: Source | None = None,
+    labels: Source | None = None,
+    label_column: str | None = None,
+    groups: str | None = None,
+    shape: ShapeOption = None,
+    size: ShapeOption = None,
+    resize: Resize | None = None,
+    scale: float | None = None,
+    like: Fitted | None = None,
+) -> Dataset:
+    """Read a folder, a file, or one of "digits", "fashion-mnist", "mnist" and "kmnist".
+
+    ``train`` keeps the first so many training images. Without a test part, in the source or in
+    ``test``, a fifth of the images are held out. The other options are the commands' own.
+
+    With ``like``, a model, images are read as its training images were, its classes come first in
+    ``classes``, and nothing is held out: a source without parts is both ``train`` and ``test``.
+
+    >>> data = load_data("digits")
+    >>> data.train.images.shape, data.classes[:3]
+    ((1438, 1, 8, 8), ('0', '1', '2'))
+    """
+    name = str(source)
+    if train is not None and train < 1:
+        raise DataError(f"the number of training images must be at least 1, not {train}")
+    if like and (size or resize):
+        raise DataError("a model remembers its image size; leave out --size and --resize")
+    reading = Reading(
+        label_column=None if label_column is None else str(label_column),
+        labels=None if labels is None else Path(labels),
+        groups=groups,
+        shape=parse_shape(shape, "shape"),
+        known=like.preprocessing if like else None,
+    )
+    wanted_size = parse_shape(size, "size")
+    chunks = _read_parts(source, test, reading)
+    classes, targets = _number_labels(name, chunks, reading, like)
+    members = None
+    if groups:
+        members = np.unique([g for c in chunks for g in c.groups or ()], return_inverse=True)[1]
+    train_rows, test_rows = _split(name, chunks, targets, members, reading, made=not like)
+    if train is not None and train > len(train_rows):
+        warnings.warn(f"{name} has only {len(train_rows):,} training images", stacklevel=2)
+    if not like:
+        warn_of_classes(name, classes, targets[train_rows], targets[test_rows], train)
+    shared = train_rows is test_rows
+    train_rows = train_rows[:train]
+    training = _select(chunks, train_rows)
+    scale = scale if scale is not None else fixed_scale(source)
+    if like:
+        preprocessing = with_scale(like.preprocessing, scale)
+    else:
+        preprocessing = _settle(training, wanted_size, scale, resize or "stretch", reading)
+
+    def gather(rows: NDArray[Any], chosen: list[Chunk], rule: Preprocessing) -> Split:
+        paths = tuple(path for chunk in chosen for path in chunk.paths or ())
+        return Split(
+            _images(name, chosen, rule),
+            targets[rows],
+            paths if len(paths) == len(rows) > 0 else None,
+            None if members is None else members[rows],
+        )
+
+    first = gather(train_rows, training, preprocessing)
+    if not like:
+        preprocessing = preprocessing.model_copy(update={"faintest": faintest(first.images)})
+    if shared and len(first) == len(test_rows):
+        second = first
+    else:
+        second = gather(test_rows, _select(chunks, test_rows), preprocessing)
+    if not shared:
+        warn_of_leaks(name, first, second)
+    return Dataset(name, first, second, classes, preprocessing, tuple(reading.notes))
+
+
+def _read_parts(source: Source, test: Source | None, reading: Reading) -> list[Chunk]:
+    """All the labelled chunks, each in the part "train" or "test", or all in none."""
+    chunks = list(read_source(source, reading))
+    if any(chunk.labels is None for chunk in chunks):
+        reading.note(f"{source}: its test images have no labels, so they are left out")
+        chunks = [chunk for chunk in chunks if chunk.labels is not None]
+    if not chunks:
+        raise DataError(f"{source}: the images have no labels")
+    if test is not None:
+        if any(chunk.part == "test" for chunk in chunks):
+            raise DataError(f"{source} has a test part of its own; leave out --test-data")
+        more = list(read_source(test, replace(reading, labels=None)))
+        if any(chunk.labels is None for chunk in more):
+            raise DataError(f"{test}: the test images have no labels")
+        chunks += [replace(chunk, part="test") for chunk in more]
+    parts = {chunk.part for chunk in chunks}
+    if len(parts) == 1:
+        return [replace(chunk, part=None) for chunk in chunks]
+    held = "test" if "test" in parts else "validation"
+    if "validation" in parts:
+        use = "are the test part" if held == "validation" else "join the training images"
+        reading.note(f"{source}: the validation images {use}")
+    return [replace(chunk, part="test" if chunk.part == held else "train") for chunk in chunks]
+
+
+def _number_labels(
+    name: str, chunks: list[Chunk], reading: Reading, like: Fitted | None
+) -> tuple[tuple[str, ...], NDArray[np.int64]]:
+    texts = [label for chunk in chunks for label in chunk.labels or ()]
+    found = set(texts)
+    own = [text for text in reading.classes if text in found]
+    order = list(dict.fromkeys([*own, *sorted(found, key=natural_order)]))
+    classes = list(like.classes) if like else order
+    index = {text: i for i, text in enumerate(classes)}
+    if like and found.isdisjoint(classes):
+        # One side has names and the other has their numbers, as IDX files of a named set do.
+        numbers = {str(i): i for i in range(len(classes))}
+        if found == set(numbers):
+            index = numbers
+        elif set(classes) == set(numbers) and len(reading.classes) == len(classes):
+            index = {text: index[str(i)] for i, text in enumerate(reading.classes)}
+        if found <= set(index):
+            pairs = (f"{text} as {classes[index[text]]}" for text in order)
+            reading.note(
+                f"{name}: its labels are matched to the model's by position: {listed(pairs)}"
+            )
+    for text in order:
+        if text not in index:
+            index[text] = len(classes)
+            classes.append(text)
+    if not like and len(classes) == 1:
+        raise DataError(f"{name}: there is only one class, {classes[0]!r}; two or more are needed")
+    if not like and len(classes) == len(texts):
+        raise DataError(
+            f"{name}: each of the {len(texts):,} images has a label of its own"
+            f" ({listed(classes, 3)}); a class needs several"
+        )
+    return tuple(classes), np.array([index[text] for text in texts], np.int64)
+
+
+def _split(
+    name: str,
+    chunks: list[Chunk],
+    targets: NDArray[np.int64],
+    groups: NDArray[Any] | None,
+    reading: Reading,
+    *,
+    made: bool,
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    if chunks[0].part:
+        held = np.repeat([chunk.part == "test" for chunk in chunks], [len(c) for c in chunks])
+        return np.flatnonzero(~held), np.flatnonzero(held)
+    if not made:
+        everything = np.arange(len(targets))
+        return everything, everything
+    try:
+        train, test = holdout(targets, groups=groups)
+    except DataError as error:
+        raise DataError(f"{name}: {error}") from None
+    rule = "stratified" if groups is None else "stratified, in whole groups"
+    reading.note(
+        f"{name} has no test part, so {len(test):,} of its {len(targets):,} images are held out"
+        f" ({rule}, seed 0)"
+    )
+    return train, test
+
+
+def _select(chunks: list[Chunk], rows: NDArray[Any]) -> list[Chunk]:
+    """The images in these ascending rows of all the chunks."""
+    chosen, start = [], 0
+    for chunk in chunks:
+        low, high = np.searchsorted(rows, [start, start + len(chunk)])
+        inside, start = rows[low:high] - start, start + len(chunk)
+        if len(inside) == len(chunk):
+            chosen.append(replace(chunk, labels=None))
+        elif len(inside):
+            pixels = None if chunk.pixels is None else chunk.pixels[inside]
+            paths = chunk.paths and [chunk.paths[row] for row in inside]
+            chosen.append(Chunk(chunk.file, 0, pixels, paths, row_shape=chunk.row_shape))
+    return chosen
+
+
+def _settle(
+    chunks: list[Chunk],
+    size: tuple[int, ...] | None,
+    scale: float | None,
+    resize: Resize,
+    reading: Reading,
+) -> Preprocessing:
+    survey = Survey()
+    for chunk in chunks:
+        add_to_survey(survey, chunk)
+    settled = survey.settle(size, scale, resize)
+    if not size and set(survey.sizes) != {settled.shape[1:]}:
+        sizes = list(survey.sizes)
+        found = f"come in {len(sizes):,} sizes" if sizes[1:] else f"are {written(sizes[0])}"
+        reading.note(
+            f"the images {found} and are resized to {written(settled.shape[1:])} ({resize});"
+            " --size and --resize change that"
+        )
+    if scale is None and (settled.offset or settled.scale not in (1, 255, 65535)):
+        reading.note(
+            f"pixels run from {survey.low:g} to {survey.high:g}, which is read as black to white;"
+            " --scale changes that"
+        )
+    if scale is not None and survey.low == math.inf:
+        reading.note("--scale changes nothing here: in an 8-bit picture, white is 255")
+    return settled.model_copy(update={"faintest": 0.0})
+
+
+def _images(name: str, chunks: list[Chunk], preprocessing: Preprocessing) -> NDArray[Any]:
+    shape = (sum(map(len, chunks)), *preprocessing.shape)
+    if math.prod(shape) > psutil.virtual_memory().total / 2:
+        raise DataError(
+            f"{name}: {counted(shape[0], 'image')} at {preprocessing} take"
+            f" {math.prod(shape) / 1e9:.1f} GB, over half of the memory; use --size or --train"
+        )
+    images, start, flags = np.empty(shape, np.uint8), 0, Counter[str]()
+    for batch in (batch for chunk in chunks for batch in batches_of(chunk, preprocessing)):
+        if images.dtype != batch.images.dtype == np.float32:
+            images = as_float(images)
+        ready = batch.images if images.dtype == np.uint8 else as_float(batch.images)
+        images[start : start + len(batch)], start = ready, start + len(batch)
+        flags.update(batch.flags)
+    for sentence in describe_flags(flags, preprocessing):
+        warnings.warn(f"{name}: {sentence}", stacklevel=4)
+    natural = (0, 255 if images.dtype == np.uint8 else 1)
+    return (
+        images if (preprocessing.offset, preprocessing.scale) == natural else images.view(Prepared)
+    )

@@ -1,0 +1,67 @@
+"""What is legal in a data set but would make its scores mislead."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import DataError
+from .chunks import counted, listed
+from .dataset import Split, repeated_rows
+
+
+def warn_of_classes(
+    name: str,
+    classes: Sequence[str],
+    training: NDArray[np.int64],
+    test: NDArray[np.int64],
+    first: int | None,
+) -> None:
+    """Classes that a part lacks. ``first`` is how many of the training labels will be kept."""
+    everywhere, kept = set(training.tolist()), set(training[:first].tolist())
+
+    def names(indices: set[int]) -> str:
+        return listed(repr(classes[index]) for index in sorted(indices))
+
+    if len(everywhere) == 1:
+        raise DataError(f"{name}: the training images have only one class, {names(everywhere)}")
+    if lost := everywhere - kept:
+        enough = np.unique(training, return_index=True)[1].max() + 1
+        text = (
+            f"{name}: --train {first} leaves out {'class' if len(lost) == 1 else 'classes'}"
+            f" {names(lost)}; the first {enough:,} images are needed to reach every class"
+        )
+        if len(kept) == 1:
+            raise DataError(text)
+        _warn(text)
+    if unseen := set(range(len(classes))) - everywhere:
+        _warn(f"{name}: no training image has the label {names(unseen)}, which test images have")
+    if untested := everywhere - set(test.tolist()):
+        _warn(f"{name}: no test image has the label {names(untested)}")
+    spellings: dict[str, str] = {}
+    for text in classes:
+        # Single letters may well be classes in both cases.
+        if len(text) > 1 and (other := spellings.setdefault(text.casefold(), text)) != text:
+            _warn(f"{name}: {other!r} and {text!r} differ only in case but are two classes")
+
+
+def warn_of_leaks(name: str, fitted: Split, held: Split, held_name: str = "test") -> None:
+    """Images or groups on both sides of a split."""
+    if pairs := repeated_rows(held.images, fitted.images):
+        i, j = pairs[0]
+        one = held.paths[i] if held.paths else f"{held_name} image {i}"
+        other = fitted.paths[j] if fitted.paths else f"training image {j}"
+        _warn(
+            f"{name}: {len(pairs):,} of {counted(len(held), f'{held_name} image')}"
+            f" {'is a duplicate' if len(pairs) == 1 else 'are duplicates'} of training images"
+            f" ({one} equals {other}), which flatters the scores"
+        )
+    if fitted.groups is None or held.groups is None:
+        return
+    if both := len(np.intersect1d(fitted.groups, held.groups)):
+        _warn(f"{name}: training and {held_name} images share {counted(both, 'group')}")
+
+
+def _warn(text: str) -> None:
+    warnings.warn(text, stacklevel=4)
