@@ -54,7 +54,7 @@ class LinearHead(Head):
                         break
             return results
 
-        penalty, temperature = choose(training, penalties, trial)
+        penalty, temperature = choose(training, penalties, trial, 1000 if ridge else 200)
         problem = _Problem(training)
         ((weights, bias),) = solve(problem, [penalty])
         return cls(

@@ -17,7 +17,7 @@ from .training import NEVER, Training, as_tensor, calibrate
 _CLUSTERED = 2500
 """k-means sees this many images of a class: the first ones."""
 
-_MEDIAN_VALUES = 1 << 24
+_SAMPLE_VALUES = 1 << 22
 
 
 def squared_distances(dots: Tensor, points: Tensor, others: Tensor) -> Tensor:
@@ -139,11 +139,9 @@ class PrototypeHead(Head):
     def _strength(self, dots: Tensor, distances: Tensor) -> Tensor:
         return -distances
 
-    def _grouped(self, strengths: Tensor) -> Tensor:
-        return torch.nn.functional.pad(strengths, (0, 1), value=NEVER)[:, self.members]
-
     def _by_class(self, strengths: Tensor) -> Tensor:
-        return self._grouped(strengths).amax(dim=2)
+        padded = torch.nn.functional.pad(strengths, (0, 1), value=NEVER)
+        return padded[:, self.members].amax(dim=2)
 
     @staticmethod
     def _cluster(config: Any, points: Tensor, seed: int) -> tuple[Tensor, Tensor]:
@@ -151,11 +149,16 @@ class PrototypeHead(Head):
 
     @staticmethod
     def _limits(training: Training) -> dict[str, Tensor]:
-        """The training range of each dimension, widened on both sides by its own length."""
+        """The training range of each dimension, widened on both sides by its own length.
+
+        A dimension that hardly varied gets no such margin: standardising magnifies it the most.
+        """
         ranges = [(values.amin(dim=0), values.amax(dim=0)) for _, values in training.chunks()]
         lows, highs = zip(*ranges, strict=True)
         low, high = torch.stack(lows).amin(dim=0), torch.stack(highs).amax(dim=0)
-        return {"low": low - (high - low), "high": high + (high - low)}
+        length = high - low
+        margin = torch.where(length > 0.01 * length.mean(), length, 0)
+        return {"low": low - margin, "high": high + margin}
 
     @classmethod
     def _gather(
@@ -198,24 +201,29 @@ class PrototypeHead(Head):
         return self
 
     def _left_out_temperature(self, training: Training, made: Tensor) -> float:
-        """Calibrates on training images, each taken back out of the prototype that it is in."""
-        sizes = torch.bincount(made + 1, minlength=len(self.owners) + 1)[1:]
-        held = training.uncopied.sample(2000)
-        own = made[torch.searchsorted(training.rows, held.rows)]
-        evidence = []
-        for part, values in held.chunks(len(self.owners)):
-            strengths = self.strengths(values.double())
-            rows = (own[part] >= 0).nonzero()[:, 0]
-            mine = own[part][rows]
-            points, size = self.embed(values[rows].double()), sizes[mine]
-            rest = (self.prototypes[mine] * size[:, None] - points) / (size[:, None] - 1)
-            strength = self._strength((points * rest).sum(1), (points - rest).square().sum(1))
-            strengths[rows, mine] = torch.where(size > 1, strength, NEVER)
-            evidence.append(self._by_class(strengths))
-        found = torch.cat(evidence)
+        """Calibrates on training images, each taken back out of the prototypes that it is in."""
+        count = len(self.owners)
+        sample = training.sample(min(2000, _SAMPLE_VALUES // self._widest))
+        held = sample.uncopied
+        values = held.values().double()
+        strengths = self.strengths(values)
+
+        own = made[torch.searchsorted(training.rows, sample.rows)]
+        sample, own = sample[own >= 0], own[own >= 0]
+        pairs = torch.searchsorted(held.rows, sample.originals) * count + own
+        pairs, pair, removed = pairs.unique(return_inverse=True, return_counts=True)
+        images, mine = pairs // count, pairs % count
+        sizes = torch.bincount(made[made >= 0], minlength=count)[mine]
+        sums = self.prototypes[mine].double() * sizes[:, None]
+        sums.index_add_(0, pair, self.embed(sample.values().double()), alpha=-1)
+        points, rest = self.embed(values[images]), sums / (sizes - removed)[:, None]
+        strength = self._strength((points * rest).sum(1), (points - rest).square().sum(1))
+        strengths[images, mine] = torch.where(sizes > removed, strength, NEVER)
+
+        found = self._by_class(strengths)
         usable = found.gather(1, held.labels[:, None])[:, 0] > NEVER / 2
         if not usable.any():  # One image a class.
-            return calibrate(self(held.values().double()), held)[0]
+            return calibrate(self(values), held)[0]
         return calibrate(found[usable], held[usable], training.present)[0]
 
 
@@ -239,7 +247,7 @@ class YatHead(PrototypeHead):
     def _tuned(self, training: Training) -> Self:
         """Sets ε to a tenth of the median squared distance from an image to a prototype."""
         distances = []
-        for _, values in training.sample(_MEDIAN_VALUES // len(self.owners)).chunks():
+        for _, values in training.sample(4 * _SAMPLE_VALUES // len(self.owners)).chunks():
             points = self.embed(values)
             distances.append(squared_distances(points @ self.prototypes.T, points, self.prototypes))
         median = float(np.median(torch.cat(distances).numpy(), overwrite_input=True))
