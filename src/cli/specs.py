@@ -1,5 +1,99 @@
-"""Commands."""
+"""``check`` and ``fmt``."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from ..errors import SightwordError
+
 commands = typer.Typer()
+
+Specs = Annotated[
+    list[Path], typer.Argument(metavar="SPEC...", help="Spec files, folders or bundled names.")
+]
+
+
+def _each(specs: list[Path], action: Callable[[Path], None]) -> None:
+    """Go on past a file with mistakes, so that one run reports them all."""
+    from ..compiler.source import find_specs
+
+    problems = []
+    for spec in specs:
+        try:
+            paths = find_specs([spec])
+        except SightwordError as error:
+            problems.append(str(error))
+            continue
+        for path in paths:
+            try:
+                action(path)
+            except SightwordError as error:
+                problems.append(str(error))
+    if problems:
+        raise SightwordError("\n".join(problems))
+
+
+@commands.command()
+def check(
+    specs: Specs,
+    names: Annotated[
+        bool, typer.Option("--names", help="List every dimension with its English.")
+    ] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print each Graph as JSON, one a line.")
+    ] = False,
+) -> None:
+    """Validate specs and summarise them."""
+    from ..compiler.printing import head_line
+    from ..compiler.source import read_spec
+
+    def summarise(path: Path) -> None:
+        graph = read_spec(path)
+        if as_json:
+            print(graph.model_dump_json())
+            return
+        detectors = _counted(sum(len(layer.detectors) for layer in graph.layers), "detector")
+        height, width = graph.smallest_image
+        print(f"{path}: {detectors}, {_counted(graph.dimensions, 'dimension')}")
+        for layer in graph.layers:
+            size = "hidden" if layer.hidden else _counted(layer.dimensions, "dimension")
+            print(f"  layer {layer.name}: {_counted(len(layer.detectors), 'detector')}, {size}")
+        print(f"  {head_line(graph.head)}; images of {height}×{width} or more")
+        for column in graph.columns if names else ():
+            print(f"{column.name}\t{column.english}")
+
+    _each(specs, summarise)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+@commands.command()
+def fmt(
+    specs: Specs,
+    check: Annotated[
+        bool, typer.Option("--check", help="Change nothing; exit with 1 if a file is untidy.")
+    ] = False,
+) -> None:
+    """Rewrite specs tidily, in place, keeping their comments."""
+    from ..compiler.source import read_text
+    from ..compiler.tidy import format_spec
+    from ..files import write_text
+
+    untidy = []
+
+    def tidy(path: Path) -> None:
+        text = format_spec(read_text(path), file=str(path))
+        if text.encode() != path.read_bytes():
+            untidy.append(path)
+            if not check:
+                write_text(path, text)
+            print(f"{'would rewrite' if check else 'rewrote'} {path}", file=sys.stderr)
+
+    _each(specs, tidy)
+    if check and untidy:
+        raise typer.Exit(1)

@@ -1,0 +1,15 @@
+"""Limits on a spec, far above real use, so that a runaway file is refused at once."""
+
+FILE_CHARACTERS = 1_000_000
+LINE_CHARACTERS = 20_000
+NESTING = 32
+"""Parentheses, chained ``unless``, and definitions that use definitions."""
+TERMS_IN_SENTENCE = 1_000
+TERMS_IN_SPEC = 100_000
+DETECTORS = 20_000
+LAYERS = 100
+DIMENSIONS = 1_000_000
+OFFSET = 1_000
+"""In cells."""
+MISTAKES = 100
+"""Reported from one file."""

@@ -1,0 +1,67 @@
+"""The first words: what can be said about pixels. The runtime holds their arithmetic."""
+
+from typing import Literal, NamedTuple
+
+Domain = Literal["orientation", "direction", "level"]
+
+PERIODS: dict[Domain, int] = {"orientation": 180, "direction": 360}
+LEVELS = (0.0, 25.0, 50.0, 75.0, 100.0)
+
+_TONE = ("scale", "gamma")
+_SHAPE = (*_TONE, "contrast")
+_TURNED = (*_SHAPE, "orientations")
+
+
+class WordInfo(NamedTuple):
+    english: str
+    """``{}`` stands for the word's value."""
+    settings: tuple[str, ...]
+    """The settings that change its map."""
+    domain: Domain | None = None
+    """What its value is, if it takes one."""
+
+
+WORDS: dict[str, WordInfo] = {
+    "edge": WordInfo("a {}° edge", _TURNED, "orientation"),
+    "corner": WordInfo("a corner or slanted edge", _SHAPE),
+    "pixel": WordInfo("brightness", _TONE),
+    "rise": WordInfo("an edge that brightens towards {}°", _TURNED, "direction"),
+    "brightline": WordInfo("a thin bright {}° line", _TURNED, "orientation"),
+    "darkline": WordInfo("a thin dark {}° line", _TURNED, "orientation"),
+    "brightspot": WordInfo("a small bright spot", _SHAPE),
+    "darkspot": WordInfo("a small dark spot", _SHAPE),
+    "texture": WordInfo("fine texture", _SHAPE),
+    "ink": WordInfo("ink (anything but black)", _TONE),
+    "blank": WordInfo("blank black ground", _TONE),
+    "band": WordInfo("brightness near {}%", _TONE, "level"),
+    "red": WordInfo("red light", _TONE),
+    "green": WordInfo("green light", _TONE),
+    "blue": WordInfo("blue light", _TONE),
+    "redder": WordInfo("more red than green", _TONE),
+    "greener": WordInfo("more green than red", _TONE),
+    "yellower": WordInfo("more yellow than blue", _TONE),
+    "bluer": WordInfo("more blue than yellow", _TONE),
+}
+
+
+def choices(domain: Domain, orientations: int) -> list[float]:
+    """The values that exist, in the order in which ``all`` takes them."""
+    if domain == "level":
+        return list(LEVELS)
+    count = orientations * PERIODS[domain] // 180
+    return [round(index * 180 / orientations, 4) for index in range(count)]
+
+
+def snap(value: float, domain: Domain, orientations: int) -> float | None:
+    """The existing value that ``value`` means, after wrapping, or None.
+
+    An angle may be off by 0.06°, so that 25.7 names the second of seven orientations.
+    """
+    if domain == "level":
+        return value if value in LEVELS else None
+    step = 180 / orientations
+    wrapped = value % PERIODS[domain]
+    index = round(wrapped / step)
+    if abs(wrapped - index * step) > 0.06:
+        return None
+    return round(index * step, 4) % PERIODS[domain]

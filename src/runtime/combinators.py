@@ -1,0 +1,54 @@
+"""Steps above the first words. Maps are ``(maps, images, height, width)``, a group at a time."""
+
+import functools
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .plan import TINY, Step, taps
+
+
+def raised(values: Tensor, power: float) -> Tensor:
+    """A power of non-negative values whose gradient is finite at 0."""
+    if power == 1:
+        return values
+    safe = values.clamp(min=TINY)
+    return (safe.sqrt() if power == 0.5 else safe**power) * (values > TINY)
+
+
+def combine(step: Step, inputs: Sequence[Tensor]) -> Tensor:
+    """Run a group of like steps; ``inputs[i]`` stacks the i-th input of each."""
+    match step.operation:
+        case "coarsen":
+            return functional.avg_pool2d(inputs[0], int(step.values[0]), ceil_mode=True)
+        case "shift":
+            return _shift(inputs[0], *step.values)
+        case "min":
+            return functools.reduce(torch.minimum, inputs)
+        case "or":
+            return functools.reduce(torch.maximum, inputs)
+        case "product":
+            return functools.reduce(torch.mul, inputs)
+        case "geomean":
+            # Roots first: the product of many small terms would underflow.
+            return functools.reduce(torch.mul, (raised(term, 1 / len(inputs)) for term in inputs))
+        case "unless":
+            return torch.sub(inputs[0], inputs[1], alpha=step.values[0]).relu()
+    raise NotImplementedError(step.operation)
+
+
+def _shift(maps: Tensor, dx: float, dy: float) -> Tensor:
+    height, width = maps.shape[-2:]
+    inside = [tap for tap in taps(dx, dy) if abs(tap[0]) < width and abs(tap[1]) < height]
+    if not inside:
+        return maps * 0
+    margin_x, margin_y = (max(abs(tap[axis]) for tap in inside) for axis in (0, 1))  # type: ignore[literal-required]
+    padded = functional.pad(maps, (margin_x, margin_x, margin_y, margin_y))
+    total = None
+    for x, y, weight in inside:
+        view = padded.narrow(-2, margin_y + y, height).narrow(-1, margin_x + x, width)
+        total = view * weight if total is None else torch.add(total, view, alpha=weight)
+    assert total is not None
+    return total

@@ -1,0 +1,139 @@
+"""A Graph as a flat list of steps, each distinct map computed once. Free of torch."""
+
+import math
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiler.graph import Graph
+from ..compiler.nodes import And, Node, Or, Ref, Shift, Word
+from ..compiler.pooling import Pooling
+
+Operation = Literal["word", "coarsen", "shift", "min", "geomean", "product", "or", "unless"]
+
+NORM_EPSILON = 1e-6
+"""Added to a vector's length before dividing by it."""
+TINY = 1e-12
+"""A root of anything up to this is 0, which keeps its gradient finite."""
+
+
+class Step(NamedTuple):
+    """Makes one map. Its slot is its index in the plan, and ``inputs`` are earlier slots."""
+
+    operation: Operation
+    cell: int
+    inputs: tuple[int, ...] = ()
+    values: tuple[float, ...] = ()
+    """The factor of ``coarsen``, ``dx, dy`` of ``shift``, or ``k`` of ``unless``."""
+    word: Word | None = None
+
+
+class Output(NamedTuple):
+    """A detector that the head sees: its map, and the features that pooling it fills."""
+
+    slot: int
+    pooling: Pooling
+    columns: range
+
+
+@dataclass
+class Plan:
+    steps: list[Step] = field(default_factory=list)
+    maps: dict[str, list[int]] = field(default_factory=dict)
+    """The slots of each layer's detectors."""
+    outputs: list[Output] = field(default_factory=list)
+    norms: list[range] = field(default_factory=list)
+    """Runs of features that are each divided by their own length."""
+    _slots: dict[Step, int] = field(default_factory=dict)
+    _named: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, graph: Graph) -> "Plan":
+        plan = cls()
+        column = 0
+        for layer in graph.layers:
+            slots = plan.maps[layer.name] = [plan.add(d.node, layer.cell) for d in layer.detectors]
+            first = column
+            for detector, slot in zip(layer.detectors, slots, strict=True):
+                if detector.name:
+                    plan._named[detector.name] = slot
+                if not layer.hidden:
+                    columns = range(column, column := column + detector.pooling.dimensions)
+                    plan.outputs.append(Output(slot, detector.pooling, columns))
+                    plan.norms += [columns] if layer.normalise == "detector" else []
+            if layer.normalise == "layer" and column > first:
+                plan.norms.append(range(first, column))
+        return plan
+
+    def add(self, node: Node, cell: int) -> int:
+        """The slot of a node's map in cells of the given size."""
+        if isinstance(node, Word | Ref):
+            named = isinstance(node, Ref)
+            source = self._named[node.name] if named else self._slot(Step("word", 1, word=node))  # type: ignore[arg-type]
+            factor = cell // self.steps[source].cell
+            return self._slot(Step("coarsen", cell, (source,), (factor,))) if factor > 1 else source
+        inputs = tuple(self.add(child, cell) for child in node.children)
+        if isinstance(node, Shift):
+            return self._slot(Step("shift", cell, inputs, (node.dx, node.dy)))
+        if isinstance(node, And | Or):
+            return self._slot(Step(node.form if isinstance(node, And) else "or", cell, inputs))
+        return self._slot(Step("unless", cell, inputs, (node.k,)))
+
+    def _slot(self, step: Step) -> int:
+        slot = self._slots.setdefault(step, len(self.steps))
+        if slot == len(self.steps):
+            self.steps.append(step)
+        return slot
+
+    def needed(self, wanted: list[int]) -> list[int]:
+        """The slots that the wanted ones depend on, themselves included, in order."""
+        live = set(wanted)
+        for slot in range(max(wanted), -1, -1):
+            if slot in live:
+                live.update(self.steps[slot].inputs)
+        return sorted(live)
+
+
+def cells(pixels: int, cell: int) -> int:
+    """Cells along one side. Where the size does not divide, the last cell is a partial one."""
+    return -(-pixels // cell)
+
+
+def taps(dx: float, dy: float) -> list[tuple[int, int, float]]:
+    """The whole offsets and weights, ``(dx, dy, weight)``, that sample an offset bilinearly."""
+
+    def along(offset: float) -> list[tuple[int, float]]:
+        low = math.floor(offset)
+        return [(at, w) for at, w in ((low, 1 + low - offset), (low + 1, offset - low)) if w]
+
+    return [(x, y, wx * wy) for y, wy in along(dy) for x, wx in along(dx)]
+
+
+@lru_cache(maxsize=1024)
+def region_weights(size: int, regions: int, pool: str, overlap: float) -> NDArray[np.float64]:
+    """``(regions, size)``: how much each cell along one side counts in each region.
+
+    Rows add up to 1. A cell that a region covers in part counts in part; ``max`` takes every
+    cell with any weight.
+    """
+    width = size / regions
+    centres = (np.arange(regions)[:, None] + 0.5) * width
+    starts = np.arange(size)
+    if pool == "smooth":
+        weights = 1 - np.abs(starts + 0.5 - centres) / ((1 + overlap) * width)
+    else:
+        half = (0.5 + overlap) * width
+        weights = np.minimum(starts + 1, centres + half) - np.maximum(starts, centres - half)
+    weights = np.where(weights > 1e-9, weights, 0.0)
+    normalised: NDArray[np.float64] = weights / weights.sum(axis=1, keepdims=True)
+    normalised.flags.writeable = False
+    return normalised
+
+
+def region_windows(size: int, regions: int, overlap: float) -> list[tuple[int, int]]:
+    """The first cell of each region along one side, and the one after its last."""
+    covered = map(np.flatnonzero, region_weights(size, regions, "max", overlap))
+    return [(int(inside[0]), int(inside[-1]) + 1) for inside in covered]

@@ -1,0 +1,245 @@
+"""The arithmetic of the first words. Each gives ``(values, images, height, width)``."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..compiler.nodes import Word
+from ..compiler.values import displacement
+from .combinators import raised
+from .plan import taps
+
+MAGNITUDE_FLOOR = 1e-6
+"""The article adds this to every gradient's length."""
+CONTRAST_FLOOR = 0.1
+"""Added to the local gradient energy, so that flat ground does not become noise."""
+INK_LEVEL = 0.125
+"""The brightness from which a pixel is wholly ink."""
+BAND_WIDTH = 0.25
+NEIGHBOURS = [(dx, dy) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dx or dy]
+
+
+def _padded(image: Tensor, margin: int) -> Tensor:
+    return functional.pad(image[:, None], (margin,) * 4, mode="replicate")[:, 0]
+
+
+def _box(image: Tensor, radius: int) -> Tensor:
+    """The mean over a square window, border pixels repeated."""
+    side = 2 * radius + 1
+    rows = functional.avg_pool2d(_padded(image, radius)[:, None], (side, 1), stride=1)
+    return functional.avg_pool2d(rows, (1, side), stride=1)[:, 0]
+
+
+def _blurred(image: Tensor, scale: int) -> Tensor:
+    """Smoothed by a triangle that reaches ``scale`` pixels each way: 1-2-1 at scale 2."""
+    if scale == 1:
+        return image
+    padded = _padded(image, scale - 1)
+    for axis in (1, 2):
+        total = padded.narrow(axis, 0, image.shape[axis]) / scale**2
+        for start in range(1, 2 * scale - 1):
+            weight = (scale - abs(start - scale + 1)) / scale**2
+            total = total + weight * padded.narrow(axis, start, image.shape[axis])
+        padded = total
+    return padded
+
+
+class Picture:
+    """Images at one scale and gamma, keeping the measurements that words share."""
+
+    def __init__(self, images: Tensor, luma: Tensor, scale: int, gamma: float) -> None:
+        self._images, self._luma, self._gamma = images, luma, gamma
+        self.scale = scale
+        self._kept: dict[object, Tensor] = {}
+
+    def _once(self, key: object, make: Callable[[], Tensor]) -> Tensor:
+        if key not in self._kept:
+            self._kept[key] = make()
+        return self._kept[key]
+
+    def _toned(self, plane: Tensor) -> Tensor:
+        return _blurred(raised(plane, self._gamma), self.scale)
+
+    @property
+    def grey(self) -> Tensor:
+        def make() -> Tensor:
+            if self._images.shape[1] == 1:
+                return self._toned(self._images[:, 0])
+            red, green, blue = self._images.unbind(1)
+            # Written around green, so that three equal channels give exactly that grey.
+            return self._toned(
+                green + self._luma[0] * (red - green) + self._luma[2] * (blue - green)
+            )
+
+        return self._once("grey", make)
+
+    def channel(self, index: int) -> Tensor:
+        if self._images.shape[1] == 1:
+            return self.grey
+        return self._once(index, lambda: self._toned(self._images[:, index]))
+
+    @property
+    def gradient(self) -> Tensor:
+        """Sobel's ``gx`` and ``gy``, with their taps ``scale`` pixels apart."""
+
+        def make() -> Tensor:
+            s = self.scale
+            padded = _padded(self.grey, s)
+            x = padded[:, :, 2 * s :] - padded[:, :, : -2 * s]
+            y = padded[:, 2 * s :] - padded[:, : -2 * s]
+            gx = torch.add(x[:, : -2 * s] + x[:, 2 * s :], x[:, s:-s], alpha=2)
+            gy = torch.add(y[:, :, : -2 * s] + y[:, :, 2 * s :], y[:, :, s:-s], alpha=2)
+            return torch.stack([gx, gy])
+
+        return self._once("gradient", make)
+
+    @property
+    def energy(self) -> Tensor:
+        return self._once("energy", lambda: self.gradient[0] ** 2 + self.gradient[1] ** 2)
+
+    @property
+    def magnitude(self) -> Tensor:
+        return self._once(
+            "magnitude", lambda: self.energy.clamp(min=1e-24).sqrt() + MAGNITUDE_FLOOR
+        )
+
+    @property
+    def direction(self) -> Tensor:
+        """The gradient's direction in radians; 0 where there is none."""
+
+        def make() -> Tensor:
+            flat = self.energy < 1e-24
+            gx, gy = self.gradient
+            return torch.atan2(gy.masked_fill(flat, 0), gx.masked_fill(flat, 1))
+
+        return self._once("direction", make)
+
+    @property
+    def steps(self) -> Tensor:
+        """How much brighter each of the NEIGHBOURS, ``scale`` pixels away, is than the pixel."""
+
+        def make() -> Tensor:
+            s, (height, width) = self.scale, self.grey.shape[1:]
+            padded = _padded(self.grey, s)
+            views = [
+                padded.narrow(1, s + s * dy, height).narrow(2, s + s * dx, width)
+                for dx, dy in NEIGHBOURS
+            ]
+            return torch.stack(views) - self.grey
+
+        return self._once("steps", make)
+
+    def contrast(self, radius: int) -> Tensor:
+        """The local gradient strength that ``contrast=radius`` divides by."""
+        return self._once(
+            ("contrast", radius),
+            lambda: _box(self.energy, radius).clamp(min=1e-24).sqrt() + CONTRAST_FLOOR,
+        )
+
+
+Measure = Callable[[Picture, Sequence[Word]], Tensor]
+
+
+def _values(words: Sequence[Word], like: Tensor, unit: float) -> Tensor:
+    return like.new_tensor([(word.value or 0.0) / unit for word in words]).view(-1, 1, 1, 1)
+
+
+def _binned(turns: int) -> Measure:
+    """The gradient's length, shared between the two angles nearest its direction."""
+
+    def measure(picture: Picture, words: Sequence[Word]) -> Tensor:
+        count = words[0].orientations
+        half = count * turns / 2
+        position = picture.direction * (count / math.pi)
+        position = position + (position < 0) * float(count * turns)
+        centres = _values(words, position, 180 / count).round()
+        # The circular distance is half − |half − |a − b||.
+        weight = (((position - centres).abs() - half).abs() + (1 - half)).relu()
+        return picture.magnitude * weight
+
+    return measure
+
+
+def line_weights(angle: float) -> list[list[float]]:
+    """Over the NEIGHBOURS: how far a line's middle stands above each of its two sides.
+
+    The middle is the pixel averaged 1-2-1 with the points one step along; the sides are the
+    points one step across.
+    """
+
+    def sample(kind: str, distance: float) -> list[float]:
+        dx, dy = (round(part, 9) for part in displacement(kind, angle, distance))
+        found = {(x, y): weight for x, y, weight in taps(dx, dy)}
+        return [found.get(neighbour, 0.0) for neighbour in NEIGHBOURS]
+
+    middle = [(a + b) / 4 for a, b in zip(sample("along", 1), sample("along", -1), strict=True)]
+    sides = sample("across", 1), sample("across", -1)
+    return [[m - s for m, s in zip(middle, side, strict=True)] for side in sides]
+
+
+def _line(sign: int) -> Measure:
+    def measure(picture: Picture, words: Sequence[Word]) -> Tensor:
+        weights = picture.steps.new_tensor([line_weights(word.value or 0.0) for word in words])
+        return torch.einsum("wsk,knij->wsnij", sign * weights, picture.steps).amin(1).relu()
+
+    return measure
+
+
+def _band(picture: Picture, words: Sequence[Word]) -> Tensor:
+    distance = (picture.grey - _values(words, picture.grey, 100)).abs()
+    return (1 - distance / BAND_WIDTH).relu()
+
+
+def _texture(picture: Picture) -> Tensor:
+    """How far pixels poke above or below both neighbours, across and down, over a window."""
+
+    def flicker(dx: int, dy: int) -> Tensor:
+        a, b = (picture.steps[NEIGHBOURS.index((s * dx, s * dy))] for s in (1, -1))
+        return torch.maximum(torch.minimum(a, b), -torch.maximum(a, b)).relu()
+
+    return _box(flicker(1, 0) + flicker(0, 1), picture.scale)
+
+
+def _ink(picture: Picture) -> Tensor:
+    return (picture.grey / INK_LEVEL).clamp(0, 1)
+
+
+def _yellowness(picture: Picture) -> Tensor:
+    return (picture.channel(0) + picture.channel(1)) / 2 - picture.channel(2)
+
+
+def _single(measure: Callable[[Picture], Tensor]) -> Measure:
+    return lambda picture, _: measure(picture).relu()[None]
+
+
+_MEASURES: dict[str, Measure] = {
+    "edge": _binned(1),
+    "corner": _single(lambda p: (p.gradient[0] * p.gradient[1]).abs()),
+    "pixel": _single(lambda p: p.grey),
+    "rise": _binned(2),
+    "brightline": _line(1),
+    "darkline": _line(-1),
+    "brightspot": _single(lambda p: -p.steps.amax(0)),
+    "darkspot": _single(lambda p: p.steps.amin(0)),
+    "texture": _single(_texture),
+    "ink": _single(_ink),
+    "blank": _single(lambda p: 1 - _ink(p)),
+    "band": _band,
+    "red": _single(lambda p: p.channel(0)),
+    "green": _single(lambda p: p.channel(1)),
+    "blue": _single(lambda p: p.channel(2)),
+    "redder": _single(lambda p: p.channel(0) - p.channel(1)),
+    "greener": _single(lambda p: p.channel(1) - p.channel(0)),
+    "yellower": _single(_yellowness),
+    "bluer": _single(lambda p: -_yellowness(p)),
+}
+
+
+def measure(picture: Picture, words: Sequence[Word]) -> Tensor:
+    """The maps of words that differ only in their value."""
+    first = words[0]
+    maps = _MEASURES[first.name](picture, words)
+    return maps / picture.contrast(first.contrast) if first.contrast else maps
