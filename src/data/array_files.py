@@ -159,7 +159,6 @@ def _chunks(
     if reading.known and not reading.shape and is_one_image(images.shape, reading.known):
         images = replace(images, shape=(1, *images.shape))
     row_shape = row_shape_of(images.shape, reading.shape, reading.known, images.name)
-    channels_first(np.empty((0, *row_shape), np.uint8), row_shape, images.name)  # Refuse early.
     step = rows_per_block(math.prod(row_shape))
     label_blocks = _column(labels, images, "label", step, names)
     group_blocks = _column(groups, images, "group", step, ())

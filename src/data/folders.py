@@ -36,7 +36,8 @@ def pictures_under(
 
 
 def picture_folders(folder: Path) -> list[Path]:
-    return [entry for entry in entries(folder) if entry.is_dir() and any(pictures_under(entry))]
+    here = (folder.resolve(),)
+    return [e for e in entries(folder) if e.is_dir() and any(pictures_under(e, above=here))]
 
 
 def read_pictures(folder: Path, reading: Reading) -> Iterator[Chunk]:
@@ -46,7 +47,8 @@ def read_pictures(folder: Path, reading: Reading) -> Iterator[Chunk]:
     inside = picture_folders(folder)
     parts = {entry: PARTS[entry.name.lower()] for entry in inside if entry.name.lower() in PARTS}
     # A class may be called "train" or "valid"; then it holds pictures, not class folders.
-    if not any(picture_folders(entry) for entry in parts):
+    fewest = 1 if len(parts) == len(inside) else 2
+    if not any(len(picture_folders(entry)) >= fewest for entry in parts):
         yield from _read_classes(folder, folder, None, reading)
         return
     if others := [entry.name for entry in inside if entry not in parts]:

@@ -71,11 +71,11 @@ def row_shape_of(
         )
     if 0 in array[1:]:
         raise DataError(f"{name}: the images have no pixels (the shape is {array})")
-    if len(array) > 2:
-        return array[1:]
-    if folded := fold(array[1], shape, known):
-        return folded
-    raise DataError(f"{name}: {cannot_fold(array[1], shape)}")
+    if not (row_shape := array[1:] if len(array) > 2 else fold(array[1], shape, known)):
+        raise DataError(f"{name}: {cannot_fold(array[1], shape)}")
+    height, width = row_shape[:2] if _channels_last(row_shape, name) else row_shape[-2:]
+    check_size(height, width, name)
+    return row_shape
 
 
 def cannot_fold(length: int, shape: Shape | None) -> str:
@@ -98,15 +98,19 @@ def channels_first(array: NDArray[Any], row_shape: Shape, name: str) -> NDArray[
     """View images as (N, C, H, W). Two or four channels end in transparency."""
     array = array.reshape(len(array), *row_shape)
     if array.ndim == 3:
-        array = array[:, None]
-    elif array.shape[1] > 4 or (array.shape[1] in (2, 4) and array.shape[3] in (1, 3)):
-        if array.shape[3] > 4:
-            raise DataError(
-                f"{name}: images of shape {written(row_shape)} have no axis of 1 to 4 channels"
-            )
-        array = array.transpose(0, 3, 1, 2)
-    check_size(array.shape[2], array.shape[3], name)
-    return array
+        return array[:, None]
+    return array.transpose(0, 3, 1, 2) if _channels_last(row_shape, name) else array
+
+
+def _channels_last(row_shape: Shape, name: str) -> bool:
+    if len(row_shape) == 2:
+        return False
+    first, _, last = row_shape
+    if min(first, last) > 4:
+        raise DataError(
+            f"{name}: images of shape {written(row_shape)} have no axis of 1 to 4 channels"
+        )
+    return first > 4 or (first in (2, 4) and last in (1, 3))
 
 
 def check_size(height: int, width: int, name: str) -> None:

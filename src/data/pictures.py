@@ -64,7 +64,8 @@ def _opened(path: str) -> Iterator[Image.Image]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Pillow's remarks on metadata that is not used.
-            with Image.open(path, formats=FORMATS) as picture:
+            # Given a name, Pillow maps a plain TIFF into memory and scrambles a rotated one.
+            with Path(path).open("rb") as file, Image.open(file, formats=FORMATS) as picture:
                 check_size(picture.height, picture.width, path)
                 yield picture
     except DataError:
