@@ -1,5 +1,55 @@
-"""Commands."""
+"""``graph``: a spec as a drawing."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from ..errors import SightwordError
+
 commands = typer.Typer()
+
+
+@commands.command()
+def graph(
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help="A .sight file or a bundled spec.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .dot, .svg, .png or .pdf file. Without it, DOT text goes to stdout.",
+        ),
+    ] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="HxW", help="The image that shapes are given for: 28.")
+    ] = None,
+    fold: Annotated[
+        bool | None,
+        typer.Option(
+            "--fold/--no-fold",
+            help="One box for each kind of sentence. By default, above 16 detectors.",
+            show_default=False,
+        ),
+    ] = None,
+    focus: Annotated[
+        str | None, typer.Option(metavar="SENTENCE", help="Draw one sentence, term by term.")
+    ] = None,
+) -> None:
+    """Draw a spec's words, sentences, pooling and head."""
+    from ..compiler.source import read_spec
+    from ..data.layout import parse_shape
+    from ..views.drawing import draw_graph
+
+    sides = parse_shape(size, "size")
+    if sides and len(sides) > 2:
+        raise SightwordError(f"--size is a height and a width, such as 48x64, not {size}")
+    drawing = draw_graph(
+        read_spec(spec), size=(sides[0], sides[-1]) if sides else None, fold=fold, focus=focus
+    )
+    if output is None:
+        sys.stdout.write(drawing.source)
+    else:
+        drawing.save(output)

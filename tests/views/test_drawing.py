@@ -1,0 +1,162 @@
+import itertools
+import re
+import shutil
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+import sightword as sw
+
+SVG = "{http://www.w3.org/2000/svg}"
+ANGLES = range(0, 180, 30)
+MANY = "\n".join(
+    f"edge {a} {op} edge {b} at {dx},1"
+    for a, b, dx, op in itertools.product(ANGLES, ANGLES, (-1, 0, 1), ("and", "unless"))
+)
+
+
+@pytest.fixture
+def dot(need):
+    need(shutil.which("dot"), "Graphviz is not installed")
+
+
+def boxes(drawing):
+    """Each box's texts, by its name in the DOT source."""
+    found = re.findall(r"^\s*(n\d+) \[label=<(.*)> fillcolor", drawing.source, re.MULTILINE)
+    return {name: re.findall(r">([^<>]+)<", label) for name, label in found}
+
+
+def links(drawing):
+    titles = {name: texts[0].split("  ")[0] for name, texts in boxes(drawing).items()}
+    found = re.findall(r'(n\d+) -> (n\d+)(?: \[label="?([^"\]]+?)"?(?: \w+=|\]))?', drawing.source)
+    return {(titles[a], titles[b], *filter(None, [label])) for a, b, label in found}
+
+
+def test_the_full_spec_folds_by_kind_and_shows_shapes():
+    drawing = sw.draw_graph("full")
+    shapes = [(texts[0], texts[-1]) for texts in boxes(drawing).values()]
+    assert sorted(shapes) == sorted([
+        ("image", "28×28"), ("edge ×6", "6×28×28"), ("corner", "28×28"),
+        ("mean pool", "7×7×7 = 343"), ("normalise by layer", "343"),
+        ("junction ×15", "15×14×14"), ("continuation ×6", "6×14×14"), ("bend ×6", "6×14×14"),
+        ("stripe ×6", "6×14×14"), ("mean pool", "33×4×4 = 528"), ("normalise by layer", "528"),
+        ("features", "871"), ("head prototypes", "a score for each class"),
+    ])  # fmt: skip
+    assert all(sentence.label in drawing.source for sentence in sw.read_spec("full").sentences)
+    assert re.findall(r"label=<(layer .*?)>", drawing.source) == [
+        "layer edges",
+        "layer shapes cell=2",
+    ]
+
+
+def test_unfolded_sentences_link_to_the_words_they_read():
+    found = links(sw.draw_graph("full", fold=False))
+    assert {a for a, b in found if b == "bend 0"} == {"edge 0", "edge 30", "edge 150"}
+
+
+def test_hidden_layers_are_not_pooled_and_words_outside_a_layer_are_drawn():
+    spec = "layer a hidden\nx: ink and edge 0\nlayer b cell=4 grid=2 normalise=none\nx at 1,0"
+    drawing = sw.draw_graph(spec, size=(40, 64))
+    assert links(drawing) == {
+        ("image", "ink"), ("image", "edge 0"), ("ink", "x"), ("edge 0", "x"), ("x", "x at 1,0"),
+        ("x at 1,0", "mean pool"), ("mean pool", "features"), ("features", "head prototypes"),
+    }  # fmt: skip
+    assert ["x at 1,0", "10×16"] in boxes(drawing).values()
+
+
+def test_focus_draws_one_sentence_term_by_term():
+    found = links(sw.draw_graph("garments", focus="hem"))
+    assert found >= {
+        ("edge 90", "and"), ("edge 0", "or", "at 0,-1"), ("corner", "or", "at 0,-1"),
+        ("or", "and"), ("and", "unless"), ("edge 90", "unless", "unless at 0,1"), ("unless", "hem"),
+    }  # fmt: skip
+    assert not any("junction" in title for link in found for title in link)
+    top = links(sw.draw_graph("garments", focus="collar and hem at 0,3"))
+    assert {("hem", "and", "at 0,3"), ("unless", "hem")} <= top
+
+
+@pytest.mark.parametrize(
+    "said", ["Junction  90 30°", "shapes/junction 30 90", "edge 30 and edge 90"]
+)
+def test_focus_takes_any_way_of_saying_it(said):
+    expected = sw.draw_graph("full", focus="junction 30 90").source
+    assert sw.draw_graph("full", focus=said).source == expected
+
+
+def test_focus_mistakes():
+    with pytest.raises(sw.SightwordError, match=r"no sentence `colar`; .*collar"):
+        sw.draw_graph("garments", focus="colar")
+    with pytest.raises(sw.SightwordError, match="more than one sentence: a/ink; b/ink"):
+        sw.draw_graph("layer a\nink\nlayer b\nink", focus="ink")
+
+
+def test_two_hundred_sentences_fit_on_a_screen(dot):
+    drawing = sw.draw_graph(MANY)
+    assert len(boxes(drawing)) == 12
+    assert {"… unless … ×108", "… and 100 more"} <= set(itertools.chain(*boxes(drawing).values()))
+    svg = ElementTree.fromstring(drawing.to_svg())
+    assert all(int(svg.get(side).removesuffix("pt")) < 1400 for side in ("width", "height"))
+
+
+def test_hostile_text_stays_text(dot):
+    says = "<b>&amp;</td> \\N \\G ]]> <script>"
+    graph = sw.compile_spec("x: junction 0 90")
+    detector = graph.layers[1].detectors[0].model_copy(update={"says": says + '"\x01\\'})
+    top = graph.layers[1].model_copy(update={"detectors": (detector,)})
+    graph = sw.Graph(layers=(graph.layers[0], top))
+    svg = ElementTree.fromstring(sw.draw_graph(graph, focus="x").to_svg())
+    assert f'shapes/x: {says}" \\' in [text.text for text in svg.iter(f"{SVG}text")]
+    assert not list(svg.iter(f"{SVG}script"))
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("g.png", b"\x89PNG"), ("g.SVG", b"<?xml"), ("g.pdf", b"%PDF")]
+)
+def test_the_command_writes_pictures(dot, cli, tmp_path, name, start):
+    assert cli("graph", "layer1", "-o", tmp_path / name).code == 0
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_without_graphviz_dot_files_and_jupyter_still_work(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert cli("graph", "full", "-o", tmp_path / "g.dot").code == 0
+    assert (tmp_path / "g.dot").read_text("utf-8") == cli("graph", "full").out
+    refused = cli("graph", "full", "-o", tmp_path / "g.png")
+    assert refused.code == 2 and "apt install graphviz" in refused.err
+    assert [path.name for path in tmp_path.iterdir()] == ["g.dot"]
+    bundle = sw.read_spec("full")._repr_mimebundle_(include=None, exclude=None)
+    assert list(bundle) == ["text/plain"] and "junction all" in bundle["text/plain"]
+
+
+def test_a_graph_shows_itself_in_jupyter(dot):
+    assert "junction ×15" in sw.read_spec("full")._repr_mimebundle_()["image/svg+xml"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-o", "g.gif"], "must end in .dot, .svg, .png or .pdf"),
+        (["--size", "8"], "at least 12×12"),
+    ],
+)
+def test_mistakes_exit_with_2(cli, options, message):
+    result = cli("graph", "full", *options)
+    assert result.code == 2 and message in result.err
+
+
+def test_a_drawing_too_large_to_lay_out_is_refused():
+    spec = "\n".join(f"edge 0 and edge 30 at {dx},1" for dx in range(600))
+    with pytest.raises(sw.SightwordError, match="limit is 1,500; fold it"):
+        sw.draw_graph(spec, fold=False).to_svg()
+
+
+def test_the_command_never_imports_torch():
+    program = (
+        "import sys, atexit; from sightword.cli.app import main\n"
+        "atexit.register(lambda: print({'torch', 'matplotlib'} & set(sys.modules)))\n"
+        "main(['graph', 'full', '--size', '32'])"
+    )
+    out = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout
+    assert b"digraph" in out and out.split()[-1] == b"set()"
