@@ -62,7 +62,7 @@ def label_text(value: object) -> str:
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     if text.isdigit():
         return text
-    text = " ".join(unicodedata.normalize("NFC", text).split())
+    text = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", unicodedata.normalize("NFC", text)).strip()
     whole = re.fullmatch(r"-?\d+[.,]0+|-?\d\.\d+e\+\d\d", text)
     if whole and (number := float(text.replace(",", "."))).is_integer():
         return str(int(number))

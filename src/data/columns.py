@@ -40,7 +40,7 @@ def assign(table: Table, reading: Reading) -> Columns:
     part = next((c for c in free if _names_parts(table, c)), None)
     free = [c for c in free if c != part]
     named = [c for c in free if table.name(c) in LABEL_NAMES]
-    numbers = [c for c in free if c not in named and _mostly(map(is_number, table.values(c)))]
+    numbers = [c for c in free if c not in named and _mostly(map(_is_pixel, table.values(c)))]
     pixels = _alike_headings(table, numbers)
     if paths and not (len(pixels) >= FEWEST_PIXELS and _fold_any(len(pixels), reading)):
         pixels = []
@@ -57,6 +57,7 @@ def assign(table: Table, reading: Reading) -> Columns:
         label = others[0]
         if not named:
             reading.note(f"{table.path}: the labels are read from {table.describe(label)}")
+    pixels = _in_heading_order(table, pixels)
     row_shape = fold(len(pixels), reading.shape, reading.known) if pixels else None
     path = None if pixels else _path_column(table, paths)
     return Columns(pixels, row_shape, path, label if reading.labelled else None, group, part)
@@ -70,6 +71,10 @@ def _mostly(answers: "map[bool]") -> bool:
 def _names_parts(table: Table, column: int) -> bool:
     values = table.values(column)
     return table.name(column) not in LABEL_NAMES and _mostly(map(_is_part, values))
+
+
+def _is_pixel(cell: str) -> bool:
+    return not cell or is_number(cell)
 
 
 def _is_part(cell: str) -> bool:
@@ -89,6 +94,15 @@ def _alike_headings(table: Table, numbers: list[int]) -> list[int]:
     if 2 * patterns.count(usual) <= len(patterns):
         return numbers
     return [c for c, pattern in zip(numbers, patterns, strict=True) if pattern == usual]
+
+
+def _in_heading_order(table: Table, pixels: list[int]) -> list[int]:
+    """Undo a shuffle of numbered columns, such as the alphabetical pixel1, pixel10, pixel2."""
+    headings = [re.fullmatch(r"(\D*)(\d{1,9})", table.name(c)) for c in pixels]
+    if len({heading and heading[1] for heading in headings}) != 1:
+        return pixels
+    numbered = {int(h[2]): c for h, c in zip(headings, pixels, strict=True) if h}
+    return [numbered[n] for n in sorted(numbered)] if len(numbered) == len(pixels) else pixels
 
 
 def _fold_any(count: int, reading: Reading) -> bool:

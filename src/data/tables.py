@@ -20,6 +20,7 @@ Row = tuple[int, list[str]]  # The line number and the cells.
 SUFFIXES = (".csv", ".tsv", ".txt")
 SAMPLE = 40
 NUMBER = re.compile(r"\s*[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE)
+NO_VALUE = re.compile(r"nan|NaN|-?inf|#N/A|#NAME\?|#(DIV/0|VALUE|REF|NUM|NULL)!")
 LABEL_NAMES = {"label", "labels", "class", "classes", "target", "y", "category"}
 INDEX_NAMES = {"index", "idx", "id", "imageid", "image id", "row", "unnamed 0", "no"}
 
@@ -47,7 +48,7 @@ class Table:
                 continue
             if len(cells) < width or any(cell.strip() for cell in cells[width:]):
                 raise DataError(
-                    f"{self.path}, line {line}: there are {counted(len(cells), 'cell')} where"
+                    f"{self.path}, line {line}: the row has {counted(len(cells), 'cell')} where"
                     f" the table has {counted(width, 'column')}"
                 )
             yield line, cells
@@ -102,7 +103,7 @@ def open_table(path: Path, reading: Reading) -> Table:
     sample = top[first:]
     filled = statistics.mode(_filled(cells) for _, cells in sample)
     above = [cells for _, cells in top[:first] if _filled(cells) >= max(filled - 1, min(filled, 2))]
-    header = above[-1] if above else None
+    header = next(filter(_names_labels, above), above[-1] if above else None)
     if skipped := [line for line, cells in top[:first] if cells is not header]:
         reading.note(f"{path}: left out {counted(len(skipped), 'line')} above the table")
     if header and all(len(cells) == len(header) + 1 and cells[-1] for _, cells in sample):
@@ -118,14 +119,15 @@ def read_label_list(path: Path, count: int, reading: Reading) -> list[str]:
     rows = list(_rows(path, _separator(path, spaces=False)))
     if not rows:
         return []
-    named = any(" ".join(words_of(cell)) in LABEL_NAMES for cell in rows[0][1])
+    named = _names_labels(rows[0][1])
     only_once = all(cells != rows[0][1] for _, cells in rows[1:])
     # A lone "0" is what pandas writes over an unnamed column.
     heading = rows[0][1] == ["0"] or not all(map(is_number, rows[0][1]))
     header = rows.pop(0)[1] if (named and only_once) or (heading and len(rows) > count) else None
     if not rows:
         return []
-    table = Table(path, _separator(path, spaces=False), header, rows, list(range(len(rows[0][1]))))
+    columns = list(range(len(rows[0][1])))
+    table = Table(path, _separator(path, spaces=False), header, rows[:SAMPLE], columns)
     if reading.label_column:
         found = [table.find(reading.label_column, table.columns, "--label-column")]
     else:
@@ -140,6 +142,12 @@ def read_label_list(path: Path, count: int, reading: Reading) -> list[str]:
 def text_in(table: Table, row: Row, column: int, what: str) -> str:
     if not (text := label_text(row[1][column])):
         raise DataError(f"{table.path}, line {row[0]}: the {what} is empty")
+    # Among words, "NA" or "None" may be a class; among numbers it is a gap.
+    if NO_VALUE.fullmatch(text) or (
+        text.lower() in ("na", "n/a", "none", "null")
+        and 2 * sum(map(is_number, table.values(column))) > len(table.sample)
+    ):
+        raise DataError(f"{table.path}, line {row[0]}: the {what} is missing ({text})")
     return text
 
 
@@ -183,6 +191,10 @@ def _separator(path: Path, *, spaces: bool = True) -> str:
 
 def _filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
+
+
+def _names_labels(cells: list[str]) -> bool:
+    return any(" ".join(words_of(cell)) in LABEL_NAMES for cell in cells)
 
 
 def _is_data(cells: list[str]) -> bool:

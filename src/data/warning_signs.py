@@ -1,5 +1,6 @@
 """What is legal in a data set but would make its scores mislead."""
 
+import unicodedata
 import warnings
 from collections.abc import Sequence
 
@@ -41,9 +42,11 @@ def warn_of_classes(
         _warn(f"{name}: no test image has the label {names(untested)}")
     spellings: dict[str, str] = {}
     for text in classes:
+        plain = unicodedata.normalize("NFKC", text).replace("_", " ")
         # Single letters may well be classes in both cases.
-        if len(text) > 1 and (other := spellings.setdefault(text.casefold(), text)) != text:
-            _warn(f"{name}: {other!r} and {text!r} differ only in case but are two classes")
+        plain = plain.casefold().rstrip(".") if len(plain) > 1 else plain
+        if (other := spellings.setdefault(plain, text)) != text:
+            _warn(f"{name}: {other!r} and {text!r} are spelled almost alike but are two classes")
 
 
 def warn_of_leaks(name: str, fitted: Split, held: Split, held_name: str = "test") -> None:

@@ -98,7 +98,7 @@ def test_classes_that_one_part_lacks(tmp_path, grey):
     assert [str(each.message).split(": ")[1] for each in caught] == [
         "no training image has the label 'eel', which test images have",
         "no test image has the label 'Cat'",
-        "'Cat' and 'cat' differ only in case but are two classes",
+        "'Cat' and 'cat' are spelled almost alike but are two classes",
     ]
 
 

@@ -21,6 +21,10 @@ LAYOUTS = {
     "id": (["ID", "target", *PIXELS], lambda i, y, x: [99 - i, y, *x]),
     "bare index": (None, lambda i, y, x: [i, y, *x]),
     "file names": (["file", "label", *PIXELS], lambda i, y, x: [f"{i}.png", y, *x]),
+    "sorted headings": (
+        ["label", *sorted(PIXELS)],
+        lambda i, y, x: [y, *x[sorted(range(36), key=str)]],
+    ),
     "trailing separator": (["label", *PIXELS, ""], lambda i, y, x: [y, *x, ""]),
     "floats": (None, lambda i, y, x: [f"{v:.18e}" for v in (y, *x / 255)]),
 }
@@ -55,6 +59,7 @@ def test_layouts(tmp_path, save, read, grey, labels, layout, name, separator):
         lambda text: text.replace(",", ";").replace(";0", ";0,0"),
         lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.split()),
         lambda text: "# " + text,
+        lambda text: text.replace("\n", "\nname" + ",level" * 36 + "\n", 1),
         lambda text: text + text.splitlines()[0],
     ],
 )
@@ -125,8 +130,10 @@ def test_a_folder_with_a_train_and_a_test_file(tmp_path, save, read, grey, label
         (9, "", "d.csv, line 6, column 10: the pixel is missing"),
         (9, "1O", "d.csv, line 6, column 10: the pixel '1O' is not a number"),
         (9, '"1,234"', "d.csv, line 6, column 10: the pixel '1,234' is not a number"),
-        (9, "1,2", "d.csv, line 6: there are 38 cells where the table has 37 columns"),
+        (9, "1,2", "d.csv, line 6: the row has 38 cells where the table has 37 columns"),
         (0, " ", "d.csv, line 6: the label is empty"),
+        (0, "NA", "d.csv, line 6: the label is missing (NA)"),
+        (0, "#DIV/0!", "d.csv, line 6: the label is missing (#DIV/0!)"),
     ],
 )
 def test_bad_cells(tmp_path, save, refusal, grey, labels, column, cell, message):
