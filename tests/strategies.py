@@ -1,0 +1,74 @@
+"""Hypothesis strategies for random specs, as text."""
+
+from hypothesis import strategies as st
+
+from sightword.compiler.words import WORDS, choices
+
+ARTICLE_WORDS = ("edge", "corner", "pixel")
+OFFSETS = st.sampled_from([0, 0, 1, -1, 2, -3, 0.5, -1.25])
+DEFINITION = 'define tee a, reach=1: edge a and edge a+step along a reach says "a {a}° tee"'
+
+
+def _some(draw, options):
+    keys = draw(st.lists(st.sampled_from(sorted(options)), unique=True, max_size=3))
+    return "".join(f" {key}={draw(st.sampled_from(options[key]))}" for key in keys)
+
+
+@st.composite
+def expressions(draw, words, orientations, names=(), depth=2):
+    angles = st.sampled_from(choices("orientation", orientations))
+    shape = draw(st.sampled_from(["word", "word", "kind", "name", "chain", "chain", "chain"]))
+    if shape == "chain" and depth:
+        operator = draw(st.sampled_from(["and", "and", "or", "unless"]))
+        below = expressions(words, orientations, names, depth - 1)
+        parts = draw(st.lists(below, min_size=2, max_size=3))
+        own = _some(draw, {"and": ["min", "geomean", "product"], "k": [0.5, 2]})
+        text = f"({f' {operator} '.join(parts)}{own})"
+    elif shape == "name" and names:
+        text = draw(st.sampled_from(names))
+    elif shape == "kind":
+        kind = draw(st.sampled_from(["junction", "continuation", "bend", "stripe", "tee"]))
+        tails = {"junction": [f" {draw(angles)}"], "stripe": ["", " gap 1"]}
+        text = f"{kind} {draw(angles)}{draw(st.sampled_from(tails.get(kind, ['', ' reach 2'])))}"
+    else:
+        text = draw(st.sampled_from(words))
+        if domain := WORDS[text].domain:
+            text += f" {draw(st.sampled_from(choices(domain, orientations)))}"
+        if words != ARTICLE_WORDS:
+            text += draw(st.sampled_from(["", "", " scale 2", " gamma 0.5", " contrast 1"]))
+    move = draw(st.sampled_from(["", "", "at", "along", "across"]))
+    if move == "at":
+        return f"{text} at {draw(OFFSETS)},{draw(OFFSETS)}"
+    return f"{text} {move} {draw(angles)} {draw(OFFSETS)}" if move else text
+
+
+@st.composite
+def specs(draw, words=tuple(WORDS)):
+    """Up to three layers that run on any image of 20×20 or more. Sentences may repeat."""
+    pooling = {
+        "crop": [0, 1],
+        "pool": ["mean", "max", "smooth"],
+        "overlap": [0, 0.5],
+        "power": [1, 0.5, 2],
+    }
+    orientations = draw(st.sampled_from([6, 6, 4, 7]))
+    lines, names, cell = [DEFINITION], (), 1
+    count = draw(st.integers(1, 3))
+    for layer in range(count):
+        cell *= draw(st.sampled_from([1, 2] if 1 < cell < 4 else [1] if cell > 2 else [1, 2, 3]))
+        hidden = " hidden" * (layer < count - 1 and draw(st.booleans()))
+        grid = draw(st.sampled_from(["1", "2", "3", "2x3"]))
+        wide = pooling | {"normalise": ["none", "detector"], "and": ["geomean"], "reach": [2]}
+        lines.append(
+            f"layer l{layer}{hidden} cell={cell} grid={grid} orientations={orientations}"
+            + _some(draw, wide)
+        )
+        own = []
+        for index in range(draw(st.integers(1, 3))):
+            name = f"n{layer}_{index}" if draw(st.booleans()) else ""
+            body = draw(expressions(words, orientations, names))
+            tail = draw(st.sampled_from(["", "", " in top", " in r0c0 right", " pyramid=2"]))
+            lines.append(f"{name}{': ' * bool(name)}{body}{tail}{_some(draw, pooling)}")
+            own += [name] * bool(name)
+        names += tuple(own)
+    return "\n".join(lines)
