@@ -1,5 +1,318 @@
-"""Commands."""
+"""``probe``, ``match`` and ``baseline``: looking into layers, and training the rivals."""
+
+import math
+import sys
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..errors import SightwordError
+from .console import notice, print_json, print_table, progress
+from .data_options import DataOptions, with_data
+
+if TYPE_CHECKING:
+    from ..views.layers import Preprocess
+    from ..views.probe import TuningCurves
+
 commands = typer.Typer()
+
+Target = Annotated[
+    str,
+    typer.Argument(
+        metavar="TARGET",
+        help="A spec, a model or baseline file, or a torch module as FILE.py:NAME or MODULE:NAME.",
+    ),
+]
+Layer = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="By default the first layer, or the first convolution."),
+]
+Weights = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A state dict to load into a torch module.")
+]
+Mean = Annotated[
+    str | None,
+    typer.Option(metavar="M[,M,M]", help="Subtract this from pixels in 0..1, for each channel."),
+]
+Std = Annotated[str | None, typer.Option(metavar="S[,S,S]", help="Then divide by this.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+
+
+class Polarity(StrEnum):
+    bright = "bright"
+    dark = "dark"
+
+
+@commands.command()
+def probe(
+    target: Target,
+    layer: Layer = None,
+    stimulus: Annotated[
+        str,
+        typer.Option(metavar="SHAPE", help="line, edge, curve, end, corner, crossing or parallel."),
+    ] = "line",
+    values: Annotated[
+        str | None,
+        typer.Option(metavar="V,V…", help="The radii, openings or gaps to sweep the shape over."),
+    ] = None,
+    step: Annotated[float, typer.Option(metavar="DEGREES", help="From one angle to the next.")] = 5,
+    size: Annotated[
+        str | None, typer.Option(metavar="HxW", help="By default the model's own, or 28.")
+    ] = None,
+    channels: Annotated[
+        int | None, typer.Option(metavar="N", help="Of the image; by default the model's own.")
+    ] = None,
+    line_width: Annotated[float, typer.Option(metavar="PIXELS", help="The stroke's width.")] = 2,
+    polarity: Annotated[
+        Polarity, typer.Option(help="White on black, or black on white.")
+    ] = Polarity.bright,
+    mean: Mean = None,
+    std: Std = None,
+    weights: Weights = None,
+    output: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write a figure (.png, .svg, .pdf) or the numbers (.csv, .json). Repeatable.",
+        ),
+    ] = None,
+    draw: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CHANNEL", help="Put only this channel in the figure. Repeatable."),
+    ] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV instead of a table.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Turn a line or another shape, and report each channel's tuning curve."""
+    if as_csv and as_json:
+        raise SightwordError("give --csv or --json, not both")
+    for path in output or ():
+        if path.suffix.lower() not in (".png", ".svg", ".pdf", ".csv", ".json"):
+            raise SightwordError(
+                f"cannot write {path}: its name must end in .png, .svg, .pdf, .csv or .json"
+            )
+
+    import json
+
+    from ..data.layout import parse_shape
+    from ..files import write_text
+    from ..views.probe import tuning_curves
+    from ..views.probe_targets import open_target
+
+    sides: Any = parse_shape(size, "size")
+    curves = tuning_curves(
+        open_target(target, weights),
+        layer,
+        stimulus=stimulus,
+        values=None if values is None else _numbers(values, "--values"),
+        step=step,
+        size=sides,
+        channels=channels,
+        line_width=line_width,
+        polarity=polarity.value,
+        preprocess=normaliser(mean, std),
+    )
+    for path in output or ():
+        if path.suffix.lower() == ".csv":
+            write_text(path, curves.to_csv())
+        elif path.suffix.lower() == ".json":
+            write_text(path, json.dumps(curves.to_dict(), indent=2) + "\n")
+        else:
+            curves.figure(draw).save(path)
+    if as_json:
+        print_json(curves.to_dict())
+    elif as_csv:
+        sys.stdout.write(curves.to_csv())
+    else:
+        _print_curves(curves)
+
+
+@commands.command()
+@with_data
+def match(
+    target: Target,
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help="The detectors to choose from.")],
+    data: DataOptions,
+    layer: Layer = None,
+    mean: Mean = None,
+    std: Std = None,
+    weights: Weights = None,
+    as_json: Json = False,
+) -> None:
+    """Name each trained channel after the spec detector whose maps correlate best with it."""
+    from ..compiler.source import read_spec
+    from ..models.baselines import Baseline
+    from ..models.model import Model
+    from ..views.matching import match_channels
+    from ..views.probe_targets import open_target
+
+    model, graph, preprocess = open_target(target, weights), read_spec(spec), normaliser(mean, std)
+    dataset = data.load(like=model if isinstance(model, Baseline | Model) else None)
+    matches = match_channels(model, graph, dataset, layer=layer, preprocess=preprocess)
+    if as_json:
+        print_json([asdict(each) for each in matches])
+        return
+    rows = [
+        (each.channel, "-", "-", "its map never varies")
+        if each.correlation is None
+        else (each.channel, each.detector, f"{each.correlation:.2f}", each.english)
+        for each in matches
+    ]
+    print_table(("channel", "detector", "correlation", "meaning"), rows, right=[2])
+
+
+@commands.command()
+@with_data
+def baseline(
+    data: DataOptions,
+    kind: Annotated[
+        str, typer.Argument(metavar="[KIND]", help="cnn, converged, second-layer or small.")
+    ] = "cnn",
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Save the first seed's network."),
+    ] = None,
+    seeds: Annotated[
+        int, typer.Option(metavar="K", min=1, help="Train with seeds 0…K−1 and report the mean.")
+    ] = 1,
+    epochs: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, help="Train for this long instead of the kind's own rule."
+        ),
+    ] = None,
+    heads: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--head",
+            metavar="HEAD",
+            help="Also score the backbone under this head. Repeatable; -o saves the last.",
+        ),
+    ] = None,
+    device: Annotated[str, typer.Option(metavar="NAME", help="cpu or cuda.")] = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Train a network by gradient descent, score it on the test images, and save it."""
+    import numpy as np
+
+    from ..models.baselines import check_kind, head_config, train_baseline
+    from ..models.metrics import interval, measure
+
+    # Whatever can be refused is refused before minutes of training.
+    check_kind(kind)
+    heads = list(dict.fromkeys(heads or ()))
+    for head in heads:
+        head_config(head)
+    if output is not None and (output.is_dir() or not output.parent.is_dir()):
+        cause = "it is a folder" if output.is_dir() else f"there is no folder {output.parent}"
+        raise SightwordError(f"cannot write {output}: {cause}")
+    dataset = data.load()
+    predictions: dict[str, list[Any]] = {name: [] for name in ("trained", *heads)}
+    lengths = []
+    with progress() as report:
+        for seed in range(seeds):
+
+            def epoch(done: int, accuracy: float | None, seed: int = seed) -> None:
+                held = "" if accuracy is None else f", {accuracy:.1%} on held-out images"
+                report(f"seed {seed}{held}, epochs", done, None)
+
+            trained = train_baseline(
+                dataset, kind, epochs=epochs, seed=seed, device=device, progress=epoch
+            )
+            lengths.append(trained.epochs)
+            for name, found in predictions.items():
+                if name != "trained":
+                    trained = trained.with_head(name, dataset.train, seed=seed)
+                found.append(trained.predict(dataset.test))
+            if seed == 0 and output is not None:
+                trained.save(output)
+                notice(f"wrote {output}")
+    labels, classes = dataset.test.targets, len(dataset.classes)
+    results: list[dict[str, Any]] = [
+        {
+            "baseline": kind,
+            "head": name,
+            "accuracy": measure("accuracy", labels, np.stack(found), classes),
+            "interval": interval(
+                "accuracy", labels, np.stack(found), classes, groups=dataset.test.groups
+            ),
+            "seeds": [measure("accuracy", labels, each, classes) for each in found],
+            "epochs": lengths,
+        }
+        for name, found in predictions.items()
+    ]
+    if as_json:
+        print_json(results)
+        return
+    rows = [
+        (
+            kind,
+            result["head"],
+            f"{result['accuracy']:.1%}",
+            "{:.1%}–{:.1%}".format(*result["interval"]),
+            " ".join(f"{100 * accuracy:.1f}" for accuracy in result["seeds"]),
+            " ".join(map(str, lengths)),
+        )
+        for result in results
+    ]
+    print_table(
+        ("baseline", "head", "accuracy", "95% interval", "by seed", "epochs"), rows, right=[2]
+    )
+
+
+def normaliser(mean: str | None, std: str | None) -> "Preprocess | None":
+    """The preprocessing that ``--mean`` and ``--std`` ask for."""
+    if mean is None and std is None:
+        return None
+    centre, spread = _numbers(mean or "0", "--mean"), _numbers(std or "1", "--std")
+    if min(spread) <= 0:
+        raise SightwordError(f"--std must be above 0, not {std}")
+
+    def normalise(images: Any) -> Any:
+        for flag, given in (("--mean", centre), ("--std", spread)):
+            if len(given) not in (1, images.shape[1]):
+                raise SightwordError(
+                    f"{flag} has {len(given)} numbers, one for each channel, but the images "
+                    f"have {images.shape[1]}"
+                )
+        shift, scale = (images.new_tensor(each).view(-1, 1, 1) for each in (centre, spread))
+        return (images - shift) / scale
+
+    return normalise
+
+
+def _numbers(text: str, flag: str) -> list[float]:
+    try:
+        numbers = [float(part) for part in text.strip("[]() ").replace(",", " ").split()]
+    except ValueError:
+        numbers = []
+    if not numbers or not all(map(math.isfinite, numbers)):
+        raise SightwordError(f"{flag} takes numbers with commas between them, not {text!r}")
+    return numbers
+
+
+def _print_curves(curves: "TuningCurves") -> None:
+    def cell(value: float | None, form: str, unit: str = "") -> str:
+        return "-" if value is None else f"{value:{form}}{unit}"
+
+    shape = curves.stimulus
+    own = [shape.parameter] if shape.parameter else []
+    rows = [
+        [
+            channel.name,
+            cell(channel.favourite, "g", "°"),
+            *(cell(channel.value, "g", shape.unit) for _ in own),
+            "silent" if channel.silent else cell(channel.selectivity, ".2f"),
+            cell(channel.width, ".0f", "°"),
+            cell(channel.peak, ".3g"),
+        ]
+        for channel in curves.channels
+    ]
+    headers = ["channel", "favourite", *own, "selectivity", "width", "peak"]
+    print_table(headers, rows, right=range(1, len(headers)))
+    print(f"\n{curves.decoding}")

@@ -6,7 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..compiler.source import compile_spec
 from ..errors import ModelError
+from ..runtime.network import Network
 
 
 class Backbone(nn.Module):
@@ -67,9 +69,6 @@ class SecondLayer(Backbone):
 
     def __init__(self, shape: tuple[int, int, int], classes: int) -> None:
         super().__init__()
-        from ..compiler.source import compile_spec
-        from ..runtime.network import Network
-
         _, height, width = shape
         if min(height, width) < 7:
             raise ModelError(

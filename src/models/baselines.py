@@ -26,6 +26,7 @@ from ..files import replacing
 from ..runtime.heads import Head, fit_head, restore_head
 from .baseline_networks import Backbone, build_network
 from .baseline_training import Progress, Trainer, as_input, images_at_once
+from .fitting import check_device
 
 Kind = Literal["cnn", "converged", "second-layer", "small"]
 KINDS: tuple[str, ...] = get_args(Kind)
@@ -122,12 +123,13 @@ def train_baseline(
     when accuracy on those stops rising. ``epochs`` makes any kind train for just that long.
     """
     check_kind(kind)
+    check_device(device)
     if not isinstance(data, Dataset):
         raise DataError(f"a baseline trains on what load_data returns, not {type(data).__name__}")
     if epochs is not None and epochs < 1:
         raise SightwordError(f"training takes at least 1 epoch, not {epochs}")
     train = data.train
-    network = _untrained(kind, data.preprocessing, len(data.classes), seed).to(_device(device))
+    network = _untrained(kind, data.preprocessing, len(data.classes), seed).to(device)
     if kind == "second-layer":
         fixed = _in_batches(network, train.images, network.fixed)
     else:
@@ -198,13 +200,6 @@ def _metadata(path: str | os.PathLike[str]) -> dict[str, str] | None:
     except SafetensorError:
         return None
     return metadata if metadata.get("format") == FORMAT else None
-
-
-def _device(name: str) -> torch.device:
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise SightwordError(f"cannot train on the device {name!r}: {error}") from error
 
 
 def _untrained(kind: str, preprocessing: Preprocessing, classes: int, seed: int) -> Backbone:

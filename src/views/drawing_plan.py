@@ -52,7 +52,7 @@ class Plan:
         return self.add("image", Box("data", "image", _times(*self.size)))
 
     def map_shape(self, layer: Layer, count: int = 1) -> str:
-        return _times(*[count] * (count > 1), *(side // layer.cell for side in self.size))
+        return _times(*[count] * (count > 1), *(-(-side // layer.cell) for side in self.size))
 
 
 def plan_overview(graph: Graph, size: tuple[int, int], fold: bool) -> Plan:

@@ -54,10 +54,16 @@ class Stimulus:
         u, v = x * np.cos(turn) + y * np.sin(turn), y * np.cos(turn) - x * np.sin(turn)
         distance = self.distance(u, v, self.values[0] if value is None else value)
         if self.filled:
-            cover = np.clip(0.5 - distance, 0, 1)
+            cover = _soft_step(-distance)
         else:
-            cover = np.clip(line_width / 2 + 0.5 - distance, 0, min(1.0, line_width))
+            cover = _soft_step(line_width / 2 - distance) - _soft_step(-line_width / 2 - distance)
         return np.round(cover, 9).astype(np.float32)
+
+
+def _soft_step(inside: Field) -> Field:
+    """A step seen through a tent filter, which gives a line the same ink at every angle."""
+    inside = np.clip(inside, -1, 1)
+    return 0.5 + inside * (1 - np.abs(inside) / 2)
 
 
 def _turned(u: Field, v: Field, degrees: float) -> tuple[Field, Field]:

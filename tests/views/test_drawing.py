@@ -58,7 +58,7 @@ def test_unfolded_sentences_link_to_the_words_they_read():
 
 def test_hidden_layers_are_not_pooled_and_words_outside_a_layer_are_drawn():
     spec = "layer a hidden\nx: ink and edge 0\nlayer b cell=4 grid=2 normalise=none\nx at 1,0"
-    drawing = sw.draw_graph(spec, size=(40, 64))
+    drawing = sw.draw_graph(spec, size=(40, 62))
     assert links(drawing) == {
         ("image", "ink"), ("image", "edge 0"), ("ink", "x"), ("edge 0", "x"), ("x", "x at 1,0"),
         ("x at 1,0", "mean pool"), ("mean pool", "features"), ("features", "head prototypes"),
