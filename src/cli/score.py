@@ -1,5 +1,153 @@
-"""Commands."""
+"""``sightword score``."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from . import console
+from .data_options import DataOptions, with_data
+from .fit_options import (
+    ClassWeightOption,
+    DeviceOption,
+    HeadOption,
+    MetricOption,
+    SchedulerOption,
+    class_weight_of,
+)
+
+if TYPE_CHECKING:
+    from ..models.scores import Score
+
 commands = typer.Typer()
+
+
+class Scored(StrEnum):
+    test = "test"
+    validation = "validation"
+
+
+@commands.command()
+@with_data
+def score(
+    specs: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="SPEC...", help="Spec files, folders of them, bundled names, or saved models."
+        ),
+    ],
+    data: DataOptions,
+    seeds: Annotated[
+        int, typer.Option(metavar="K", min=1, help="Fit each head with seeds 0 to K-1.")
+    ] = 1,
+    head: HeadOption = None,
+    split: Annotated[
+        Scored | None,
+        typer.Option(
+            help="Score on the test images (the default), or on a fifth of the training images."
+            " Compare candidates on validation.",
+        ),
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(metavar="K", min=2, help="Cross-validate on the training images.")
+    ] = None,
+    metric: MetricOption = "accuracy",
+    class_weight: ClassWeightOption = None,
+    per_class: Annotated[
+        bool | None,
+        typer.Option(
+            "--per-class/--no-per-class",
+            show_default=False,
+            help="Show each class's recall. By default it is shown for up to 30 classes and"
+            " 12 specs.",
+        ),
+    ] = None,
+    device: DeviceOption = "cpu",
+    scheduler: SchedulerOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one object a spec.")] = False,
+) -> None:
+    """Fit specs and score them side by side, or score saved models."""
+    from ..models.entries import gather
+    from ..models.scoring import Options, score_named
+
+    weights = class_weight_of(class_weight)
+    options = Options(seeds, head, split and split.value, folds, metric, weights, device, scheduler)
+    named = gather(specs)
+    with console.progress() as report:
+        scores = score_named(
+            named,
+            lambda model: (replace(data, train=None) if model else data).load(like=model),
+            options,
+            report,
+        )
+    if as_json:
+        console.print_json([each.to_dict() for each in scores])
+        return
+    print_scores(scores)
+    if per_class or (per_class is None and len(scores[0].recall) <= 30 and len(scores) <= 12):
+        print()
+        print_recall(scores)
+
+
+def percent(value: float, sign: str = "") -> str:
+    return f"{100 * value:{sign}z.2f}"
+
+
+def span(ends: tuple[float, float], sign: str = "") -> str:
+    return f"{percent(ends[0], sign)} to {percent(ends[1], sign)}"
+
+
+def print_scores(scores: Sequence["Score"]) -> None:
+    """One row a spec, then what the figures were measured on."""
+    first = scores[0]
+    rows = []
+    for each in scores:
+        row = {
+            "spec": each.spec,
+            "head": each.head,
+            "detectors": f"{each.detectors:,}",
+            "dimensions": f"{each.dimensions:,}",
+            "accuracy": percent(each.accuracy),
+            each.metric: percent(each.value),
+            "95% interval": span(each.interval),
+        }
+        if each.spread is not None:
+            row["seed sd"] = percent(each.spread)
+        if len(scores) > 1:
+            row |= {"difference": "", "paired interval": "", "verdict": ""}
+        if each.difference is not None and each.difference_interval:
+            low, high = each.difference_interval
+            row["difference"] = percent(each.difference, "+")
+            row["paired interval"] = span(each.difference_interval, "+")
+            row["verdict"] = "better" if low > 0 else "worse" if high < 0 else "within noise"
+        rows.append(row)
+    headers = list(rows[0])
+    figures = [i for i, name in enumerate(headers) if name not in ("spec", "head", "verdict")]
+    console.print_table(headers, [list(row.values()) for row in rows], right=figures)
+    where = "cross-validated training" if first.split == "folds" else first.split
+    mean = f", mean of {len(first.seeds)} seeds" if len(first.seeds) > 1 else ""
+    print(
+        f"\nIn %, on {first.images:,} {where} images{mean}. Always answering"
+        f" '{console.plain(first.majority_class)}', the majority class,"
+        f" gives {first.metric} {percent(first.majority)}."
+    )
+
+
+def print_recall(scores: Sequence["Score"]) -> None:
+    first = scores[0]
+    names = [Path(each.spec).stem for each in scores]
+    names = names if len(set(names)) == len(names) else [each.spec for each in scores]
+    rows = [
+        [
+            name,
+            f"{count:,}",
+            *(f"{100 * each.recall[name]:.1f}" for each in scores),
+            f"{100 * (name == first.majority_class):.1f}",
+        ]
+        for name, count in first.support.items()
+    ]
+    headers = ["recall of", "images", *names, "majority"]
+    console.print_table(headers, rows, right=range(1, len(headers)))
