@@ -13,7 +13,6 @@ arguments takes a ``ReadOptions``, which has only the options that say how a fil
 
 import functools
 import inspect
-import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from enum import StrEnum
@@ -23,6 +22,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 
 from ..errors import SightwordError
+from .console import notice
 
 if TYPE_CHECKING:
     from ..data.dataset import Dataset
@@ -107,7 +107,7 @@ class DataOptions(ReadOptions):
 
         dataset = load_data(self.source, like=like, **self.keywords())
         for note in dataset.notes:
-            print(f"note: {note}", file=sys.stderr)
+            notice(f"note: {note}")
         return dataset
 
 

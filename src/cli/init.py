@@ -1,5 +1,40 @@
-"""Commands."""
+"""``init``."""
+
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from ..errors import SightwordError
+from .console import notice, print_table
+from .data_options import DataOptions, with_data
+
 commands = typer.Typer()
+
+
+@commands.command()
+@with_data
+def init(
+    data: DataOptions,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE", help="Where to write the spec.")
+    ] = Path("starter.sight"),
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+) -> None:
+    """Check a data set and write a commented starter spec that suits it."""
+    import numpy as np
+
+    from ..files import write_text
+    from ..models.starter import starter_spec
+
+    if output.is_file() and not force:
+        raise SightwordError(f"{output} exists; choose another name with -o, or give --force")
+    dataset = data.load()
+    write_text(output, starter_spec(dataset))
+    counts = (
+        np.bincount(part.targets, minlength=len(dataset.classes))
+        for part in (dataset.train, dataset.test)
+    )
+    rows = zip(dataset.classes, *counts, strict=True)
+    print_table(["class", "training", "test"], rows, right=[1, 2])
+    notice(f"wrote {output} for {dataset.preprocessing} images")
