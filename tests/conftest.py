@@ -3,7 +3,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 ROOT = Path(__file__).parent.parent
 
@@ -13,6 +13,7 @@ settings.register_profile(
     database=None,
     deadline=None,
     max_examples=60,
+    phases=(Phase.explicit, Phase.generate),  # Shrinking a random spec takes minutes.
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

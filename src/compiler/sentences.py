@@ -47,9 +47,10 @@ class Sentence:
         """The line that says this sentence where the given settings hold."""
         own = assignments(self.settings, assumed)
         name = f"{self.detector.name}: " if self.detector.name else ""
-        # After a user's kind, `k=2` could be a parameter of that name; a parenthesis rules it out.
-        keys = {text.partition("=")[0] for text in own}
-        body = f"({self.phrase})" if keys & set(self._parameters) else self.phrase
+        # A parenthesis keeps these settings apart from a term's own options of the same name.
+        keys = {text.partition("=")[0] for text in own} - {"and"}
+        clash = keys & {*self._parameters, *self.phrase.split()}
+        body = f"({self.phrase})" if clash else self.phrase
         return " ".join(filter(None, [name + body, write_regions(self.detector.pooling), *own]))
 
     _parameters: Collection[str] = field(default=(), repr=False)
