@@ -12,7 +12,7 @@ from ..compiler.nodes import Node
 from ..compiler.pooling import Pooling
 from ..errors import DataError, SightwordError
 from .combinators import combine
-from .plan import NORM_EPSILON, Output, Plan, cells
+from .plan import LUMA, NORM_EPSILON, Output, Plan, cells
 from .pooling import pool
 from .words import Picture, measure
 
@@ -44,7 +44,7 @@ class Network(nn.Module):
         self._groups = _like_steps(self._plan, [output.slot for output in self._plan.outputs])
         self._pools = _like_outputs(self._plan)
         self._smallest = graph.smallest_image
-        self.register_buffer("luma", torch.tensor([0.299, 0.587, 0.114]))
+        self.register_buffer("luma", torch.tensor(LUMA))
         self.register_buffer("order", _column_order(self._pools), persistent=False)
 
     def extra_repr(self) -> str:

@@ -14,6 +14,8 @@ from ..compiler.pooling import Pooling
 
 Operation = Literal["word", "coarsen", "shift", "min", "geomean", "product", "or", "unless"]
 
+LUMA = (0.299, 0.587, 0.114)
+"""How much red, green and blue count in grey."""
 NORM_EPSILON = 1e-6
 """Added to a vector's length before dividing by it."""
 TINY = 1e-12

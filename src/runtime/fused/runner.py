@@ -1,0 +1,73 @@
+"""Runs a Plan over images, on threads."""
+
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..plan import Plan
+from . import machine
+from .instructions import BLOCK
+from .lanes import CELL, LANES
+from .layout import Program, lay_out
+from .program import assemble
+from .words import RECIPES
+
+_SCRATCH_LIMIT = 2**30
+"""The bytes of scratch memory that all threads together may use."""
+_CHUNK_CELLS = 2_000_000
+"""A thread takes images worth about this many cells of maps at a time: a few milliseconds."""
+
+
+def prepare(plan: Plan, channels: int, height: int, width: int) -> Program | None:
+    """The program for images of one shape, or None if only the plain path can run the plan."""
+    if any(step.word and step.word.name not in RECIPES for step in plan.steps):
+        return None
+    program = lay_out(assemble(plan, channels, height, width))
+    return program if program.scratch_bytes <= _SCRATCH_LIMIT else None
+
+
+def run(
+    program: Program, images: NDArray[Any], features: NDArray[np.float32], threads: int
+) -> None:
+    """Fill C-contiguous ``features``. The images must have the shape given to ``prepare``."""
+    work = int((program.code["height"] * program.code["width"]).sum())
+    chunk = LANES * max(1, min(2 * _CHUNK_CELLS // work, len(images) // (2 * threads)) // LANES)
+    starts = range(0, len(images), chunk)
+    threads = min(threads, len(starts), _SCRATCH_LIMIT // program.scratch_bytes)
+    scratches: SimpleQueue[NDArray[np.uint8]] = SimpleQueue()
+    for _ in range(threads):
+        scratches.put(_scratch(program.scratch_bytes))
+
+    def fill(start: int) -> None:
+        scratch = scratches.get()
+        try:
+            _run_chunk(program, images[start : start + chunk], features[start:], scratch)
+        finally:
+            scratches.put(scratch)
+
+    if threads <= 1:
+        for start in starts:
+            fill(start)
+    else:
+        # A pool that ends with the call leaves no threads behind for a fork to lose.
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(fill, starts))
+
+
+def _scratch(size: int) -> NDArray[np.uint8]:
+    memory = np.empty(size + CELL, np.uint8)
+    return memory[-memory.ctypes.data % CELL :][:size]
+
+
+def _run_chunk(
+    program: Program, images: NDArray[Any], features: NDArray[Any], scratch: NDArray[np.uint8]
+) -> None:
+    images = np.ascontiguousarray(images, np.uint8 if images.dtype == np.uint8 else np.float32)
+    source = images.ctypes.data, images[0].nbytes, images.itemsize
+    target = features.ctypes.data, features[0].nbytes
+    memory = scratch.ctypes.data, program.constants.ctypes.data
+    state = np.array([(*source, *target, 0, *memory, 0, 0)], BLOCK)
+    machine.run(program.code, program.tables, program.constants, state, program.tiles, len(images))

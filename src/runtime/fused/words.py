@@ -1,0 +1,144 @@
+"""The first words as instructions. ``runtime/words.py`` is the definition that these follow."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from ...compiler.nodes import Word
+from ..plan import LUMA
+from ..words import BAND_WIDTH, CONTRAST_FLOOR, INK_LEVEL, MAGNITUDE_FLOOR, line_weights
+from .assembly import Assembly
+from .instructions import Op, Read
+
+
+class Words:
+    """Adds words to a program. A measurement that several of them share is made once."""
+
+    def __init__(self, assembly: Assembly) -> None:
+        self._assembly = assembly
+        self._made: dict[object, Read] = {}
+
+    def measure(self, word: Word) -> Read:
+        return RECIPES[word.name](self, word)
+
+    def add(self, op: Op, reads: Sequence[Read], *constants: float, argument: int = 0) -> Read:
+        key = op, *reads, constants, argument
+        return self._once(key, lambda: self._assembly.add(op, 1, reads, constants, argument))
+
+    def _once(self, key: object, make: Callable[[], Read]) -> Read:
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+    def weighted(self, *terms: tuple[Read, float]) -> Read:
+        return self._once(terms, lambda: self._assembly.weighted(1, terms))
+
+    def filtered(self, source: Read, weights: list[float]) -> Read:
+        """Filtered down the columns, then along the rows, with border pixels repeated."""
+        for dx, dy in (0, 1), (1, 0):
+            self._assembly.repeating.add(source[0])
+            taps = enumerate(weights, -(len(weights) // 2))
+            source = self.weighted(*(((source[0], n * dx, n * dy), w) for n, w in taps))
+        return source
+
+    def box(self, source: Read, radius: int) -> Read:
+        return self.filtered(source, [1 / (2 * radius + 1)] * (2 * radius + 1))
+
+    def _toned(self, plane: Read, word: Word) -> Read:
+        s, gamma = word.scale, word.gamma
+        toned = self._once((plane, gamma), lambda: self._assembly.raised(1, plane, gamma))
+        triangle = [(s - abs(n)) / s**2 for n in range(1 - s, s)]
+        return self.filtered(toned, triangle) if s > 1 else toned
+
+    def channel(self, word: Word, index: int) -> Read:
+        return self._toned(self.add(Op.LOAD, [], argument=index % self._assembly.channels), word)
+
+    def grey(self, word: Word) -> Read:
+        if self._assembly.channels == 1:
+            return self.channel(word, 0)
+        planes = [self.add(Op.LOAD, [], argument=index) for index in range(3)]
+        return self._toned(self.add(Op.LUMA, planes, *LUMA), word)
+
+    def stencil(self, op: Op, word: Word, *constants: float) -> Read:
+        """An instruction that reads the eight neighbours, ``scale`` pixels away."""
+        grey = self.grey(word)[0]
+        self._assembly.repeating.add(grey)
+        reads = (grey, 0, 0), (grey, word.scale, 0), (grey, 0, word.scale)
+        return self.add(op, reads, *constants)
+
+    def contrasted(self, source: Read, word: Word) -> Read:
+        if not word.contrast:
+            return source
+        energy = self.box(self.stencil(Op.ENERGY, word), word.contrast)
+        return self.add(Op.QUOTIENT, [source, self.add(Op.ROOT, [energy], CONTRAST_FLOOR, 0)])
+
+    def ramp(
+        self, source: Read, slope: float = 1, offset: float = 0, top: float = math.inf
+    ) -> Read:
+        return self.add(Op.RAMP, [source], slope, offset, top)
+
+
+Recipe = Callable[[Words, Word], Read]
+
+
+def _binned(turns: int) -> Recipe:
+    def recipe(words: Words, word: Word) -> Read:
+        count = word.orientations
+        half = count * turns / 2
+        strength = words.contrasted(words.stencil(Op.MAGNITUDE, word, MAGNITUDE_FLOOR), word)
+        position = words.stencil(Op.POSITION, word, count, count * turns)
+        centre = round((word.value or 0.0) * count / 180)
+        return words.add(Op.BIN, [position, strength], centre, half, 1 - half)
+
+    return recipe
+
+
+def _stencil(op: Op, *constants: float) -> Recipe:
+    return lambda words, word: words.contrasted(words.stencil(op, word, *constants), word)
+
+
+def _line(sign: int) -> Recipe:
+    def recipe(words: Words, word: Word) -> Read:
+        weights = (sign * weight for side in line_weights(word.value or 0.0) for weight in side)
+        return _stencil(Op.LINE, *weights)(words, word)
+
+    return recipe
+
+
+def _texture(words: Words, word: Word) -> Read:
+    return words.contrasted(words.box(words.stencil(Op.FLICKER, word), word.scale), word)
+
+
+def _band(words: Words, word: Word) -> Read:
+    return words.add(Op.TENT, [words.grey(word)], (word.value or 0.0) / 100, 1 / BAND_WIDTH)
+
+
+def _colour(*weights: float) -> Recipe:
+    def recipe(words: Words, word: Word) -> Read:
+        terms = [(words.channel(word, index), w) for index, w in enumerate(weights) if w]
+        return words.ramp(words.weighted(*terms) if terms[1:] else terms[0][0])
+
+    return recipe
+
+
+RECIPES: dict[str, Recipe] = {
+    "edge": _binned(1),
+    "corner": _stencil(Op.CORNER),
+    "pixel": lambda words, word: words.ramp(words.grey(word)),
+    "rise": _binned(2),
+    "brightline": _line(1),
+    "darkline": _line(-1),
+    "brightspot": _stencil(Op.SPOT, -1),
+    "darkspot": _stencil(Op.SPOT, 1),
+    "texture": _texture,
+    "ink": lambda words, word: words.ramp(words.grey(word), 1 / INK_LEVEL, 0, 1),
+    "blank": lambda words, word: words.ramp(words.grey(word), -1 / INK_LEVEL, 1, 1),
+    "band": _band,
+    "red": _colour(1, 0, 0),
+    "green": _colour(0, 1, 0),
+    "blue": _colour(0, 0, 1),
+    "redder": _colour(1, -1, 0),
+    "greener": _colour(-1, 1, 0),
+    "yellower": _colour(0.5, 0.5, -1),
+    "bluer": _colour(-0.5, -0.5, 1),
+}
+"""A spec with a word that is missing here takes the plain path."""

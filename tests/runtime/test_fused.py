@@ -1,0 +1,173 @@
+"""The fused path against the plain one, which is the definition."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from strategies import specs
+
+import sightword as sw
+from sightword.compiler.words import WORDS, choices
+from sightword.runtime.extract import extract
+from sightword.runtime.fused import runner
+from sightword.runtime.fused.words import RECIPES
+from sightword.runtime.plan import Plan
+
+ONE_TILE, MANY_TILES = (23, 30), (131, 100)
+
+
+@pytest.fixture(autouse=True)
+def guarded_scratch(monkeypatch):
+    """Scratch memory starts as a huge number, so a stray read shows, and has fences round it."""
+    made = []
+
+    def scratch(size):
+        made.append(np.full(size // 4 + 2048, 1e30, np.float32))
+        return made[-1][1024:-1024].view(np.uint8)
+
+    monkeypatch.setattr(runner, "_scratch", scratch)
+    yield
+    for memory in made:
+        assert (memory[:1024] == 1e30).all() and (memory[-1024:] == 1e30).all()
+
+
+def pictures(count, channels, height, width, seed=0):
+    """Noise, with a black patch, a flat one and a dim one."""
+    images = np.random.default_rng(seed).integers(0, 256, (count, channels, height, width), "u1")
+    images[..., : height // 3, : width // 3] = 0
+    images[..., height // 2 :, : width // 4] = 200
+    images[..., : height // 4, width // 2 :] //= 8
+    return images
+
+
+def assert_same(graph, images, tolerance=2e-5):
+    """Equal to rounding. A root of nearly 0 magnifies rounding, so powers are undone first."""
+    assert runner.prepare(Plan.of(graph), *images.shape[1:])
+    fused, plain = (extract(graph, images, fused=path) for path in (True, False))
+    power = np.array([min(1, c.sentence.detector.pooling.power) for c in graph.columns])
+    np.testing.assert_allclose(
+        fused ** (1 / power), plain ** (1 / power), rtol=10 * tolerance, atol=tolerance
+    )
+    return plain
+
+
+@pytest.mark.filterwarnings("ignore:.*repeats a sentence")
+@settings(max_examples=80)
+@given(specs(), st.sampled_from([1, 3]), st.sampled_from([(20, 20), (29, 22), (21, 133), (90, 77)]))
+def test_random_specs(text, channels, size):
+    graph = sw.compile_spec(text)
+    # A geomean takes roots of its terms, which cannot be undone afterwards.
+    assert_same(graph, pictures(2, channels, *size), 3e-3 if "geomean" in text else 1e-4)
+
+
+@pytest.mark.parametrize("name", WORDS)
+@pytest.mark.parametrize("style", ["", "scale=2 gamma=0.5 contrast=2", "scale=3 gamma=1.7"])
+def test_every_word_at_every_pixel(name, style):
+    domain = WORDS[name].domain
+    values = choices(domain, 4) if domain else [""]
+    sentences = "\n".join(f"{name} {value}" for value in values)
+    for channels, (height, width) in (1, (9, 11)), (3, (19, 100)):
+        head = f"layer a grid={height}x{width} normalise=none orientations=4 {style}"
+        plain = assert_same(
+            sw.compile_spec(f"{head}\n{sentences}"), pictures(2, channels, height, width)
+        )
+    assert plain.max() > 0
+
+
+@pytest.mark.parametrize("size", [ONE_TILE, MANY_TILES])
+@pytest.mark.parametrize("pool", ["mean", "max", "smooth"])
+@pytest.mark.parametrize(
+    "pooling",
+    [
+        "grid=1",
+        "grid=5x3 overlap=0.5 normalise=detector",
+        "grid=4 pyramid=3 power=0.5 crop=1",
+        "grid=2 crop=2 power=0.3 cell=3 normalise=none",
+        "grid=3 cell=4 overlap=2 power=2",
+    ],
+)
+def test_poolings(pooling, pool, size):
+    regions = "" if "pyramid" in pooling else "in top-left"
+    text = f"layer a pool={pool} {pooling}\nedge 30\npixel at 1,-1\ncorner {regions}"
+    assert_same(sw.compile_spec(text), pictures(3, 1, *size))
+
+
+@pytest.mark.parametrize("size", [ONE_TILE, MANY_TILES, (300, 17)])
+def test_shifts_of_shifts_and_beyond_the_image(size):
+    graph = sw.compile_spec(
+        """
+        layer a grid=4 normalise=none
+          moved: pixel at 3,-2
+          half: corner at -0.5,0.25
+          pixel at 1000,0
+          pixel or pixel at 16.5,0
+        layer b grid=4 normalise=none crop=1
+          back: moved at -3,2
+          half at 0.5,1 unless moved k=0.5
+        layer c cell=4 grid=2 normalise=none
+          moved
+          back at 1,1 and half and moved and=geomean
+        """
+    )
+    assert_same(graph, pictures(2, 1, *size))
+
+
+@pytest.mark.parametrize("name", ["layer1", "full", "reach2", "layer2-alone", "pixels"])
+@pytest.mark.parametrize("size", [(28, 28), (200, 300)])
+def test_bundled_specs(name, size):
+    assert_same(sw.read_spec(name), pictures(2, 1, *size), 1e-6)
+
+
+def test_the_articles_features(shared):
+    reference = np.load(shared / "reference" / "features.npz")
+    features = extract(sw.read_spec("full"), reference["images"][:, None], fused=True)
+    expected = np.hstack([reference[key].reshape(16, -1) for key in ("layer1", "layer2_min")])
+    np.testing.assert_allclose(features, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("size", [ONE_TILE, MANY_TILES])
+def test_an_image_gets_the_same_bits_in_any_batch_on_any_threads(monkeypatch, size):
+    graph, images = sw.read_spec("full"), pictures(53, 3, *size)
+    together = extract(graph, images, fused=True)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    assert np.array_equal(extract(graph, images, fused=True), together)
+    for rows in slice(20, 21), slice(5, 22), slice(None, None, -3):
+        assert np.array_equal(extract(graph, images[rows], fused=True), together[rows])
+
+
+@pytest.mark.parametrize("fused", [True, False])
+@pytest.mark.parametrize("size", [(9, 8), ONE_TILE])
+def test_any_form_of_the_same_pixels(fused, size):
+    graph, images = sw.read_spec("layer1"), pictures(18, 3, *size)
+    expected = extract(graph, images, fused=fused)
+    floats = images / np.float32(255)
+    locked = images.copy()
+    locked.flags.writeable = False
+    channels_last = images.transpose(0, 2, 3, 1).copy().transpose(0, 3, 1, 2)
+    mirrored_twice = images[..., ::-1].copy()[..., ::-1]
+    forms = locked, channels_last, mirrored_twice, floats, np.asfortranarray(floats)
+    for form in *forms, floats.astype(">f4"), floats.astype(np.float64):
+        assert np.array_equal(extract(graph, form, fused=fused), expected)
+
+
+def test_a_word_without_a_recipe_takes_the_plain_path(monkeypatch):
+    monkeypatch.delitem(RECIPES, "corner")
+    graph, images = sw.read_spec("layer1"), pictures(3, 1, 28, 28)
+    assert runner.prepare(Plan.of(graph), 1, 28, 28) is None
+    assert np.array_equal(extract(graph, images, fused=True), extract(graph, images, fused=False))
+
+
+def test_scratch_memory_grows_with_neither_sentences_nor_pixels():
+    def scratch(count, side):
+        lines = (f"edge 0 and edge 30 at 1,0.5 unless corner k={n + 1}" for n in range(count))
+        graph = sw.compile_spec("layer a cell=2 grid=1 normalise=none\n" + "\n".join(lines))
+        return runner.prepare(Plan.of(graph), 1, side, side).scratch_bytes
+
+    assert scratch(200, 28) < 1.1 * scratch(2, 28)
+    assert scratch(2, 4096) < 1.1 * scratch(2, 256) < 2_000_000
+
+
+def test_a_spec_that_reaches_across_a_huge_image_is_left_to_the_plain_path():
+    plan = Plan.of(sw.compile_spec("layer a\npixel and corner at 1000,1000"))
+    assert runner.prepare(plan, 1, 4000, 4000) is None
