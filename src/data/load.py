@@ -251,7 +251,8 @@ def _images(name: str, chunks: list[Chunk], preprocessing: Preprocessing) -> NDA
             f"{name}: {counted(shape[0], 'image')} at {preprocessing} take"
             f" {math.prod(shape) / 1e9:.1f} GB, over half of the memory; use --size or --train"
         )
-    images, start, flags = np.empty(shape, np.uint8), 0, Counter[str]()
+    images: NDArray[Any] = np.empty(shape, np.uint8)
+    start, flags = 0, Counter[str]()
     for batch in (batch for chunk in chunks for batch in batches_of(chunk, preprocessing)):
         if images.dtype != batch.images.dtype == np.float32:
             images = as_float(images)

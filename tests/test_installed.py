@@ -1,0 +1,80 @@
+"""docs/own-images.md, run as written on a copy that is installed outside the checkout."""
+
+import os
+import re
+import shlex
+import shutil
+import site
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+SHIPPED = ("pyproject.toml", "README.md", "LICENSE", ".gitignore", "src", "grammar", "specs")
+# Dependencies are borrowed from this environment, so nothing is fetched.
+OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir", "--quiet")
+ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(("GIT_", "PYTHONPATH"))}
+
+
+def run(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, env=ENVIRONMENT, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
+    return done.stdout
+
+
+@pytest.fixture(params=["wheel", "git"])
+def installed(request, root, tmp_path, need):
+    """The folder of scripts in a fresh environment that has the package."""
+    source, home = tmp_path / "source", tmp_path / "environment"
+    source.mkdir()
+    for name in SHIPPED:
+        if (root / name).is_dir():
+            shutil.copytree(
+                root / name, source / name, ignore=shutil.ignore_patterns("__pycache__")
+            )
+        else:
+            shutil.copy(root / name, source)
+    if request.param == "wheel":
+        run(sys.executable, "-m", "pip", "wheel", *OFFLINE, "-w", "..", ".", cwd=source)
+        (target,) = tmp_path.glob("sightword-*.whl")
+    else:
+        need(shutil.which("git"), "git is not installed")
+        settings = ("-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false")
+        for command in (["init"], ["add", "."], [*settings, "commit", "-m", "Test"]):
+            run("git", *command, cwd=source)
+        target = f"git+{source.as_uri()}"
+    venv.create(home, symlinks=True)
+    (packages,) = home.glob("lib/*/site-packages")
+    # A folder named in a .pth file is searched, but its own .pth files, which are what would lead
+    # to the checkout, are not run.
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    pip = (home / "bin/python", "-m", "pip")
+    run(*pip, "install", *OFFLINE, "--ignore-installed", "--no-compile", target, cwd=tmp_path)
+    shutil.rmtree(source)
+    return home / "bin"
+
+
+def test_from_a_folder_of_pictures_to_predictions(installed, root, tmp_path):
+    work = tmp_path / "work"
+    work.mkdir()
+    where = run(installed / "python", "-c", "import sightword; print(sightword.__file__)", cwd=work)
+    assert Path(where.strip()).is_relative_to(installed.parent)
+
+    page = (root / "docs/own-images.md").read_text("utf-8")
+    printed = {}
+    for language, block in re.findall(r"(?ms)^```(python|sh)\n(.*?)^```", page):
+        if language == "python":
+            printed["python"] = run(installed / "python", "-c", block, cwd=work)
+        elif not block.startswith("pip install"):
+            for program, *arguments in map(shlex.split, block.splitlines()):
+                printed[arguments[0]] = run(installed / program, *arguments, cwd=work)
+
+    assert list(printed) == ["python", "init", "search", "fit", "predict"]
+    assert f"```text\n{printed['init']}```" in page
+    assert float(re.search(r"accuracy ([\d.]+)%", printed["fit"])[1]) > 85
+    predictions = re.findall(r"(?m)^new/(\w+)\.png +(\w+)", printed["predict"])
+    assert predictions == [(name, name) for name in ("round", "square", "triangle")]
+    assert Path(printed["python"].strip()).is_file()
+    assert (work / "run/best.sight").read_text("utf-8").count("layer ") >= 4
