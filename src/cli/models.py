@@ -1,5 +1,275 @@
-"""Commands."""
+"""Commands that make, use and change a saved model, and ``transform``."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from ..errors import SightwordError
+from ..files import replacing
+from . import console
+from .data_options import DataOptions, ReadOptions, with_data
+from .fit_options import (
+    ClassWeightOption,
+    DeviceOption,
+    HeadOption,
+    SkipOption,
+    check_apart,
+    class_weight_of,
+)
+
 commands = typer.Typer()
+
+ModelArgument = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A file written by `sightword fit`.")
+]
+Inputs = Annotated[
+    list[str],
+    typer.Argument(metavar="INPUT...", help="Pictures, folders, or .npz, .npy, IDX or CSV files."),
+]
+ModelOutput = Annotated[
+    Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
+]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="The head's seed.")]
+Scale = Annotated[
+    float | None,
+    typer.Option(metavar="WHITE", help="The pixel value of white, if it is not the model's."),
+]
+
+
+@commands.command()
+@with_data
+def fit(
+    spec: Annotated[Path, typer.Argument(metavar="SPEC", help="A spec file or bundled name.")],
+    data: DataOptions,
+    output: ModelOutput,
+    head: HeadOption = None,
+    seed: Seed = 0,
+    class_weight: ClassWeightOption = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Fit on the test images too, and report no accuracy.")
+    ] = False,
+    device: DeviceOption = "cpu",
+) -> None:
+    """Fit a spec's head and save the model."""
+    from ..compiler.source import read_spec
+
+    graph, weights = read_spec(spec), class_weight_of(class_weight)
+    graph = graph if head is None else graph.with_head(head)
+    check_apart(output, spec, data.source, data.test, data.labels)
+
+    import numpy as np
+
+    from ..data.dataset import Split
+    from ..data.pixels import join
+    from ..models import fitting, metrics
+    from ..models.model import fit_model
+    from .score import percent, span
+
+    fitting.check_device(device)
+    with replacing(output) as scratch:
+        scratch.touch()  # A folder that cannot be written to shows now, not after the fit.
+        dataset = data.load()
+        train, test, count = dataset.train, dataset.test, len(dataset.classes)
+        if everything:
+            labels = np.concatenate([train.targets, test.targets])
+            dataset = replace(dataset, train=Split(join([train.images, test.images]), labels))
+        with console.progress() as report:
+            report(f"fitting on {len(dataset.train):,} images", 0, None)
+            model = fit_model(graph, dataset, seed=seed, class_weight=weights, device=device)
+        model.save(scratch)
+    print(
+        f"{console.plain(output)}: {count} classes, {model.preprocessing} images,"
+        f" {graph.dimensions:,} dimensions, head {graph.head.kind},"
+        f" fitted on {len(dataset.train):,} images"
+    )
+    if not everything:
+        answers = fitting.head_scores(graph, model.head, test.images, device=device).argmax(axis=1)
+        value = metrics.measure("accuracy", test.targets, answers, count)
+        ends = metrics.interval("accuracy", test.targets, answers, count, groups=test.groups)
+        print(
+            f"accuracy {percent(value)}% on {len(test):,} test images (95% interval {span(ends)})"
+        )
+
+
+@commands.command()
+@with_data
+def predict(
+    model_file: ModelArgument,
+    inputs: Inputs,
+    reading: ReadOptions,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write here; .csv and .json set the format."
+        ),
+    ] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Write CSV.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Write JSON.")] = False,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add every class's probability.")
+    ] = False,
+    skip_unreadable: SkipOption = False,
+    scale: Scale = None,
+    device: DeviceOption = "cpu",
+) -> None:
+    """Name the class of each image, with a confidence."""
+    if as_csv and as_json:
+        raise SightwordError("give --csv or --json, not both")
+    suffix = ".csv" if as_csv else ".json" if as_json else output.suffix.lower() if output else ""
+    if output:
+        check_apart(output, model_file, *inputs)
+
+    from ..data.arrays import with_scale
+    from ..data.inputs import read_batches
+    from ..models import fitting
+    from ..models.model import load_model
+    from .predictions import Prediction, csv_lines, json_lines, table_lines
+    from .streams import watched
+
+    model = load_model(model_file)
+    fitting.check_device(device)
+    batches = read_batches(
+        inputs,
+        model.preprocessing,
+        skip_unreadable=skip_unreadable,
+        scale=scale,
+        **reading.keywords(),
+    )
+
+    def predictions(report: console.Report) -> Iterator[list[Prediction]]:
+        done = 0
+        for batch in watched(batches, with_scale(model.preprocessing, scale)):
+            scores = fitting.head_scores(model.graph, model.head, batch.images, device=device)
+            odds = fitting.probabilities(model.head, scores).tolist()
+            rows = zip(batch.names, scores.argmax(axis=1).tolist(), batch.flags, odds, strict=True)
+            yield [
+                Prediction(name, model.classes[best], each[best], flag, each * probabilities)
+                for name, best, flag, each in rows
+            ]
+            report("predicting", done := done + len(batch), None)
+
+    lines = {".csv": csv_lines, ".json": json_lines}.get(suffix, table_lines)
+    classes = model.classes if probabilities else ()
+    if output is None:
+        # A bar would be drawn over the rows, which show the progress themselves.
+        sys.stdout.writelines(lines(predictions(lambda *_: None), classes))
+        return
+    with (
+        replacing(output) as scratch,
+        scratch.open("w", encoding="utf-8", newline="") as file,
+        console.progress() as report,
+    ):
+        file.writelines(lines(predictions(report), classes))
+    console.notice(f"wrote {output}")
+
+
+@commands.command()
+@with_data
+def transform(
+    spec: Annotated[
+        Path, typer.Argument(metavar="SPEC", help="A spec file, a bundled name or a saved model.")
+    ],
+    data: DataOptions,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="A .npz or .csv file.")
+    ],
+    skip_unreadable: SkipOption = False,
+    device: DeviceOption = "cpu",
+) -> None:
+    """Write the named features of every image. Labels are not needed."""
+    from ..models import fitting
+    from ..models.entries import open_entry
+    from ..models.feature_files import Rows, write_features
+    from ..models.model import Model
+    from ..runtime.extract import extract
+    from .streams import data_batches, settled, watched
+
+    check_apart(output, spec, data.source, data.test, data.labels)
+    opened = open_entry(spec)
+    graph = opened.graph if isinstance(opened, Model) else opened
+    known = opened.preprocessing if isinstance(opened, Model) else None
+    fitting.check_device(device)
+
+    def rows(report: console.Report) -> Iterator[Rows]:
+        preprocessing, done = settled(data, known, skip=skip_unreadable), 0
+        graph.check_size(*preprocessing.shape[1:])
+        batches = data_batches(data, preprocessing, skip=skip_unreadable)
+        for batch in watched(batches, preprocessing):
+            labels, parts = batch.labels or [""] * len(batch), [batch.part or ""] * len(batch)
+            for part in fitting.chunks(graph, batch.images):
+                features = extract(graph, batch.images[part], device=device)
+                yield Rows(features, batch.names[part], labels[part], parts[part])
+            report("extracting", done := done + len(batch), None)
+
+    with console.progress() as report:
+        count = write_features(output, [column.name for column in graph.columns], rows(report))
+    console.notice(f"wrote {output}: {count:,} × {graph.dimensions:,} features")
+
+
+@commands.command()
+@with_data
+def learn(
+    model_file: ModelArgument,
+    name: Annotated[str, typer.Argument(metavar="CLASS", help="The name of the new class.")],
+    inputs: Inputs,
+    reading: ReadOptions,
+    output: ModelOutput,
+    seed: Seed = 0,
+    skip_unreadable: SkipOption = False,
+    scale: Scale = None,
+) -> None:
+    """Add a class to a prototype model, leaving the others untouched."""
+    from ..data.arrays import Prepared, with_scale
+    from ..data.inputs import read_batches
+    from ..data.pixels import join
+    from ..models.model import load_model
+    from .streams import watched
+
+    check_apart(output, *inputs)
+    model = load_model(model_file)
+    rule = with_scale(model.preprocessing, scale)
+    batches = read_batches(
+        inputs, rule, skip_unreadable=skip_unreadable, scale=scale, **reading.keywords()
+    )
+    images = join([batch.images for batch in watched(batches, rule)])
+    with warnings.catch_warnings(action="ignore"):  # The flags have just been told.
+        model = model.learn(name, images.view(Prepared), seed=seed)
+    model.save(output)
+    console.notice(
+        f"wrote {output}: learnt {model.classes[-1]!r} from {len(images):,} images;"
+        f" {len(model.classes)} classes"
+    )
+
+
+@commands.command()
+def forget(
+    model_file: ModelArgument,
+    name: Annotated[str, typer.Argument(metavar="CLASS", help="The class to remove.")],
+    output: ModelOutput,
+) -> None:
+    """Remove a class from a prototype model, leaving the others untouched."""
+    from ..models.model import load_model
+
+    model = load_model(model_file).forget(name)
+    model.save(output)
+    console.notice(f"wrote {output}: forgot {name!r}; {len(model.classes)} classes")
+
+
+@commands.command()
+def export(
+    model_file: ModelArgument,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The .onnx file to write.")
+    ],
+) -> None:
+    """Write a model as ONNX."""
+    from ..models.export import export_onnx
+
+    check_apart(output, model_file)
+    export_onnx(model_file, output)
+    console.notice(f"wrote {output}")

@@ -1,0 +1,86 @@
+"""The images that ``predict``, ``learn`` and ``transform`` stream, and what is said of them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from warnings import warn
+
+from ..data.arrays import describe_flags, with_scale
+from ..data.chunks import Chunk, Reading, counted
+from ..data.inputs import Batch, batches_of, settle_inputs
+from ..data.layout import parse_shape
+from ..data.preprocessing import Preprocessing
+from ..data.sources import Source, fixed_scale, read_source
+from ..errors import DataError
+from .console import notice
+from .data_options import DataOptions
+
+
+def watched(batches: Iterable[Batch], preprocessing: Preprocessing) -> Iterator[Batch]:
+    """The batches that hold images. Skipped files are listed, and flags summed up at the end."""
+    flags, skipped = Counter[str](), 0
+    for batch in batches:
+        for path, cause in batch.skipped:
+            notice(f"skipped {path}: {cause}")
+        skipped += len(batch.skipped)
+        flags.update(batch.flags)
+        if len(batch):
+            yield batch
+    if not flags:
+        raise DataError("none of the pictures can be read" if skipped else "there are no images")
+    if skipped:
+        warn(f"skipped {counted(skipped, 'unreadable picture')}", stacklevel=2)
+    for sentence in describe_flags(flags, preprocessing):
+        warn(sentence, stacklevel=2)
+
+
+def settled(data: DataOptions, known: Preprocessing | None, *, skip: bool) -> Preprocessing:
+    """How to read ``--data``: as a model does, if there is one."""
+    if known is None:
+        wanted = ("label_column", "shape", "scale", "size", "resize")
+        options = {key: value for key, value in data.keywords().items() if key in wanted}
+        return settle_inputs(data.source, skip_unreadable=skip, **options)
+    if data.size or data.resize:
+        raise DataError("a model remembers its image size; leave out --size and --resize")
+    return with_scale(known, fixed_scale(data.source) if data.scale is None else data.scale)
+
+
+def data_batches(data: DataOptions, preprocessing: Preprocessing, *, skip: bool) -> Iterator[Batch]:
+    """Every image of ``--data`` in the order stored, with its label and part if it has them."""
+    shape = parse_shape(data.shape, "shape")
+    reading = Reading(True, data.label_column, data.labels, data.groups, shape, preprocessing)
+    room = data.train
+    for chunk in _chunks(data, reading):
+        if room is not None and chunk.part != "test":
+            chunk = _first(chunk, room)
+            room -= len(chunk)
+        yield from batches_of(chunk, preprocessing, skip_unreadable=skip)
+    for note in reading.notes:
+        notice(f"note: {note}")
+
+
+def _chunks(data: DataOptions, reading: Reading) -> Iterator[Chunk]:
+    yield from _labelled_if_possible(data.source, reading)
+    if data.test is not None:
+        more = _labelled_if_possible(data.test, replace(reading, labels=None))
+        yield from (replace(chunk, part="test") for chunk in more)
+
+
+def _labelled_if_possible(source: Source, reading: Reading) -> Iterator[Chunk]:
+    try:
+        chunks = read_source(source, reading)
+        first = next(chunks)
+    except DataError as error:
+        if reading.labels or reading.label_column not in (None, "none"):
+            raise
+        # If the fault is not in the labels, this reading meets it too.
+        chunks = read_source(source, replace(reading, labelled=False))
+        first = next(chunks)
+        reading.note(f"no labels are written ({error})")
+    yield first
+    yield from chunks
+
+
+def _first(chunk: Chunk, count: int) -> Chunk:
+    pixels = None if chunk.pixels is None else chunk.pixels[:count]
+    return replace(chunk, pixels=pixels, paths=chunk.paths and chunk.paths[:count])

@@ -1,0 +1,152 @@
+"""A spec as a scikit-learn transformer or classifier."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, check_random_state
+
+from ..compiler.source import Spec, as_graph
+from ..data.inputs import ShapeOption
+from ..errors import DataError
+from ..runtime.extract import extract
+from . import fitting
+from .estimator_base import ImageEstimator
+from .model import fit_model
+
+
+class SpecTransformer(TransformerMixin, ImageEstimator):
+    """Images to named float32 features.
+
+    ``spec`` is text, a path, a bundled name or a Graph. Images are (N, H, W), have channels
+    first or last, or are flat rows, which ``shape`` folds if they are not square. ``fit``
+    settles the image size and the value of white, unless ``scale`` gives it.
+
+    >>> images = np.zeros((3, 28, 28), np.uint8)
+    >>> transformer = SpecTransformer("junction 30 90").fit(images)
+    >>> transformer.transform(images).shape, len(transformer.get_feature_names_out())
+    ((3, 359), 359)
+    """
+
+    def __init__(
+        self,
+        spec: Spec,
+        *,
+        shape: ShapeOption = None,
+        scale: float | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.spec = spec
+        self.shape = shape
+        self.scale = scale
+        self.device = device
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self._fit(X)
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        images = self._images(X)
+        return extract(self.graph_, images, device=self.device)
+
+    def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float32]:
+        images = self._fit(X)
+        return extract(self.graph_, images, device=self.device)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Each feature's short name; ``graph_.columns`` has its English too."""
+        check_is_fitted(self, "graph_")
+        if input_features is not None:
+            if not np.array_equal(
+                input_features, getattr(self, "feature_names_in_", input_features)
+            ):
+                raise DataError("input_features is not equal to feature_names_in_")
+            if len(input_features) != self.n_features_in_:
+                raise DataError(f"input_features should have length equal to {self.n_features_in_}")
+        return np.array([column.name for column in self.graph_.columns], object)
+
+    def _fit(self, X: Any) -> NDArray[Any]:
+        graph = as_graph(self.spec)
+        fitting.check_device(self.device)
+        images = self._fit_images(X, graph)
+        self.graph_ = graph
+        return images
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+class SpecClassifier(ClassifierMixin, ImageEstimator):
+    """A spec's features under its own head, or under the kind that ``head`` names.
+
+    Images are read as by SpecTransformer. ``class_weight`` is "balanced" or a weight for each
+    label. After ``fit``, ``model_`` is a Model, which can be saved or exported.
+
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(return_X_y=True)
+    >>> classifier = SpecClassifier("layer edges grid=4\\nedge all", head="ridge", scale=16)
+    >>> classifier.fit(X[:1000], y[:1000]).predict(X[1000:1003])
+    array([1, 4, 0])
+    """
+
+    def __init__(
+        self,
+        spec: Spec,
+        *,
+        head: str | None = None,
+        class_weight: fitting.ClassWeight = None,
+        random_state: int | np.random.RandomState | None = 0,
+        shape: ShapeOption = None,
+        scale: float | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.spec = spec
+        self.head = head
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.shape = shape
+        self.scale = scale
+        self.device = device
+
+    def fit(self, X: Any, y: Any) -> Self:
+        graph = as_graph(self.spec)
+        self.model_ = fit_model(
+            graph,
+            self._fit_dataset(X, y, graph),
+            head=self.head,
+            seed=seed_of(self.random_state),
+            class_weight=self.class_weight,
+            device=self.device,
+        )
+        self.graph_ = self.model_.graph
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        scores = self._scores(X)
+        return np.asarray(self.classes_[scores.argmax(axis=1)])
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """(N, classes) probabilities, in the order of ``classes_``."""
+        scores = self._scores(X)
+        return fitting.probabilities(self.model_.head, scores)
+
+    def _scores(self, X: Any) -> NDArray[np.float64]:
+        check_is_fitted(self, "model_")
+        images, model = self._images(X), self.model_
+        return fitting.head_scores(model.graph, model.head, images, device=self.device)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # scikit-learn measures this on blobs of two features, in which there are no edges to see.
+        tags.classifier_tags.poor_score = True
+        return tags
+
+
+def seed_of(random_state: int | np.random.RandomState | None) -> int:
+    """A whole number is the seed itself, so that 0 means what ``--seed 0`` does."""
+    generator = check_random_state(random_state)
+    return int(random_state if isinstance(random_state, Integral) else generator.randint(2**31))
