@@ -7,7 +7,8 @@
     def score(spec: Path, data: DataOptions) -> None:
         dataset = data.load()
 
-``data: DataOptions | None = None`` makes ``--data`` optional. A command whose images are its
+``data: DataOptions | None = None`` makes ``--data`` optional. So does ``= NO_DATA``, under which
+the options that describe an image also arrive without it. A command whose images are its
 arguments takes a ``ReadOptions``, which has only the options that say how a file is laid out.
 """
 
@@ -111,6 +112,10 @@ class DataOptions(ReadOptions):
         return dataset
 
 
+NO_DATA = DataOptions(source="")
+_OF_AN_IMAGE = ("label_column", "shape", "scale", "size", "resize")
+
+
 def with_data(command: Callable[..., None]) -> Callable[..., None]:
     """Show a command's DataOptions or ReadOptions parameter to typer as the options it holds."""
     parameters = inspect.signature(command, eval_str=True).parameters.values()
@@ -120,7 +125,8 @@ def with_data(command: Callable[..., None]) -> Callable[..., None]:
         for kind in (parameter.annotation, *get_args(parameter.annotation))
         if kind in (DataOptions, ReadOptions)
     )
-    optional = holder.default is None
+    optional = holder.default is not inspect.Parameter.empty
+    standalone = _OF_AN_IMAGE if holder.default is NO_DATA else ()
     # Inherited fields come first in a dataclass, but --data belongs at the top of the help.
     members = sorted(fields(kind), key=lambda field: hasattr(ReadOptions, field.name))
     options = [
@@ -138,10 +144,12 @@ def with_data(command: Callable[..., None]) -> Callable[..., None]:
         given = {field.name: arguments.pop(f"data_{field.name}") for field in members}
         absent = kind is DataOptions and given["source"] is None
         for field in members:
-            if absent and given[field.name] is not None:
+            if absent and given[field.name] is not None and field.name not in standalone:
                 flag = get_args(field.type)[1].default
                 raise SightwordError(f"{flag} needs --data")
-        command(**arguments, **{holder.name: None if absent else kind(**given)})
+        if absent:
+            given["source"] = ""
+        command(**arguments, **{holder.name: None if absent and not standalone else kind(**given)})
 
     shown = [
         each.replace(kind=inspect.Parameter.KEYWORD_ONLY)

@@ -5,7 +5,7 @@ import typer
 from typer.testing import CliRunner
 
 from sightword import SightwordError, load_data
-from sightword.cli.data_options import DataOptions, ReadOptions, with_data
+from sightword.cli.data_options import NO_DATA, DataOptions, ReadOptions, with_data
 
 
 def run(annotation, *args, **default):
@@ -34,6 +34,13 @@ def test_data_may_be_required_optional_or_absent():
     with pytest.raises(SightwordError, match="--train needs --data"):
         run(DataOptions | None, "x", "--train", "5", data=None)
     assert run(ReadOptions, "x", "--scale", "16")[1].keywords() == {"scale": 16}
+
+
+def test_options_of_an_image_may_come_without_data():
+    assert run(DataOptions, "x", data=NO_DATA)[1] == NO_DATA
+    assert run(DataOptions, "x", "--size", "9", data=NO_DATA)[1] == DataOptions(source="", size="9")
+    with pytest.raises(SightwordError, match="--groups needs --data"):
+        run(DataOptions, "x", "--groups", "patient", data=NO_DATA)
 
 
 def test_the_commands_have_every_option_of_the_function():
