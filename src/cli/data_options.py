@@ -126,7 +126,7 @@ def with_data(command: Callable[..., None]) -> Callable[..., None]:
         if kind in (DataOptions, ReadOptions)
     )
     optional = holder.default is not inspect.Parameter.empty
-    standalone = _OF_AN_IMAGE if holder.default is NO_DATA else ()
+    standalone = _OF_AN_IMAGE if holder.default == NO_DATA else ()
     # Inherited fields come first in a dataclass, but --data belongs at the top of the help.
     members = sorted(fields(kind), key=lambda field: hasattr(ReadOptions, field.name))
     options = [
