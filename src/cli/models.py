@@ -35,10 +35,6 @@ ModelOutput = Annotated[
     Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
 ]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="The head's seed.")]
-Scale = Annotated[
-    float | None,
-    typer.Option(metavar="WHITE", help="The pixel value of white, if it is not the model's."),
-]
 
 
 @commands.command()
@@ -56,20 +52,20 @@ def fit(
     device: DeviceOption = "cpu",
 ) -> None:
     """Fit a spec's head and save the model."""
-    from ..compiler.source import read_spec
-
-    graph, weights = read_spec(spec), class_weight_of(class_weight)
-    graph = graph if head is None else graph.with_head(head)
-    check_apart(output, spec, data.source, data.test, data.labels)
-
     import numpy as np
 
     from ..data.dataset import Split
     from ..data.pixels import join
     from ..models import fitting, metrics
-    from ..models.model import fit_model
+    from ..models.entries import open_entry
+    from ..models.model import Model, fit_model
     from .score import percent, span
 
+    graph, weights = open_entry(spec), class_weight_of(class_weight)
+    if isinstance(graph, Model):
+        raise SightwordError(f"{spec} is a fitted model, not a spec")
+    graph = graph if head is None else graph.with_head(head)
+    check_apart(output, spec, data.source, data.test, data.labels)
     fitting.check_device(device)
     with replacing(output) as scratch:
         scratch.touch()  # A folder that cannot be written to shows now, not after the fit.
@@ -114,7 +110,6 @@ def predict(
         bool, typer.Option("--probabilities", help="Add every class's probability.")
     ] = False,
     skip_unreadable: SkipOption = False,
-    scale: Scale = None,
     device: DeviceOption = "cpu",
 ) -> None:
     """Name the class of each image, with a confidence."""
@@ -134,17 +129,15 @@ def predict(
     model = load_model(model_file)
     fitting.check_device(device)
     batches = read_batches(
-        inputs,
-        model.preprocessing,
-        skip_unreadable=skip_unreadable,
-        scale=scale,
-        **reading.keywords(),
+        inputs, model.preprocessing, skip_unreadable=skip_unreadable, **reading.keywords()
     )
 
     def predictions(report: console.Report) -> Iterator[list[Prediction]]:
         done = 0
-        for batch in watched(batches, with_scale(model.preprocessing, scale)):
-            scores = fitting.head_scores(model.graph, model.head, batch.images, device=device)
+        for batch in watched(batches, with_scale(model.preprocessing, reading.scale)):
+            scores = fitting.head_scores(
+                model.graph, model.head, batch.images, device=device, earlier=done
+            )
             odds = fitting.probabilities(model.head, scores).tolist()
             rows = zip(batch.names, scores.argmax(axis=1).tolist(), batch.flags, odds, strict=True)
             yield [
@@ -186,7 +179,6 @@ def transform(
     from ..models.entries import open_entry
     from ..models.feature_files import Rows, write_features
     from ..models.model import Model
-    from ..runtime.extract import extract
     from .streams import data_batches, settled, watched
 
     check_apart(output, spec, data.source, data.test, data.labels)
@@ -201,8 +193,7 @@ def transform(
         batches = data_batches(data, preprocessing, skip=skip_unreadable)
         for batch in watched(batches, preprocessing):
             labels, parts = batch.labels or [""] * len(batch), [batch.part or ""] * len(batch)
-            for part in fitting.chunks(graph, batch.images):
-                features = extract(graph, batch.images[part], device=device)
+            for part, features in fitting.features_of(graph, batch.images, device, earlier=done):
                 yield Rows(features, batch.names[part], labels[part], parts[part])
             report("extracting", done := done + len(batch), None)
 
@@ -221,7 +212,6 @@ def learn(
     output: ModelOutput,
     seed: Seed = 0,
     skip_unreadable: SkipOption = False,
-    scale: Scale = None,
 ) -> None:
     """Add a class to a prototype model, leaving the others untouched."""
     from ..data.arrays import Prepared, with_scale
@@ -232,10 +222,8 @@ def learn(
 
     check_apart(output, *inputs)
     model = load_model(model_file)
-    rule = with_scale(model.preprocessing, scale)
-    batches = read_batches(
-        inputs, rule, skip_unreadable=skip_unreadable, scale=scale, **reading.keywords()
-    )
+    rule = with_scale(model.preprocessing, reading.scale)
+    batches = read_batches(inputs, rule, skip_unreadable=skip_unreadable, **reading.keywords())
     images = join([batch.images for batch in watched(batches, rule)])
     with warnings.catch_warnings(action="ignore"):  # The flags have just been told.
         model = model.learn(name, images.view(Prepared), seed=seed)

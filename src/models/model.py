@@ -22,7 +22,6 @@ from ..data.pixels import as_float, join
 from ..data.preprocessing import Preprocessing
 from ..data.sources import Source
 from ..errors import DataError, ModelError
-from ..runtime.extract import extract
 from ..runtime.heads import Head, PrototypeHead
 from . import fitting
 from .model_file import Parts, read_model, write_model
@@ -58,9 +57,8 @@ class Model:
 
     def transform(self, images: Any, *, device: str = "cpu") -> NDArray[np.float32]:
         """(N, D) features; ``graph.columns`` says what each one is."""
-        fitting.check_device(device)
-        parts = [extract(self.graph, batch.images, device=device) for batch in self._read(images)]
-        return np.concatenate([np.zeros((0, self.graph.dimensions), np.float32), *parts])
+        empty = np.zeros((0, self.graph.dimensions), np.float32)
+        return np.concatenate([empty, *self._features(images, device)])
 
     def learn(self, name: str, images: Any, *, seed: int = 0) -> Self:
         """A model with one more class, made from these images alone. Other scores do not move."""
@@ -115,12 +113,16 @@ class Model:
         for sentence in describe_flags(flags, self.preprocessing):
             warnings.warn(sentence, stacklevel=4)
 
-    def _scores(self, images: Any, device: str) -> NDArray[np.float64]:
+    def _features(self, images: Any, device: str) -> Iterator[NDArray[np.float32]]:
         fitting.check_device(device)
-        parts = [
-            fitting.head_scores(self.graph, self.head, batch.images, device=device)
-            for batch in self._read(images)
-        ]
+        done = 0
+        for batch in self._read(images):
+            for _, features in fitting.features_of(self.graph, batch.images, device, earlier=done):
+                yield features
+            done += len(batch)
+
+    def _scores(self, images: Any, device: str) -> NDArray[np.float64]:
+        parts = map(self.head.scores, self._features(images, device))
         return np.concatenate([np.zeros((0, len(self.classes))), *parts])
 
     def _prototypes(self, verb: str) -> PrototypeHead:
