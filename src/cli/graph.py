@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ..errors import SightwordError
+from .fit_options import check_apart
 
 commands = typer.Typer()
 
@@ -52,4 +53,5 @@ def graph(
     if output is None:
         sys.stdout.write(drawing.source)
     else:
+        check_apart(output, spec)
         drawing.save(output)

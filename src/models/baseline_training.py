@@ -94,14 +94,15 @@ class Trainer:
         return epochs
 
     def _scores(self, rows: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        for piece in rows.split(self.at_once):
+        for piece in torch.split(rows, self.at_once):
             inputs = (as_input(part[piece], self.device) for part in self.fixed)
             scores = self.network.output(self.network.learned(*inputs))
             yield scores, self.labels[piece].to(self.device)
 
-    @torch.enable_grad()  # type: ignore[no-untyped-call]
+    @torch.enable_grad()
     def _epoch(self, rows: Tensor) -> None:
-        for batch in rows[torch.randperm(len(rows), generator=self.order)].split(BATCH):
+        shuffled = rows[torch.randperm(len(rows), generator=self.order)]
+        for batch in torch.split(shuffled, BATCH):
             self.optimiser.zero_grad()
             for scores, labels in self._scores(batch):
                 loss = functional.cross_entropy(scores, labels, reduction="sum") / len(batch)

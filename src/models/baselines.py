@@ -68,7 +68,7 @@ class Baseline:
         """Each image's index in ``classes``."""
         if self.head is not None:
             return self.head.predict(self.features(images))
-        return self._run(images, self.network).argmax(1).astype(np.int64)
+        return np.asarray(self._run(images, self.network).argmax(1), np.int64)
 
     def with_head(self, kind: str, train: Split, *, seed: int = 0) -> "Baseline":
         """The same backbone under one of the heads that a spec can name, fitted on ``train``."""
@@ -133,7 +133,7 @@ def train_baseline(
     if kind == "second-layer":
         fixed = _in_batches(network, train.images, network.fixed)
     else:
-        fixed = (torch.from_numpy(np.require(train.images, requirements="CW")),)
+        fixed = (torch.from_numpy(np.require(train.images, requirements=["C", "W"])),)
     network.calibrate(*fixed)
     at_once = images_at_once(train.images)
     trainer = Trainer(network, fixed, train.targets, at_once=at_once, seed=seed, progress=progress)

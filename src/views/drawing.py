@@ -155,10 +155,9 @@ def _dot(plan: Plan) -> str:
 
 def _label(box: Box) -> str:
     rows = [f"<tr><td><b>{_text(box.title)}</b></td></tr>"]
-    rows += [
-        f'<tr><td align="left" balign="left"><font point-size="10">{_text(line, 64)}</font></td></tr>'
-        for line in box.lines
-    ]
+    for line in box.lines:
+        small = f'<font point-size="10">{_text(line, 64)}</font>'
+        rows.append(f'<tr><td align="left" balign="left">{small}</td></tr>')
     rows.append(f'<tr><td><font point-size="9" color="#555555">{_text(box.shape)}</font></td></tr>')
     return f'<<table border="0" cellspacing="0" cellpadding="1">{"".join(rows)}</table>>'
 

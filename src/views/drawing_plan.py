@@ -115,7 +115,7 @@ def plan_focus(graph: Graph, size: tuple[int, int], wanted: str) -> Plan:
             return sentence(named[node.name])
         key = layer.name, node
         if key not in plan.boxes:
-            own = node.form if isinstance(node, And) else "max"
+            own: str = node.form if isinstance(node, And) else "max"
             own = f"k={node.k:g}" if isinstance(node, Unless) else own
             plan.add(key, Box("operator", node.op, own, cluster=_cluster(layer)))
             for index, child in enumerate(node.children):

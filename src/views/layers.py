@@ -111,8 +111,8 @@ class ModuleReader(LayerReader):
             calls.append((None if tensor is None else tensor.float().relu(), latest[0]))
 
         with ExitStack() as hooks:
-            for convolution in self.convolutions:
-                hooks.enter_context(convolution.register_forward_hook(note))
+            for each in self.convolutions:
+                hooks.enter_context(each.register_forward_hook(note))
             hooks.enter_context(self.target.register_forward_hook(keep))
             try:
                 self.module(batch)

@@ -88,10 +88,9 @@ class _Moments:
                 part.transpose(0, 1).flatten(1).double()
                 for part in _aligned(channels, detectors, extent, size)
             )
-            terms = [
-                torch.tensor(x.shape[1]), x.sum(1), y.sum(1), (x * x).sum(1), (y * y).sum(1), x @ y.T
-            ]  # fmt: skip
-            before = self.sums.get(index, [0] * len(terms))
+            count = torch.tensor(x.shape[1])
+            terms = [count, x.sum(1), y.sum(1), (x * x).sum(1), (y * y).sum(1), x @ y.T]
+            before = self.sums.get(index, [torch.tensor(0)] * len(terms))
             self.sums[index] = [term + old for term, old in zip(terms, before, strict=True)]
 
     def correlations(self) -> NDArray[np.float64]:

@@ -74,7 +74,7 @@ class TuningCurves:
     @cached_property
     def responses(self) -> Floats:
         best = self.surface.max(2).argmax(1)
-        return self.surface[np.arange(len(best)), best]
+        return np.asarray(self.surface[np.arange(len(best)), best])
 
     @cached_property
     def channels(self) -> tuple[ChannelTuning, ...]:
@@ -148,12 +148,14 @@ def tuning_curves(
     line_width: float = LINE_WIDTH,
     polarity: str = "bright",
     preprocess: Preprocess | None = None,
+    crop: int = 0,
 ) -> TuningCurves:
     """Turn a shape and record each channel's response: the maximum of its map, after ReLU.
 
     ``model`` is a torch module, a spec (text, path or Graph), a fitted model or a baseline.
     ``layer`` defaults to a module's first convolution or a spec's first layer. Angles are
-    clockwise from flat, so ``edge 0``, whose contour is upright, peaks at 90.
+    clockwise from flat, so ``edge 0``, whose contour is upright, peaks at 90. ``crop``
+    leaves out that many outer rings of each map, where padding distorts the shape.
 
     >>> curves = tuning_curves("layer edges\\nedge 0\\nedge 30")
     >>> [channel.favourite for channel in curves.channels]
@@ -175,6 +177,10 @@ def tuning_curves(
         for start in range(0, len(angles), at_once):
             rows = slice(start, start + at_once)
             maps = reader(drawing(angles[rows], value, shifts[rows])[:, None].repeat(planes, 1))
+            height, width = maps.shape[2:]
+            if not 0 <= 2 * crop < min(height, width):
+                raise SightwordError(f"cannot crop {crop} rings from a {height}×{width} map")
+            maps = maps[:, :, crop : height - crop, crop : width - crop]
             if max(maps.shape[2:]) > MAP_SIDE:
                 maps = functional.max_pool2d(
                     maps, math.ceil(max(maps.shape[2:]) / MAP_SIDE), ceil_mode=True

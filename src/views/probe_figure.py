@@ -92,7 +92,7 @@ def _summary(channel: ChannelTuning, curves: TuningCurves) -> str:
         return f"{channel.favourite:g}°, selectivity {channel.selectivity:.2f}"
     stimulus = curves.stimulus
     own = f"{stimulus.parameter} {channel.value:g}{stimulus.unit}"
-    return f"{channel.favourite:g}°, {own}, {channel.selectivity:.2f}"
+    return f"{channel.favourite:g}°, {own}"
 
 
 def _curve(axes: Axes, curves: TuningCurves, index: int) -> None:
@@ -103,10 +103,12 @@ def _curve(axes: Axes, curves: TuningCurves, index: int) -> None:
     curve = np.append(curves.responses[index], curves.responses[index, 0])
     axes.plot(angles, curve, color=INK, linewidth=1.3)
     axes.fill_between(angles, curve, color=INK, alpha=0.1, linewidth=0)
-    axes.set(xlim=(0, period), ylim=(0, 1.25 * channel.peak or 1), yticks=[])
+    axes.set(xlim=(0, period), ylim=(0, 1.3 * channel.peak or 1), yticks=[])
     if not channel.silent:
         axes.axhline(channel.peak, color="#999999", linewidth=0.5, linestyle=":")
-        axes.text(period, channel.peak, f"peak {channel.peak:.3g}", size=6, ha="right", va="bottom")
+        axes.text(
+            period, 1.03 * channel.peak, f"peak {channel.peak:.3g}", size=6, ha="right", va="bottom"
+        )
     axes.spines[["top", "right"]].set_visible(False)
     _angle_axis(axes, curves.drawing, channel.value)
 

@@ -14,7 +14,7 @@ Floats = NDArray[np.float64]
 TIE = 1e-5
 """Responses within this share of the peak differ by rounding alone."""
 NOISE = 0.05
-"""As a share of a channel's peak. Without it, one channel's sixth digit would give any angle away."""
+"""As a share of a channel's peak. Without it, a sixth digit would give any angle away."""
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,9 @@ class SpecReader(LayerReader):
 
     module: Network
 
-    def __init__(self, spec: Graph | Network, layer: str | None, preprocess: Preprocess | None):
+    def __init__(
+        self, spec: Graph | Network, layer: str | None, preprocess: Preprocess | None
+    ) -> None:
         super().__init__(spec if isinstance(spec, Network) else Network(spec), preprocess)
         self.graph = self.module.graph
         names = [each.name for each in self.graph.layers]
@@ -156,4 +158,4 @@ def _sobel(node: object) -> NDArray[np.float32] | None:
     if not (isinstance(node, Word) and node.name in ("edge", "rise") and node.scale == 1):
         return None
     turn = np.radians(node.value or 0)
-    return (np.cos(turn) * SOBEL_X + np.sin(turn) * SOBEL_X.T).astype(np.float32)
+    return np.asarray(np.cos(turn) * SOBEL_X + np.sin(turn) * SOBEL_X.T, np.float32)

@@ -141,7 +141,7 @@ def test_a_file_cut_short_is_refused(root, tmp_path):
     [
         ({"kind": "resnet"}, "no baseline 'resnet'; choose from cnn, converged"),
         ({"epochs": 0}, "at least 1 epoch"),
-        ({"device": "abacus"}, "device 'abacus'"),
+        ({"device": "abacus"}, "no device 'abacus'"),
     ],
 )
 def test_mistakes_name_their_cause(options, message):

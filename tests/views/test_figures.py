@@ -14,7 +14,9 @@ from sightword.views.figures import line_glyph, literal, new_picture, show_signe
 def test_saves_by_suffix(tmp_path, name, start):
     new_picture(1, 1).save(tmp_path / name)
     assert (tmp_path / name).read_bytes().startswith(start)
-    assert "matplotlib.pyplot" not in sys.modules or not sys.modules["matplotlib.pyplot"].get_fignums()
+    assert (
+        "matplotlib.pyplot" not in sys.modules or not sys.modules["matplotlib.pyplot"].get_fignums()
+    )
 
 
 def test_another_suffix_is_refused(tmp_path):

@@ -192,13 +192,17 @@ def test_layers_that_are_not_maps():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"layer": "conv"}, r"no layer 'conv' \(did you mean conv.\?\); the layers are conv1, relu"),
+        (
+            {"layer": "conv"},
+            r"no layer 'conv' \(did you mean conv.\?\); the layers are conv1, relu",
+        ),
         ({"layer": "unused"}, "unused is never called"),
         ({"layer": "relu:3"}, "no call relu:3; they run from 1 to 2"),
         ({"step": 7}, "divide 180°, not 7°"),
         ({"size": 10**6}, "each from 3 to 4096"),
         ({"line_width": 0}, "width must be above 0"),
         ({"polarity": "white"}, "polarity is bright"),
+        ({"crop": 11}, "cannot crop 11 rings from a 22×22 map"),
         ({"channels": 0}, "from 1 to 1024 channels"),
         ({"stimulus": "curve", "step": 0.1, "values": range(1, 9)}, "limit of 20,000 pictures"),
         ({"preprocess": lambda x: x / 0}, "NaN or infinite"),

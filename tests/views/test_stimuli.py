@@ -20,7 +20,9 @@ def test_zero_is_flat_and_angles_turn_clockwise():
 def test_a_line_has_the_same_ink_for_its_length_at_every_angle(width):
     y, x = np.mgrid[-14:15, -14:15]
     window = np.exp(-(x**2 + y**2) / 32)
-    ink = (STIMULI["line"].draw(range(0, 180, 5), size=(29, 29), line_width=width) * window).sum((1, 2))
+    ink = (STIMULI["line"].draw(range(0, 180, 5), size=(29, 29), line_width=width) * window).sum(
+        (1, 2)
+    )
     assert ink == pytest.approx(width * np.sqrt(32 * np.pi), rel=0.06)
 
 
