@@ -121,19 +121,23 @@ def probabilities(head: Head, scores: NDArray[np.float64]) -> NDArray[np.float64
     return head.confidence(torch.from_numpy(scores)).numpy()
 
 
+def chunks(graph: Graph, images: NDArray[Any]) -> list[slice]:
+    """Runs of images whose pixels and features take a few tens of megabytes."""
+    step = max(1, _CHUNK_VALUES // max(graph.dimensions, math.prod(images.shape[1:])))
+    return [slice(start, start + step) for start in range(0, len(images), step)]
+
+
 def features_of(
     graph: Graph, images: NDArray[Any], device: str, *, earlier: int = 0, copy: Copy | None = None
 ) -> Iterator[tuple[slice, NDArray[np.float32]]]:
-    """Rows and their features, a few tens of megabytes at a time.
+    """Rows and their features, a chunk at a time.
 
     ``earlier`` counts the images that came before these in a stream. ``extract`` sees only one
     piece, so it would take a long stream for a job too small to load the fused path for.
     """
     large = (earlier + len(images)) * math.prod(images.shape[2:]) >= _LARGE_PIXELS
     fused = True if large and torch.device(device).type == "cpu" else None
-    step = max(1, _CHUNK_VALUES // max(graph.dimensions, math.prod(images.shape[1:])))
-    for start in range(0, len(images), step):
-        rows = slice(start, start + step)
+    for rows in chunks(graph, images):
         chunk = copy.of(images[rows]) if copy else images[rows]
         yield rows, extract(graph, chunk, device=device, fused=fused)
 
