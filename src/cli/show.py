@@ -1,5 +1,198 @@
-"""Commands."""
+"""``show`` and ``explain``: what a spec sees in an image, and why a model answers as it does."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..errors import DataError, SightwordError
+from .console import notice, plain, print_json
+from .data_options import NO_DATA, DataOptions, with_data
+from .fit_options import HeadOption, check_apart
+
+if TYPE_CHECKING:
+    from ..data.dataset import Dataset
+    from ..data.preprocessing import Preprocessing
+
 commands = typer.Typer()
+
+Image = Annotated[
+    str | None,
+    typer.Argument(metavar="[IMAGE]", help="A picture, or else a test image of --data is taken."),
+]
+Index = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", min=0, help="Which test image of --data, or which image of IMAGE, from 0."
+    ),
+]
+
+
+@commands.command()
+@with_data
+def show(
+    spec: Annotated[Path, typer.Argument(metavar="SPEC", help="A spec or a saved model.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf file.")
+    ],
+    image: Image = None,
+    index: Index = None,
+    sentences: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--sentence",
+            metavar="SENTENCE",
+            help="Draw this sentence put together from its terms, or its patches. Repeatable.",
+        ),
+    ] = None,
+    terms: Annotated[
+        bool, typer.Option("--terms", help="Draw every sentence put together from its terms.")
+    ] = False,
+    layer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Draw only this layer's maps or patches.")
+    ] = None,
+    patches: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Draw the N patches in the training images that excite each sentence most.",
+        ),
+    ] = None,
+    data: DataOptions = NO_DATA,
+) -> None:
+    """Draw an image's maps, a sentence put together from its terms, or its strongest patches."""
+    if (sentences or terms) and layer is not None:
+        raise SightwordError(f"give {'--terms' if terms else '--sentence'} or --layer, not both")
+    if terms and patches is not None:
+        raise SightwordError("give --terms or --patches, not both")
+    if patches is not None and (image or index is not None or not data.source):
+        raise SightwordError("--patches looks through --data, and takes no IMAGE or --index")
+    _check(output, spec, image, data, patches is None)
+
+    from ..models.model import Model
+    from ..views.show import show_maps, show_patches, show_sentence
+    from ..views.show_inputs import open_subject, rule_of
+
+    subject = open_subject(spec)
+    dataset = (
+        data.load(like=subject if isinstance(subject, Model) else None) if data.source else None
+    )
+    if patches is not None:
+        picture = show_patches(subject, dataset, sentences or None, layer=layer, count=patches)
+    else:
+        pixels = _pick(image, index, data, dataset, rule_of(subject))
+        if sentences or terms:
+            picture = show_sentence(subject, pixels, sentences or None)
+        else:
+            picture = show_maps(subject, pixels, layer=layer)
+    picture.save(output)
+    notice(f"wrote {output}")
+
+
+@commands.command()
+@with_data
+def explain(
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A saved model, or a spec to fit on --data.")
+    ],
+    image: Image = None,
+    index: Index = None,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="CLASS", help="Compare with this class, not the runner-up."),
+    ] = None,
+    top: Annotated[int, typer.Option(metavar="N", min=1, max=24, help="How many reasons.")] = 5,
+    head: HeadOption = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Mark the regions in a .png, .svg or .pdf file."
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")] = False,
+    data: DataOptions = NO_DATA,
+) -> None:
+    """Say why an image got its class and not the runner-up."""
+    _check(output, model, image, data, True)
+
+    from ..models.model import Model, fit_model
+    from ..views.explain import explain
+    from ..views.show_inputs import open_subject, rule_of
+
+    subject = open_subject(model)
+    if isinstance(subject, Model) and head is not None:
+        raise SightwordError(f"{model} is fitted already; leave out --head")
+    if not isinstance(subject, Model) and not data.source:
+        raise SightwordError(f"{model} is a spec; give a saved model, or --data to fit it on")
+    dataset = (
+        data.load(like=subject if isinstance(subject, Model) else None) if data.source else None
+    )
+    pixels = _pick(image, index, data, dataset, rule_of(subject))
+    if not isinstance(subject, Model) and dataset is not None:
+        subject = fit_model(subject, dataset, head=head)
+    why = explain(subject, pixels, against=against, data=dataset, top=top)
+    if output is not None:
+        why.figure().save(output)
+        notice(f"wrote {output}")
+    if as_json:
+        print_json(why.to_dict())
+    else:
+        print("\n".join(map(plain, why.lines())))
+    if dataset is None and why.prototype is not None:
+        notice("note: with --data, the training images nearest to the prototype are shown too")
+
+
+def _check(
+    output: Path | None, subject: Path, image: str | None, data: DataOptions, needs_image: bool
+) -> None:
+    if needs_image and not image and not data.source:
+        raise SightwordError("give an IMAGE, or --data to take a test image from")
+    if output is not None:
+        from ..views.figures import figure_format
+
+        figure_format(output)
+        check_apart(output, subject, image)
+
+
+def _pick(
+    image: str | None,
+    index: int | None,
+    data: DataOptions,
+    dataset: "Dataset | None",
+    rule: "Preprocessing | None",
+) -> Any:
+    """The one image that was asked for, read as the model's or the data's images are."""
+    from ..data.arrays import describe_flags
+    from ..data.chunks import counted
+    from ..data.dataset import Split
+    from ..data.inputs import read_batches, settle_inputs
+
+    wanted = index or 0
+    if not image:
+        assert dataset is not None
+        test = dataset.test
+        if wanted >= len(test):
+            raise DataError(
+                f"there is no test image {wanted:,}: {dataset.name} has {len(test):,}, from 0"
+            )
+        name = test.paths[wanted] if test.paths else f"test image {wanted} of {dataset.name}"
+        notice(f"{name}, labelled {dataset.classes[test.targets[wanted]]}")
+        return test.take([wanted])
+    if rule and (data.size or data.resize):
+        raise DataError("a model remembers its image size; leave out --size and --resize")
+    options = data.keywords()
+    rule = rule or (dataset.preprocessing if dataset else settle_inputs(image, **options))
+    layout = {key: options[key] for key in ("label_column", "shape", "scale") if key in options}
+    passed = 0
+    for batch in (batches := read_batches(image, rule, **layout)):
+        if (row := wanted - passed) < len(batch):
+            if index is None and (len(batch) > 1 or next(batches, None)):
+                raise DataError(f"{image} holds several images; choose one with --index")
+            if index is not None:
+                notice(batch.names[row])
+            if batch.flags[row] != "blank":
+                for sentence in describe_flags(batch.flags[row : row + 1], rule):
+                    notice(f"warning: {sentence}")
+            return Split(batch.images[row : row + 1])
+        passed += len(batch)
+    raise DataError(f"there is no image {wanted:,}: {image} has {counted(passed, 'image')}, from 0")
