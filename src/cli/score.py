@@ -87,6 +87,9 @@ def score(
         console.print_json([each.to_dict() for each in scores])
         return
     print_scores(scores)
+    clustered = any(each.head in ("prototypes", "discriminant") for each in scores)
+    if clustered and seeds == 1 and len(scores) > 1:
+        print("With one seed, the intervals leave out the luck of k-means; --seeds 5 includes it.")
     if per_class or (per_class is None and len(scores[0].recall) <= 30 and len(scores) <= 12):
         print()
         print_recall(scores)

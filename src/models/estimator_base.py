@@ -82,7 +82,7 @@ class ImageEstimator(BaseEstimator):
             array = X if isinstance(X, Prepared) else as_real(X, "X")
             if reset:
                 self.n_features_in_ = math.prod(array.shape[1:])
-                vars(self).pop("feature_names_in_", None)
+                self.__dict__.pop("feature_names_in_", None)
             return array
         checked = validate_data(self, X, reset=reset, dtype="numeric", ensure_all_finite=False)
         return X if isinstance(X, Prepared) else np.asarray(checked)

@@ -5,7 +5,7 @@ seeds. Variances come from each image's influence on the metric (the delta metho
 exact functions of the predictions; images that share a group count as one draw.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ def metric_name(name: str) -> str:
 
 def measure(metric: str, labels: Indices, predictions: Indices, n_classes: int) -> float:
     """The metric, from 0 to 1."""
-    return _linearise(metric, labels, predictions, n_classes)[0]
+    return _linearise(metric, labels, predictions, n_classes).value
 
 
 def recalls(labels: Indices, predictions: Indices, n_classes: int) -> Floats:
@@ -50,7 +50,7 @@ def interval(
     groups: NDArray[Any] | None = None,
 ) -> tuple[float, float]:
     """Wilson's interval, on the number of independent images that the sample is worth."""
-    value, influence = _linearise(metric, labels, predictions, n_classes)
+    value, influence, _ = _linearise(metric, labels, predictions, n_classes)
     variance, draws = _variance(influence, groups)
     size = _worth(metric, labels)
     size = min(size, value * (1 - value) / variance if variance > 1e-18 else draws)
@@ -71,20 +71,30 @@ def paired_interval(
     *,
     groups: NDArray[Any] | None = None,
 ) -> tuple[float, float]:
-    """The interval of ``predictions``' metric minus ``reference``'s, on the same images."""
-    value, influence = _linearise(metric, labels, predictions, n_classes)
-    base, base_influence = _linearise(metric, labels, reference, n_classes)
+    """The interval of ``predictions``' metric minus ``reference``'s, on the same images.
+
+    Given several seeds, it also allows for the luck of each side's seeds.
+    """
+    value, influence, luck = _linearise(metric, labels, predictions, n_classes)
+    base, base_influence, base_luck = _linearise(metric, labels, reference, n_classes)
     variance, draws = _variance(influence - base_influence, groups)
+    variance += luck + base_luck
     # One imagined disagreement keeps a handful of real ones from passing for certainty.
     size = min(_worth(metric, labels), draws)
     half = float(stdtrit(max(size - 1, 1), 0.975) * np.sqrt(variance + 1 / size**2))
     return max(value - base - half, -1.0), min(value - base + half, 1.0)
 
 
-def _linearise(
-    metric: str, labels: Indices, predictions: Indices, n_classes: int
-) -> tuple[float, Floats]:
-    """The metric and what each image adds to its error, both averaged over seeds."""
+class _Linear(NamedTuple):
+    value: float
+    """The metric, averaged over seeds."""
+    influence: Floats
+    """What each image adds to its error."""
+    luck: float
+    """The variance that the seeds give it, beyond their part in the images' influences."""
+
+
+def _linearise(metric: str, labels: Indices, predictions: Indices, n_classes: int) -> _Linear:
     metric = metric_name(metric)
     counts = np.bincount(labels, minlength=n_classes)
     values, influences = [], []
@@ -104,7 +114,11 @@ def _linearise(
             values.append(f1.sum() / present)
             on_truth = (right - f1[labels]) / mentions[labels]
             influences.append((on_truth + (right - f1[predicted]) / mentions[predicted]) / present)
-    return float(np.mean(values)), np.mean(influences, axis=0)
+    luck = 0.0
+    if len(values) > 1:
+        excess = np.var(values, ddof=1) - np.var(influences, axis=0, ddof=1).sum()
+        luck = max(float(excess), 0.0) / len(values)
+    return _Linear(float(np.mean(values)), np.mean(influences, axis=0), luck)
 
 
 def _variance(influence: Floats, groups: NDArray[Any] | None) -> tuple[float, int]:

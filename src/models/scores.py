@@ -70,6 +70,7 @@ class Truth:
         seeds = tuple(map(measure, predictions))
         support = np.bincount(labels, minlength=count)
         recall = metrics.recalls(labels, predictions, count)
+        present = support.nonzero()[0].tolist()
         paired = None
         if first is not None:
             paired = metrics.paired_interval(
@@ -92,8 +93,8 @@ class Truth:
             difference_interval=paired,
             majority=measure(np.full_like(labels, self.commonest)),
             majority_class=self.classes[self.commonest],
-            recall={self.classes[i]: float(recall[i]) for i in support.nonzero()[0]},
-            support={self.classes[i]: int(support[i]) for i in support.nonzero()[0]},
+            recall={self.classes[i]: float(recall[i]) for i in present},
+            support={self.classes[i]: int(support[i]) for i in present},
             labels=labels,
             predictions=predictions,
         )

@@ -174,7 +174,7 @@ _thread = threading.local()
 
 
 def _dumps(value: object) -> bytes:
-    import cloudpickle
+    import cloudpickle  # type: ignore[import-untyped]
 
     packed: bytes = cloudpickle.dumps(value)
     return packed

@@ -77,6 +77,17 @@ def test_pairing_finds_a_gain_that_separate_intervals_hide():
     )
 
 
+def test_one_lucky_seed_is_not_a_gain():
+    labels = np.zeros(10_000, np.int64)
+
+    def runs(*right):
+        return (np.arange(10_000) >= np.array(right)[:, None]).astype(np.int64)
+
+    base = runs(8000, 8000, 8000)
+    assert paired_interval("accuracy", labels, runs(8100, 8100, 8100), base, 2)[0] > 0
+    assert paired_interval("accuracy", labels, runs(8000, 8000, 8300), base, 2)[0] < 0
+
+
 def test_two_right_out_of_two_in_a_rare_class_is_not_certainty():
     labels = np.array([0] * 500 + [1] * 2)
     assert interval("balanced-accuracy", labels, labels, 2)[0] < 0.7
