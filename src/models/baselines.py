@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,8 +18,9 @@ from torch import Tensor
 
 from ..compiler.frozen import Frozen
 from ..compiler.heads import HEADS, HeadSpec
-from ..data.arrays import BLANK, Prepared, describe_flags, prepare_flagged
+from ..data.arrays import BLANK, describe_flags
 from ..data.dataset import Dataset, Split
+from ..data.inputs import read_batches
 from ..data.preprocessing import Preprocessing
 from ..data.splits import holdout
 from ..errors import DataError, ModelError, SightwordError
@@ -49,7 +51,7 @@ class _Record(Frozen):
 class Baseline:
     """A trained network. With a ``head``, that stands in for the network's output layer.
 
-    The methods take a part of a data set, or an array scaled as the training images were.
+    ``images`` is an array scaled as the training images were, a part of a data set, or paths.
     """
 
     kind: str
@@ -59,12 +61,12 @@ class Baseline:
     epochs: int
     head: Head | None = None
 
-    def features(self, images: Split | NDArray[Any]) -> NDArray[np.float32]:
+    def features(self, images: Any) -> NDArray[np.float32]:
         """What the backbone gives the output layer, (N, D)."""
         network = self.network
         return self._run(images, lambda batch: network.learned(*network.fixed(batch)))
 
-    def predict(self, images: Split | NDArray[Any]) -> NDArray[np.int64]:
+    def predict(self, images: Any) -> NDArray[np.int64]:
         """Each image's index in ``classes``."""
         if self.head is not None:
             return self.head.predict(self.features(images))
@@ -99,13 +101,15 @@ class Baseline:
         )
 
     def _run(self, images: Any, step: Callable[[Tensor], Tensor]) -> NDArray[np.float32]:
-        if isinstance(images, Split):
-            images = images.images.view(Prepared)
-        pixels, flags = prepare_flagged(images, self.preprocessing)
-        for text in describe_flags([flag for flag in flags if flag != BLANK], self.preprocessing):
+        flags: Counter[str] = Counter()
+        blank = np.zeros((1, *self.preprocessing.shape), np.uint8)
+        parts = [_in_batches(self.network, blank, lambda batch: (step(batch),))[0][:0]]
+        for read in read_batches(images, self.preprocessing):
+            flags.update(flag for flag in read.flags if flag != BLANK)
+            parts += _in_batches(self.network, read.images, lambda batch: (step(batch),))
+        for text in describe_flags(flags, self.preprocessing):
             warnings.warn(text, stacklevel=3)
-        (result,) = _in_batches(self.network, pixels, lambda batch: (step(batch),))
-        return result.numpy()
+        return torch.cat(parts).numpy()
 
 
 def train_baseline(
@@ -214,12 +218,10 @@ def _in_batches(
 ) -> tuple[Tensor, ...]:
     like, at_once = network.output.weight, images_at_once(images)
     results: list[Tensor] = []
-    # No images still make one pass, on a blank, to learn the shapes.
-    source = images if len(images) else np.zeros((1, *images.shape[1:]), np.uint8)
-    for start in range(0, len(source), at_once):
-        batch = torch.from_numpy(np.array(source[start : start + at_once]))
+    for start in range(0, len(images), at_once):
+        batch = torch.from_numpy(np.array(images[start : start + at_once]))
         parts = step(as_input(batch, like.device).to(like.dtype))
-        results = results or [torch.empty(len(source), *part.shape[1:]) for part in parts]
+        results = results or [torch.empty(len(images), *part.shape[1:]) for part in parts]
         for result, part in zip(results, parts, strict=True):
             result[start : start + at_once] = part
-    return tuple(result[: len(images)] for result in results)
+    return tuple(results)

@@ -10,8 +10,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..compiler.source import Spec, as_graph
-from ..data.arrays import Prepared, prepare, settle
+from ..data.arrays import prepare, settle
 from ..data.dataset import Dataset, Split
+from ..data.inputs import read_batches
+from ..data.pixels import join
 from ..errors import DataError
 from ..models.baselines import Baseline
 from ..models.model import Model
@@ -140,7 +142,6 @@ def _pixels(images: Dataset | Split | NDArray[Any], model: Probed) -> NDArray[An
         images = images.train
     if len(images) == 0:
         raise DataError("there are no images to compare the maps on")
-    if isinstance(images, Split):
-        images = images.images.view(Prepared)
-    known = model.preprocessing if isinstance(model, Baseline | Model) else settle(images)
-    return np.asarray(prepare(images, known))
+    if isinstance(model, Baseline | Model):
+        return join([batch.images for batch in read_batches(images, model.preprocessing)])
+    return images.images if isinstance(images, Split) else prepare(images, settle(images))

@@ -155,3 +155,12 @@ def test_trains_on_cuda(kind):
     data = dataset()
     trained = sw.train_baseline(data, kind, device="cuda")
     assert (trained.predict(data.test) == data.test.labels).mean() >= 0.95
+
+
+def test_a_part_of_a_data_set_keeps_its_own_scale_and_a_wrong_scale_is_noticed():
+    data = dataset()
+    trained = sw.train_baseline(data, epochs=1)
+    sixteen = replace(trained, preprocessing=data.preprocessing.model_copy(update={"scale": 16.0}))
+    assert np.array_equal(sixteen.features(data.test), trained.features(data.test))
+    with pytest.warns(UserWarning, match="40 images are out of range"):
+        sixteen.predict(data.test.images)
