@@ -1,5 +1,104 @@
-"""Commands."""
+"""``sightword report``."""
+
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from ..errors import SightwordError
+from .console import notice, progress
+from .data_options import NO_DATA, DataOptions, with_data
+from .fit_options import HeadOption, check_apart
+from .probe import Mean, Std, Weights, normaliser
+from .score import Scored
+
 commands = typer.Typer()
+
+
+@commands.command()
+@with_data
+def report(
+    target: Annotated[
+        str,
+        typer.Argument(
+            metavar="TARGET",
+            help="A spec, a search folder, a model or baseline file, or a torch module as"
+            " FILE.py:NAME or MODULE:NAME.",
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The .html file to write.")
+    ],
+    data: DataOptions = NO_DATA,
+    compare: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="SPEC",
+            help="Add a spec, a folder of specs or a baseline file to the ladder. Repeatable.",
+        ),
+    ] = None,
+    head: HeadOption = None,
+    split: Annotated[
+        Scored | None,
+        typer.Option(
+            help="Score on the test images (the default), or a fifth of the training ones."
+        ),
+    ] = None,
+    seeds: Annotated[
+        int, typer.Option(metavar="K", min=1, help="Fit each rung with seeds 0 to K-1.")
+    ] = 1,
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="accuracy (or a search's own metric), balanced-accuracy or f1."
+        ),
+    ] = None,
+    redundancy: Annotated[
+        bool, typer.Option(help="Measure each sentence's redundancy, which takes a fit for each.")
+    ] = True,
+    layer: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The layer to probe; by default a spec's all, a network's first."
+        ),
+    ] = None,
+    weights: Weights = None,
+    mean: Mean = None,
+    std: Std = None,
+) -> None:
+    """Write one HTML file that shows a spec, a search or a probed network, and works offline."""
+    from ..compiler.graph import Graph
+    from ..data.layout import parse_shape
+    from ..models.model import Model
+    from ..search.folder import open_run
+    from ..views.probe_targets import open_target
+    from ..views.report.page import check_path, write_report
+
+    check_path(output)
+    check_apart(output, target, data.source, weights, *compare or ())
+    is_folder = Path(target).is_dir()
+    subject: Any = open_run(target) if is_folder else open_target(target, weights)
+    if head is not None:
+        if not isinstance(subject, Graph):
+            raise SightwordError(f"--head goes with a spec, which {target} is not")
+        subject = subject.with_head(head)
+    like = subject if isinstance(subject, Model) else None
+    dataset = data.load(like=like) if data.source else None
+    size: Any = None if data.source else parse_shape(data.size, "size")
+    with progress() as advance:
+        write_report(
+            subject,
+            output,
+            data=dataset,
+            compare=compare or (),
+            split=split and split.value,
+            seeds=seeds,
+            metric=metric,
+            redundancy=redundancy,
+            layer=layer,
+            size=size,
+            preprocess=normaliser(mean, std),
+            title=Path(target).resolve().name,
+            progress=advance,
+        )
+    notice(f"wrote {output}")

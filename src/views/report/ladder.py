@@ -1,0 +1,155 @@
+"""The ladder for any spec: what each layer and each kind of sentence buys."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...compiler.graph import Graph
+from ...compiler.layers import Detector, Layer
+from ...compiler.nodes import And, Node, Or, Unless, any_of
+from ...compiler.settings import AndForm
+from ...compiler.source import compile_spec
+from ...data.dataset import Dataset
+from ...errors import DataError
+from ...models import metrics
+from ...models.baselines import Baseline
+from ...models.scores import Score
+
+MOST_KINDS = 6
+PIXEL_GRID = 28
+
+Scorer = Callable[[dict[str, Graph]], list[Score]]
+
+
+@dataclass(frozen=True)
+class Rung:
+    """``difference`` is from the base rung on the same images, with its paired interval."""
+
+    name: str
+    role: str
+    dimensions: int | None
+    value: float
+    interval: tuple[float, float]
+    difference: tuple[float, float, float] | None = None
+    centroid: float | None = None
+    predictions: NDArray[np.int64] | None = None
+
+
+def designs(graph: Graph, shape: Sequence[int]) -> list[tuple[str, str, Graph]]:
+    """Name, role and graph of each rung. One has the role "base", and the last step is the spec."""
+    steps = list(_steps(graph))
+    found = [("raw pixels", "control", _pixels(graph, shape))]
+    found += [(name, "step" if n else "base", each) for n, (name, each) in enumerate(steps)]
+    *below, top = graph.layers
+    if not top.hidden and not all(layer.hidden for layer in below):
+        hidden = [layer.model_copy(update={"hidden": True}) for layer in below]
+        found.append((f"{top.name} alone", "variant", _of_layers(graph, [*hidden, top])))
+    if forms := {node.form for node in graph.nodes if isinstance(node, And)}:
+        form: AndForm = "min" if forms == {"geomean"} else "geomean"
+        layers = [_with_and(layer, form) for layer in graph.layers]
+        found.append((f"all, with and={form}", "variant", _of_layers(graph, layers)))
+    return found
+
+
+def climb(found: Sequence[tuple[str, str, Graph]], score: Scorer) -> tuple[list[Rung], Score]:
+    """The rungs, each with its centroid control, and the Score of the whole spec."""
+    base = next(graph for _, role, graph in found if role == "base")
+    graphs = {graph: name for name, _, graph in found}
+    # The first graph is the one that the others are paired with.
+    order = dict.fromkeys([base, *graphs, *(graph.with_head("centroid") for graph in graphs)])
+    labels = (f"{n}. {graphs.get(graph, 'centroid control')}" for n, graph in enumerate(order, 1))
+    scores = dict(zip(order, score(dict(zip(labels, order, strict=True))), strict=True))
+    rungs = []
+    for name, role, graph in found:
+        own, paired = scores[graph], None
+        if own.difference is not None and own.difference_interval:
+            paired = (own.difference, *own.difference_interval)
+        control = scores[graph.with_head("centroid")].value
+        rungs.append(
+            Rung(
+                name,
+                role,
+                own.dimensions,
+                own.value,
+                own.interval,
+                paired,
+                control,
+                own.predictions,
+            )
+        )
+    whole = [graph for _, role, graph in found if role in ("base", "step")][-1]
+    return rungs, scores[whole]
+
+
+def trained_rung(
+    name: str, network: Baseline, data: Dataset, metric: str, base: Rung | None
+) -> Rung:
+    """A trained baseline on the test images."""
+    if unknown := [each for each in network.classes if each not in data.classes]:
+        raise DataError(
+            f"{name} was trained on other data: {data.name} has no class {unknown[0]!r}"
+        )
+    indices = np.array([data.classes.index(each) for each in network.classes])
+    answers, test, count = indices[network.predict(data.test)][None], data.test, len(data.classes)
+    value, paired = metrics.measure(metric, test.targets, answers, count), None
+    if base is not None and base.predictions is not None:
+        ends = metrics.paired_interval(
+            metric, test.targets, answers, base.predictions, count, groups=test.groups
+        )
+        paired = (value - base.value, *ends)
+    interval = metrics.interval(metric, test.targets, answers, count, groups=test.groups)
+    return Rung(name, "trained", None, value, interval, paired, None, answers)
+
+
+def _steps(graph: Graph) -> Iterator[tuple[str, Graph]]:
+    """The first layer that the head sees, then each later one a kind of sentence at a time."""
+    started = False
+    for depth, layer in enumerate(graph.layers):
+        if layer.hidden:
+            continue
+        own = [each for each in graph.sentences if each.layer is layer]
+        kinds = list(dict.fromkeys(each.kind for each in own))
+        worded = all(each.call for each in own)
+        if started and worded and len(kinds) <= MOST_KINDS:
+            for count, kind in enumerate(kinds, 1):
+                kept = tuple(each.detector for each in own if each.kind in kinds[:count])
+                part = layer.model_copy(update={"detectors": kept})
+                yield f"+ {layer.name}: {kind}", _of_layers(graph, [*graph.layers[:depth], part])
+        else:
+            name = f"+ {layer.name}" if started else f"layer {layer.name}"
+            yield name, _of_layers(graph, graph.layers[: depth + 1])
+        started = True
+
+
+def _of_layers(graph: Graph, layers: Sequence[Layer]) -> Graph:
+    """Definitions are left behind, since they may name sentences that are gone."""
+
+    def bare(layer: Layer) -> Layer:
+        detectors = tuple(each.model_copy(update={"call": None}) for each in layer.detectors)
+        return layer.model_copy(update={"detectors": detectors})
+
+    return Graph(layers=tuple(map(bare, layers)), head=graph.head)
+
+
+def _with_and(layer: Layer, form: AndForm) -> Layer:
+    def changed(node: Node) -> Node:
+        if isinstance(node, And):
+            return And(form=form, terms=tuple(map(changed, node.terms)))
+        if isinstance(node, Unless):
+            return Unless(term=changed(node.term), veto=changed(node.veto), k=node.k)
+        return any_of(map(changed, node.terms)) if isinstance(node, Or) else node
+
+    detectors = (
+        Detector(node=changed(d.node), pooling=d.pooling, name=d.name) for d in layer.detectors
+    )
+    return layer.model_copy(update={"detectors": tuple(dict.fromkeys(detectors))})
+
+
+def _pixels(graph: Graph, shape: Sequence[int]) -> Graph:
+    """The pixels under the spec's head; those of a large image are averaged to a small one."""
+    channels, height, width = shape
+    grid = f"{min(height, PIXEL_GRID)}x{min(width, PIXEL_GRID)}"
+    words = "red\ngreen\nblue" if channels == 3 else "pixel"
+    return compile_spec(f"layer pixels grid={grid} normalise=none\n{words}").with_head(graph.head)

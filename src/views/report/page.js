@@ -1,0 +1,87 @@
+"use strict";
+// Python has drawn every frame; this only chooses which to show. Names go in as textContent.
+const numbers = JSON.parse(document.getElementById("numbers").textContent);
+const byId = (id) => document.getElementById(id);
+
+function browseVocabulary({ sentences, layouts }) {
+  const section = byId("vocabulary");
+  const articles = section.querySelectorAll("article");
+  const slider = byId("region");
+  const chosen = (name) => Number(section.querySelector(`[name=${name}]:checked`).value);
+
+  function regionBox(region, index, share) {
+    const box = document.createElement("i");
+    const [left, top, width, height] = region.box.map((percent) => `${percent}%`);
+    Object.assign(box.style, { left, top, width, height });
+    box.className = index === slider.valueAsNumber ? "box" : "cell";
+    box.style.setProperty("--share", region.finest ? share : 0);
+    box.dataset.index = index;
+    return box;
+  }
+
+  function update(event) {
+    const [image, current] = [chosen("image"), chosen("sentence")];
+    const sentence = sentences[current];
+    section.style.setProperty("--frame", image);
+    articles.forEach((article, index) => (article.hidden = index !== current));
+    byId("dimensions").hidden = !sentence.values;
+    if (!sentence.values) return;
+    const [regions, values] = [layouts[sentence.layout], sentence.values[image]];
+    const peak = Math.max(...values);
+    slider.max = regions.length - 1;
+    if (!event || event.target.name === "sentence") slider.value = values.indexOf(peak);
+    const place = slider.valueAsNumber;
+    byId("regions").replaceChildren(
+      ...regions
+        .map((region, index) => regionBox(region, index, values[index] / (peak || 1)))
+        .filter((_, index) => regions[index].finest || index === place),
+    );
+    const [english, name, value] = byId("dimension").querySelectorAll("span, code, b");
+    english.textContent = `${sentence.english}, ${regions[place].where}`;
+    name.textContent = sentence.name + regions[place].name;
+    value.textContent = values[place];
+    slider.setAttribute("aria-valuetext", regions[place].where);
+  }
+
+  section.addEventListener("input", update);
+  byId("regions").addEventListener("click", (event) => {
+    if (event.target.dataset.index === undefined) return;
+    slider.value = event.target.dataset.index;
+    update(event);
+  });
+  const chips = section.querySelector(".chips");
+  chips.scrollTop = chips.querySelector(":checked").parentNode.offsetTop - chips.clientHeight / 2;
+  update();
+}
+
+function turnProbe({ angles, period, responses }) {
+  const section = byId("probe");
+  const slider = byId("angle");
+  const channels = section.querySelectorAll(".channel");
+
+  function update() {
+    const frame = slider.valueAsNumber;
+    section.style.setProperty("--frame", frame);
+    section.style.setProperty("--turn", `${(100 * angles[frame]) / period}px`);
+    byId("degrees").textContent = `${angles[frame]}°`;
+    slider.setAttribute("aria-valuetext", `${angles[frame]} degrees`);
+    channels.forEach((channel, index) => {
+      channel.querySelector(".response").textContent = responses[index][frame];
+    });
+  }
+
+  slider.addEventListener("input", update);
+  for (const chart of section.querySelectorAll("svg")) {
+    const follow = (event) => {
+      const { left, width } = chart.getBoundingClientRect();
+      slider.value = Math.round((((event.clientX - left) / width) * period) / angles[1]);
+      update();
+    };
+    chart.addEventListener("pointermove", follow);
+    chart.addEventListener("pointerdown", follow);
+  }
+  update();
+}
+
+if (numbers.vocabulary) browseVocabulary(numbers.vocabulary);
+turnProbe(numbers.probe);

@@ -1,0 +1,150 @@
+"""One HTML file that needs no network: what a spec, a search or a trained network does."""
+
+import base64
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from torch import nn
+
+from ...compiler.graph import Graph
+from ...data.dataset import Dataset
+from ...data.load import load_data
+from ...data.sources import Source
+from ...errors import SightwordError
+from ...files import replacing
+from ...models.baselines import Baseline, is_baseline_file, load_baseline
+from ...models.metrics import metric_name
+from ...models.model import Model
+from ...models.scoring import Progress
+from ...runtime.network import Network
+from ...search.folder import open_run
+from ...search.result import SearchResult
+from ..layers import Preprocess
+from ..probe import TuningCurves
+from ..probe_targets import Probed
+from ..show_inputs import open_subject
+from .films import Films
+from .sections import Request, network_sections, open_rivals, spec_sections
+from .tuning import tuning_view
+
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def write_report(
+    target: Probed | SearchResult | TuningCurves,
+    path: str | os.PathLike[str],
+    *,
+    data: Dataset | Source | None = None,
+    compare: Probed | Iterable[Probed] = (),
+    split: str | None = None,
+    seeds: int = 1,
+    metric: str | None = None,
+    redundancy: bool = True,
+    layer: str | None = None,
+    size: int | tuple[int, int] | None = None,
+    preprocess: Preprocess | None = None,
+    title: str | None = None,
+    progress: Progress | None = None,
+) -> None:
+    """Write a report on a spec, a model, a search folder, a baseline, a module or tuning curves.
+
+    With ``data`` it has scores too: ``split``, ``seeds`` and ``metric`` are those of
+    ``score_specs``, ``compare`` adds specs and baselines to the ladder, and ``redundancy`` costs a
+    fit for each sentence. ``layer``, ``size`` and ``preprocess`` are those of ``tuning_curves``.
+    """
+    check_path(path)
+    subject, run, name = _open(target)
+    rivals = open_rivals(compare)
+    if data is None and (rivals or split or metric or seeds != 1):
+        raise SightwordError("--compare, --split, --seeds and --metric need --data")
+    if data is not None and isinstance(subject, TuningCurves):
+        raise SightwordError("a report on tuning curves takes no data; give the network instead")
+    if data is not None and not isinstance(data, Dataset):
+        data = load_data(data, like=subject if isinstance(subject, Model) else None)
+    recorded = run.settings if run else {}
+    metric = metric_name(metric or recorded.get("metric", "accuracy"))
+    request = Request(
+        data, rivals, split, seeds, metric, recorded.get("class_weight"), redundancy,
+        layer, size, preprocess, progress or (lambda *_: None),
+    )  # fmt: skip
+    films = Films()
+    if isinstance(subject, TuningCurves):
+        sections = {"probe": tuning_view([subject], films)}
+    elif isinstance(subject, Graph | Model):
+        sections = spec_sections(subject, run, request, films)
+    else:
+        sections = network_sections(subject, title or name, request, films)
+    with replacing(path) as scratch:
+        page = _render(title or name, sections | {"data": data, "metric": metric}, films)
+        scratch.write_text(page, encoding="utf-8", newline="\n")
+
+
+def check_path(path: str | os.PathLike[str]) -> None:
+    """Refuse, before minutes of fitting, a file that cannot be a report."""
+    target = Path(path)
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise SightwordError(f"cannot write {path}: a report's name must end in .html")
+    if target.is_dir() or not target.parent.is_dir():
+        cause = "it is a folder" if target.is_dir() else f"there is no folder {target.parent}"
+        raise SightwordError(f"cannot write {path}: {cause}")
+
+
+def _open(
+    target: Any,
+) -> tuple[Graph | Model | Baseline | nn.Module | TuningCurves, SearchResult | None, str]:
+    """What to report on, the search that made it if one did, and a name for it."""
+    if isinstance(target, Network):
+        target = target.graph
+    if isinstance(target, SearchResult):
+        return target.graph, target, "A search"
+    if isinstance(target, TuningCurves):
+        return target, None, f"Layer {target.layer}"
+    if isinstance(target, Baseline):
+        return target, None, f"Baseline {target.kind}"
+    if isinstance(target, nn.Module):
+        return target, None, type(target).__name__
+    # os.path, since Path.exists raises on a spec's text that is too long for a file name.
+    if isinstance(target, str | os.PathLike) and os.path.exists(target):  # noqa: PTH110
+        name = Path(target).resolve().name
+        if Path(target).is_dir():
+            run = open_run(target)
+            return run.graph, run, name
+        if is_baseline_file(target):
+            return load_baseline(target), None, name
+        return open_subject(target), None, name
+    subject = open_subject(target)
+    return subject, None, "A model" if isinstance(subject, Model) else "A spec"
+
+
+def _render(title: str, sections: dict[str, Any], films: Films) -> str:
+    def asset(name: str) -> str:
+        return files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["percent"] = lambda value, sign="": f"{100 * value:{sign}z.1f}"
+    environment.filters["thousands"] = "{:,}".format
+    script = asset("page.js")
+    page = environment.get_template("page.html").render(
+        sections,
+        title=title,
+        style=asset("page.css") + films.css(),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        numbers={
+            key: sections[key]["script"] for key in ("vocabulary", "probe") if key in sections
+        },
+    )
+    # A name could otherwise turn the text around it backwards, or fail to be UTF-8.
+    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", page)

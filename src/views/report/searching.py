@@ -1,0 +1,49 @@
+"""Choosing sentences: how many there are, which are synonyms, and what a search found."""
+
+import math
+from typing import Any
+
+from ...compiler.graph import Graph
+from ...compiler.nodes import Word
+from ...data.dataset import Dataset
+from ...models.scoring import Progress
+from ...search.redundancy import redundancy
+from ...search.result import SearchResult
+from ...search.vocabulary import vocabulary
+from .charts import Scale
+
+
+def count_view(graph: Graph) -> list[tuple[str, int, float]]:
+    """The spec's own vocabulary beside the sentences that could be written with it."""
+    counts = [
+        ("terms: first words and named sentences", len(vocabulary(graph, order=1, radius=0))),
+        (
+            "sentences in this spec",
+            sum(not isinstance(s.detector.node, Word) for s in graph.sentences),
+        ),
+        ("pairs of terms within one cell", len(vocabulary(graph, order=2, radius=1))),
+        ("triples within one cell", len(vocabulary(graph, order=3, radius=1))),
+        (
+            "triples within two cells, with unless",
+            len(vocabulary(graph, order=3, radius=2, unless=True)),
+        ),
+    ]
+    most = math.log1p(max(count for _, count in counts))
+    return [(name, count, round(100 * math.log1p(count) / most, 1)) for name, count in counts]
+
+
+def redundancy_view(graph: Graph, data: Dataset, metric: str, progress: Progress) -> dict[str, Any]:
+    rows = redundancy(graph, data, metric=metric, progress=progress)
+    ends = [0.0, *(end for row in rows for end in (row.low, row.high))]
+    lowest = {each.name for each in graph.sentences if each.layer.name == graph.layers[0].name}
+    return {"rows": rows, "lowest": lowest, "scale": Scale(ends)}
+
+
+def front_view(run: SearchResult) -> dict[str, Any]:
+    """Score against size, and the winner against its controls."""
+    return {
+        "run": run,
+        "x": Scale((point.dimensions for point in run.front), whole=True),
+        "y": Scale(point.score for point in run.front),
+        "scale": Scale([0.0, *(end for each in run.controls for end in (each.low, each.high))]),
+    }

@@ -1,0 +1,199 @@
+"""Which sections a report has, and the measurements behind them."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from ...compiler.graph import Graph
+from ...compiler.source import read_spec
+from ...data.dataset import Dataset
+from ...errors import SightwordError
+from ...models.baselines import Baseline, is_baseline_file, load_baseline
+from ...models.entries import gather
+from ...models.model import Model
+from ...models.scores import Score
+from ...models.scoring import Options, Progress, score_specs
+from ...search.result import SearchResult
+from ..drawing import draw_graph
+from ..layers import Preprocess
+from ..matching import match_channels
+from ..probe import TuningCurves, tuning_curves
+from .charts import Scale, confusion_view
+from .films import Films, data_uri
+from .ladder import Rung, climb, designs, trained_rung
+from .searching import count_view, front_view, redundancy_view
+from .tuning import tuning_view
+from .vocabulary import vocabulary_view
+
+MOST_LAYERS = 6
+MATCHED_PIXELS = 500_000
+Rivals = list[tuple[str, Graph | Baseline]]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of ``write_report``."""
+
+    data: Dataset | None
+    rivals: Rivals
+    split: str | None
+    seeds: int
+    metric: str
+    class_weight: str | None
+    redundancy: bool
+    layer: str | None
+    size: int | tuple[int, int] | None
+    preprocess: Preprocess | None
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        Options(seeds=self.seeds, split=self.split)
+
+    def probe(self, model: Any, layer: str | None) -> TuningCurves:
+        return tuning_curves(model, layer, size=self.size, preprocess=self.preprocess)
+
+
+def open_rivals(compare: Any) -> Rivals:
+    single = isinstance(compare, str | os.PathLike) or not isinstance(compare, Iterable)
+    rivals: Rivals = []
+    for number, each in enumerate(
+        [compare] if single or isinstance(compare, Graph) else compare, 1
+    ):
+        on_disk = isinstance(each, str | os.PathLike) and os.path.isfile(each)  # noqa: PTH113
+        if isinstance(each, Baseline):
+            rivals.append((f"baseline {each.kind}", each))
+        elif on_disk and is_baseline_file(each):
+            rivals.append((Path(each).name, load_baseline(each)))
+        else:
+            for name, found in gather([each]):
+                if isinstance(found, Model):
+                    raise SightwordError(f"{name} is a fitted model; compare specs or baselines")
+                rivals.append((f"spec {number}" if name == "spec 1" else name, found))
+    return rivals
+
+
+def spec_sections(
+    subject: Graph | Model, run: SearchResult | None, request: Request, films: Films
+) -> dict[str, Any]:
+    graph, data = subject.graph if isinstance(subject, Model) else subject, request.data
+    rule = subject.preprocessing if isinstance(subject, Model) else data and data.preprocessing
+    least = graph.smallest_image
+    size = rule.shape[1:] if rule else (max(28, least[0]), max(28, least[1]))
+    graph.check_size(*size)
+    layers = [request.layer] if request.layer else [each.name for each in graph.layers]
+    sections: dict[str, Any] = {
+        "graph": graph,
+        "size": size,
+        "drawing": _drawing(graph, size),
+        "probe": tuning_view([request.probe(graph, name) for name in layers[:MOST_LAYERS]], films),
+        "counts": count_view(graph),
+    }
+    if run is not None:
+        sections["front"] = front_view(run)
+    if data is None:
+        return sections | {"vocabulary": vocabulary_view(graph, None, (), size, films)}
+    if isinstance(subject, Model):
+        if data.preprocessing.shape != subject.preprocessing.shape:
+            raise SightwordError(
+                f"the model takes {subject.preprocessing} images and these are"
+                f" {data.preprocessing}; read them with load_data(..., like=model)"
+            )
+        # Images read for a model have no test part kept from the rungs, which are fitted afresh.
+        request = replace(request, split="validation")
+    sections["ladder"], own = _ladder(graph, data, request)
+    classes = list(data.classes)
+    if isinstance(subject, Model):
+        (own,) = score_specs(subject, data, metric=request.metric)
+        classes = list(dict.fromkeys([*classes, *subject.classes]))
+    sections["score"] = own
+    sections["confusion"] = confusion_view(own.labels, own.predictions[0], classes)
+    sections["confusion"]["split"] = own.split
+    if request.redundancy:
+        sections["redundancy"] = redundancy_view(graph, data, request.metric, request.progress)
+    request.progress("vocabulary", 0, None)
+    return sections | {"vocabulary": vocabulary_view(graph, data.train, data.classes, size, films)}
+
+
+def network_sections(
+    network: Baseline | nn.Module, name: str, request: Request, films: Films
+) -> dict[str, Any]:
+    data = request.data
+    if data is not None and request.size is None and not isinstance(network, Baseline):
+        request = replace(request, size=data.preprocessing.shape[1:])
+    curves = request.probe(network, request.layer)
+    if data is None:
+        return {"probe": tuning_view([curves], films)}
+    height, width = data.preprocessing.shape[1:]
+    words = read_spec("depth/full" if min(height, width) >= 12 else "depth/layer1")
+    sample = data.train.take(slice(max(20, MATCHED_PIXELS // (height * width))))
+    matches = []
+    if min(height, width) >= max(words.smallest_image):
+        matches = match_channels(
+            network, words, sample, layer=request.layer, preprocess=request.preprocess
+        )
+    sections: dict[str, Any] = {"probe": tuning_view([curves], films, matches)}
+    if isinstance(network, Baseline):
+        request = replace(request, rivals=[(name, network), *request.rivals])
+    if request.rivals:
+        sections["ladder"] = ladder = _ladder(None, data, request)[0]
+        if isinstance(network, Baseline):
+            answers = next(r for r in ladder["rungs"] if r.role == "trained").predictions[0]
+            sections["confusion"] = confusion_view(data.test.targets, answers, data.classes)
+            sections["confusion"]["split"] = "test"
+    return sections
+
+
+def _ladder(graph: Graph | None, data: Dataset, request: Request) -> tuple[dict[str, Any], Any]:
+    """The ladder, and the Score of the spec itself. Without a spec, only the rivals stand on it."""
+    trained = [(name, each) for name, each in request.rivals if isinstance(each, Baseline)]
+    if trained and request.split == "validation":
+        raise SightwordError(
+            f"{trained[0][0]} was trained on the validation images too, so it can stand only on"
+            " the ladder of a spec that is scored on test images"
+        )
+    if trained and data.train is data.test:
+        warnings.warn(
+            f"{data.name} has no test part, so images that were trained on may be scored",
+            stacklevel=2,
+        )
+    found = designs(graph, data.preprocessing.shape) if graph else []
+    for name, each in request.rivals:
+        if isinstance(each, Graph):
+            found.append((name, "variant" if found else "base", each))
+
+    def score(graphs: dict[str, Graph]) -> list[Score]:
+        options: dict[str, Any] = {
+            key: getattr(request, key) for key in ("seeds", "split", "metric", "class_weight")
+        }
+        return score_specs(graphs, data, progress=request.progress, **options)
+
+    rungs: list[Rung] = []
+    own = None
+    if found:
+        rungs, own = climb(found, score)
+    base = next((rung for rung in rungs if rung.role == "base"), None)
+    rungs += [trained_rung(name, each, data, request.metric, base) for name, each in trained]
+    ends = [end for rung in rungs for end in rung.interval]
+    view = {
+        "rungs": rungs,
+        "base": base,
+        "scale": Scale(ends),
+        "split": own.split if own else "test",
+        "images": own.images if own else len(data.test),
+        "seeds": request.seeds,
+    }
+    return view, own
+
+
+def _drawing(graph: Graph, size: tuple[int, int]) -> dict[str, str]:
+    try:
+        svg = draw_graph(graph, size=size).to_svg()
+    except SightwordError as error:
+        warnings.warn(f"the report has no drawing of the graph: {error}", stacklevel=2)
+        return {"problem": str(error)}
+    return {"source": data_uri("image/svg+xml", svg.encode())}

@@ -1,0 +1,64 @@
+"""The probe's slider: for every angle, the picture shown and each channel's map and response."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..matching import Match
+from ..probe import TuningCurves
+from ..probe_measures import relative
+from ..probe_targets import SOBEL_X
+from .films import Films
+
+MOST_CHANNELS = 64
+MOST_FRAMES = 72
+
+
+def tuning_view(
+    layers: Sequence[TuningCurves], films: Films, matches: Sequence[Match] = ()
+) -> dict[str, Any]:
+    """The layers were probed alike. ``matches`` name the channels of a trained layer."""
+    first = layers[0]
+    frames = slice(None, None, -(-len(first.angles) // MOST_FRAMES))
+    angles, period = first.angles[frames], first.stimulus.period
+    views, responses = [], []
+    for curves in layers:
+        shares, channels = relative(curves.responses), []
+        for index, channel in enumerate(curves.channels[:MOST_CHANNELS]):
+            kernel = curves.kernels[index]
+            xs = 100 * np.append(curves.angles, period) / period
+            ys = 100 - 92 * np.append(shares[index], shares[index, 0])
+            shown = curves.drawing(angles, channel.value)[:, None]
+            channels.append(
+                {
+                    "tuning": channel,
+                    "kernel": None if kernel is None else films.of_kernel(kernel),
+                    "probe": None if channel.value is None else films.of_images(shown),
+                    "film": films.of_maps(curves.maps[index, frames], together=True),
+                    "curve": " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True)),
+                    "match": matches[index] if matches else None,
+                }
+            )
+            decimals = 2 - math.floor(math.log10(channel.peak or 1))
+            responses.append(curves.responses[index, frames].round(decimals).tolist())
+        views.append({"curves": curves, "channels": channels})
+    middle = first.values[len(first.values) // 2]
+    pictures = first.drawing(angles, middle)[:, None]
+    ticks = np.arange(4) * period // 4
+    glyphs = first.stimulus.draw(ticks, middle, size=(17, 17), line_width=1.5)
+    has_kernels = any(kernel is not None for curves in layers for kernel in curves.kernels)
+    return {
+        "layers": views,
+        "stimulus": first.stimulus,
+        "frames": len(angles),
+        "film": films.of_images(pictures),
+        "aspect": pictures.shape[3] / pictures.shape[2],
+        "ticks": [
+            (tick, films.of_images([1 - glyph[None]]))
+            for tick, glyph in zip(ticks, glyphs, strict=True)
+        ],
+        "sobel": [films.of_kernel(kernel) for kernel in (SOBEL_X, SOBEL_X.T)] * has_kernels,
+        "script": {"angles": angles.tolist(), "period": period, "responses": responses},
+    }

@@ -1,0 +1,156 @@
+"""The vocabulary to click through: each sentence's terms, regions and patches on a few images."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...compiler.english import region_english
+from ...compiler.graph import Graph
+from ...compiler.nodes import Node
+from ...compiler.sentences import Column, Sentence
+from ...data.dataset import Split
+from ...runtime.extract import extract
+from ...runtime.network import Network
+from ..show_inputs import Pixels
+from ..show_terms import (
+    Box,
+    Patch,
+    Term,
+    contour,
+    region_box,
+    sentence_maps,
+    steps_of,
+    strongest_patches,
+    surroundings,
+    term_map,
+)
+from ..stimuli import STIMULI
+from .films import Films
+
+MOST_SENTENCES = 250
+MOST_TERMS = 40
+MOST_REGIONS = 1024
+SAMPLES = 10
+PATCHES = 6
+_PATCH_PIXELS = 8_000_000
+"""Patches are sought in as many of the first training images as have this many pixels."""
+
+
+def vocabulary_view(
+    graph: Graph, train: Split | None, classes: Sequence[str], size: Sequence[int], films: Films
+) -> dict[str, Any]:
+    """Without training images, the sentences are shown on the probe's shapes."""
+    images, names = _shapes(size) if train is None else _samples(train, classes)
+    size, sentences = images.shape[2:], graph.sentences[:MOST_SENTENCES]
+    network, features = Network(graph), extract(graph, images)
+    made = {
+        (each.layer.name, each.detector.node): maps
+        for each, maps in sentence_maps(network, images).items()
+    }
+
+    def tile(term: Term, sentence: Sentence) -> dict[str, Any]:
+        key: tuple[str, Node] = sentence.layer.name, term.node
+        if key not in made:
+            made[key] = term_map(network, images, term.node, sentence.layer)
+        return {"label": term.label, "film": films.of_maps(made[key]), "glyph": contour(term.node)}
+
+    def patch_tile(patch: Patch) -> dict[str, Any]:
+        assert train is not None
+        view = surroundings(patch.box, size)
+        pixels = train.images[patch.image, :, view.top : view.bottom, view.left : view.right]
+        return {
+            "film": films.of_images([pixels]),
+            "box": _percents(patch.box, view),
+            "label": classes[train.targets[patch.image]],
+            "aspect": pixels.shape[2] / pixels.shape[1],
+        }
+
+    searched = 0 if train is None else min(len(train), max(50, _PATCH_PIXELS // images[0, 0].size))
+    patches: list[list[Patch]] = [[] for _ in sentences]
+    if train is not None:
+        patches = strongest_patches(graph, sentences, train.images[:searched], PATCHES)
+    entries, layouts, numbers = [], dict[object, int](), []
+    regions: list[list[dict[str, Any]]] = []
+    for sentence, found in zip(sentences, patches, strict=True):
+        steps = steps_of(sentence)
+        if long := sum(len(step.terms) for step in steps) > MOST_TERMS:
+            steps = [steps[-1]._replace(terms=())]
+        browsable = 0 < len(sentence.columns) <= MOST_REGIONS
+        entries.append(
+            {
+                "sentence": sentence,
+                "long": long,
+                "browsable": browsable,
+                "glyph": contour(sentence.detector.node),
+                "steps": [
+                    (step, [tile(term, sentence) for term in (*step.terms, step.result)])
+                    for step in steps
+                ],
+                "patches": list(map(patch_tile, found)),
+            }
+        )
+        key = sentence.layer.cell, sentence.detector.pooling
+        if browsable and layouts.setdefault(key, len(regions)) == len(regions):
+            regions.append(_regions(sentence, size))
+        values = (
+            features[:, sentence.columns].astype(float).round(4).tolist() if browsable else None
+        )
+        numbers.append(
+            {
+                "name": sentence.name,
+                "english": sentence.english,
+                "layout": layouts.get(key),
+                "values": values,
+            }
+        )
+    return {
+        "entries": entries,
+        "left_out": len(graph.sentences) - len(sentences),
+        "film": films.of_images(images),
+        "images": names,
+        "aspect": size[1] / size[0],
+        "searched": searched,
+        "script": {"sentences": numbers, "layouts": regions},
+    }
+
+
+def _regions(sentence: Sentence, size: Sequence[int]) -> list[dict[str, Any]]:
+    pooling, whole = sentence.detector.pooling, Box(0, 0, size[1], size[0])
+    return [
+        {
+            "name": Column(sentence, *region).name.removeprefix(sentence.name),
+            "where": region_english(region, pooling),
+            "box": _percents(region_box(sentence, region, size), whole),
+            "finest": region.grid == pooling.grid,
+        }
+        for region in pooling.kept
+    ]
+
+
+def _percents(box: Box, view: Box) -> list[float]:
+    """Left, top, width and height of a box, in percent of a view."""
+    wide, high = view.right - view.left, view.bottom - view.top
+    shares = (
+        (box.left - view.left) / wide,
+        (box.top - view.top) / high,
+        (box.right - box.left) / wide,
+        (box.bottom - box.top) / high,
+    )
+    return [round(100 * share, 2) for share in shares]
+
+
+def _samples(train: Split, classes: Sequence[str]) -> tuple[Pixels, list[str]]:
+    """The first image of each class; of few classes, several."""
+    present = np.unique(train.targets)[:SAMPLES]
+    each = max(1, 6 // len(present))
+    rows = np.concatenate([np.flatnonzero(train.targets == label)[:each] for label in present])
+    return train.images[rows], [classes[label] for label in train.targets[rows]]
+
+
+def _shapes(size: Sequence[int]) -> tuple[Pixels, list[str]]:
+    pictures = [
+        shape.draw([30], shape.values[len(shape.values) // 2], size=(size[0], size[1]))
+        for shape in STIMULI.values()
+    ]
+    return np.stack(pictures), list(STIMULI)
