@@ -22,7 +22,7 @@ def combine(step: Step, inputs: Sequence[Tensor]) -> Tensor:
     """Run a group of like steps; ``inputs[i]`` stacks the i-th input of each."""
     match step.operation:
         case "coarsen":
-            return functional.avg_pool2d(inputs[0], int(step.values[0]), ceil_mode=True)
+            return _coarsen(inputs[0], int(step.values[0]))
         case "shift":
             return _shift(inputs[0], *step.values)
         case "min":
@@ -37,6 +37,15 @@ def combine(step: Step, inputs: Sequence[Tensor]) -> Tensor:
         case "unless":
             return torch.sub(inputs[0], inputs[1], alpha=step.values[0]).relu()
     raise NotImplementedError(step.operation)
+
+
+def _coarsen(maps: Tensor, factor: int) -> Tensor:
+    height, width = maps.shape[-2:]
+    if torch.compiler.is_compiling() or factor > 4 or height % factor or width % factor:
+        return functional.avg_pool2d(maps, factor, ceil_mode=True)
+    # The same, several times as fast.
+    rows = functools.reduce(torch.add, maps.unflatten(-2, (-1, factor)).unbind(-2))
+    return functools.reduce(torch.add, rows.unflatten(-1, (-1, factor)).unbind(-1)) / factor**2
 
 
 def _shift(maps: Tensor, dx: float, dy: float) -> Tensor:

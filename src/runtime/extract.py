@@ -1,6 +1,7 @@
 """Features for arrays of images: what estimators, commands and the search call."""
 
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -10,6 +11,9 @@ from ..compiler.graph import Graph
 from ..errors import DataError, SightwordError
 from .network import Network
 from .plan import Plan, cells
+
+if TYPE_CHECKING:
+    from .fused.layout import Program
 
 _WORTH_FUSING = 20_000_000
 """The cells, over all maps and images, from which a job loads the fused path."""
@@ -24,42 +28,64 @@ def extract(
     rounding. ``fused`` chooses one whatever the size, and the fused path then gives an image the
     same bits in any batch. A spec that it cannot run takes the plain path all the same.
     """
-    if images.ndim != 4 or images.shape[1] not in (1, 3):
-        raise DataError(f"images must be (N, C, H, W) with 1 or 3 channels, not {images.shape}")
-    if images.dtype != np.uint8 and images.dtype.kind != "f":
-        raise DataError(f"images must be uint8, or floats in 0..1, not {images.dtype}")
-    on_cpu = torch.device(device).type == "cpu"
-    if fused and not on_cpu:
-        raise SightwordError(f"the fused path runs on the CPU, not on `{device}`")
-    count, channels, height, width = images.shape
-    graph.check_size(height, width)
-    features = np.empty((count, graph.dimensions), np.float32)
-    if not count:
+    return Extractor(graph, device, fused=fused)(images)
+
+
+class Extractor:
+    """``extract`` for a job that comes in batches: it plans once, and its size is theirs in all."""
+
+    def __init__(self, graph: Graph, device: str = "cpu", *, fused: bool | None = None) -> None:
+        self._graph, self._device = graph, torch.device(device)
+        if fused and self._device.type != "cpu":
+            raise SightwordError(f"the fused path runs on the CPU, not on `{device}`")
+        self._fused = fused if self._device.type == "cpu" else False
+        self._work = 0
+        self._programs: dict[tuple[int, ...], Program | None] = {}
+
+    def __call__(self, images: NDArray[Any]) -> NDArray[np.float32]:
+        if images.ndim != 4 or images.shape[1] not in (1, 3):
+            shape = images.shape
+            raise DataError(f"images must be (N, C, H, W) with 1 or 3 channels, not {shape}")
+        if images.dtype != np.uint8 and images.dtype.kind != "f":
+            raise DataError(f"images must be uint8, or floats in 0..1, not {images.dtype}")
+        self._graph.check_size(*images.shape[2:])
+        features = np.empty((len(images), self._graph.dimensions), np.float32)
+        if len(images) and not (self._fuses(images) and self._fill_fused(images, features)):
+            self._fill_plainly(images, features)
         return features
-    if on_cpu and fused is not False:
-        plan = Plan.of(graph)
-        if fused or count * _work(plan, height, width) >= _WORTH_FUSING:
-            from .fused import runner
 
-            if program := runner.prepare(plan, channels, height, width):
-                runner.run(program, images, features, torch.get_num_threads())
-                return features
-    _fill_plainly(graph, images, features, device)
-    return features
+    @cached_property
+    def _plan(self) -> Plan:
+        return Plan.of(self._graph)
 
+    @cached_property
+    def _network(self) -> Network:
+        return Network(self._graph).to(self._device)
 
-def _work(plan: Plan, height: int, width: int) -> int:
-    return sum(cells(height, step.cell) * cells(width, step.cell) for step in plan.steps)
+    def _fuses(self, images: NDArray[Any]) -> bool:
+        if self._fused is not None:
+            return self._fused
+        count, _, height, width = images.shape
+        sizes = (cells(height, step.cell) * cells(width, step.cell) for step in self._plan.steps)
+        self._work += count * sum(sizes)
+        return self._work >= _WORTH_FUSING
 
+    def _fill_fused(self, images: NDArray[Any], features: NDArray[np.float32]) -> bool:
+        from .fused import runner
 
-def _fill_plainly(
-    graph: Graph, images: NDArray[Any], features: NDArray[np.float32], device: str
-) -> None:
-    network = Network(graph).to(device)
-    step = network.batch_size(images.shape[2], images.shape[3], torch.device(device))
-    kind = np.uint8 if images.dtype == np.uint8 else np.float32
-    with torch.inference_mode():
-        for start in range(0, len(images), step):
-            batch = torch.from_numpy(np.array(images[start : start + step], kind, order="C"))
-            batch = batch.to(device) / 255 if kind is np.uint8 else batch.to(device)
-            features[start : start + step] = network(batch).cpu().numpy()
+        shape = images.shape[1:]
+        if shape not in self._programs:
+            self._programs[shape] = runner.prepare(self._plan, *shape)
+        if program := self._programs[shape]:
+            runner.run(program, images, features, torch.get_num_threads())
+        return program is not None
+
+    def _fill_plainly(self, images: NDArray[Any], features: NDArray[np.float32]) -> None:
+        step = self._network.batch_size(images.shape[2], images.shape[3], self._device)
+        kind = np.uint8 if images.dtype == np.uint8 else np.float32
+        with torch.inference_mode():
+            for start in range(0, len(images), step):
+                pixels = np.array(images[start : start + step], kind, order="C")
+                batch = torch.from_numpy(pixels).to(self._device)
+                batch = batch / 255 if kind is np.uint8 else batch
+                features[start : start + step] = self._network(batch).cpu().numpy()

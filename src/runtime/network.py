@@ -16,9 +16,15 @@ from .plan import LUMA, NORM_EPSILON, Output, Plan, cells
 from .pooling import pool
 from .words import Picture, measure
 
-_CPU_FLOATS = 4_000_000
+_CPU_FLOATS = 2_000_000
 _GPU_FLOATS = 200_000_000
-"""How many numbers the maps of one batch may hold: about a last-level cache, or a GPU's share."""
+"""How many numbers the maps of one batch may hold: a share of the cache, or of a GPU."""
+_FLOATS_PER_GROUP = 40_000
+"""What each group of steps adds to that, since each has a fixed cost in every batch."""
+
+# Once glibc has freed a block this large, it keeps that much freed memory for reuse. Otherwise
+# it hands each batch's maps back to the system, and page faults take half of the time.
+torch.empty(30 * 2**20, dtype=torch.uint8, device="cpu")
 
 
 class Network(nn.Module):
@@ -67,6 +73,7 @@ class Network(nn.Module):
         steps = [(self._plan.steps[group[0]].cell, len(group)) for group in self._groups]
         floats = sum(count * cells(height, cell) * cells(width, cell) for cell, count in steps)
         budget = _CPU_FLOATS if device.type == "cpu" else _GPU_FLOATS
+        budget += _FLOATS_PER_GROUP * len(steps)
         return max(1, budget // (floats + 8 * height * width))
 
     def maps(self, images: Tensor) -> dict[str, Tensor]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler.graph import Graph
-from ..compiler.nodes import And, Node, Or, Ref, Shift, Word
+from ..compiler.nodes import Node, Ref, Word
 from ..compiler.pooling import Pooling
 
 Operation = Literal["word", "coarsen", "shift", "min", "geomean", "product", "or", "unless"]
@@ -51,6 +51,7 @@ class Plan:
     """Runs of features that are each divided by their own length."""
     _slots: dict[Step, int] = field(default_factory=dict)
     _named: dict[str, int] = field(default_factory=dict)
+    _leaves: dict[object, int] = field(default_factory=dict)
 
     @classmethod
     def of(cls, graph: Graph) -> "Plan":
@@ -72,17 +73,26 @@ class Plan:
 
     def add(self, node: Node, cell: int) -> int:
         """The slot of a node's map in cells of the given size."""
-        if isinstance(node, Word | Ref):
-            named = isinstance(node, Ref)
-            source = self._named[node.name] if named else self._slot(Step("word", 1, word=node))  # type: ignore[arg-type]
-            factor = cell // self.steps[source].cell
-            return self._slot(Step("coarsen", cell, (source,), (factor,))) if factor > 1 else source
-        inputs = tuple(self.add(child, cell) for child in node.children)
-        if isinstance(node, Shift):
+        # The search plans thousands of graphs, and pydantic's isinstance and == are slow.
+        if node.op == "word" or node.op == "ref":
+            key = node.key, cell
+            if key not in self._leaves:
+                self._leaves[key] = self._add_leaf(node, cell)
+            return self._leaves[key]
+        inputs = tuple([self.add(child, cell) for child in node.children])
+        if node.op == "shift":
             return self._slot(Step("shift", cell, inputs, (node.dx, node.dy)))
-        if isinstance(node, And | Or):
-            return self._slot(Step(node.form if isinstance(node, And) else "or", cell, inputs))
-        return self._slot(Step("unless", cell, inputs, (node.k,)))
+        if node.op == "unless":
+            return self._slot(Step("unless", cell, inputs, (node.k,)))
+        return self._slot(Step(node.form if node.op == "and" else "or", cell, inputs))
+
+    def _add_leaf(self, node: Word | Ref, cell: int) -> int:
+        if node.op == "ref":
+            source = self._named[node.name]
+        else:
+            source = self._slot(Step("word", 1, word=node))
+        factor = cell // self.steps[source].cell
+        return self._slot(Step("coarsen", cell, (source,), (factor,))) if factor > 1 else source
 
     def _slot(self, step: Step) -> int:
         slot = self._slots.setdefault(step, len(self.steps))

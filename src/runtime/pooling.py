@@ -25,4 +25,5 @@ def _pool_last(maps: Tensor, regions: int, pooling: Pooling) -> Tensor:
         windows = region_windows(size, regions, pooling.overlap)
         return torch.stack([maps[..., start:stop].amax(-1) for start, stop in windows], dim=-1)
     weights = region_weights(size, regions, pooling.pool, pooling.overlap)
-    return maps @ torch.tensor(weights.T.copy(), dtype=maps.dtype, device=maps.device)
+    # Contiguous maps make this one large product instead of many tiny ones.
+    return maps.contiguous() @ torch.tensor(weights.T.copy(), dtype=maps.dtype, device=maps.device)

@@ -17,22 +17,23 @@ _ROUNDER = 1.5 * 2**23
 _ARCTANGENT = tuple(
     term / math.pi
     for term in (
-        *(1.0, -0.3333314528, 0.1999355085, -0.1420889944, 0.1065626393),
+        *(-0.3333314528, 0.1999355085, -0.1420889944, 0.1065626393),
         *(-0.0752896400, 0.0429096138, -0.0161657367, 0.0028662257),
     )
 )
-"""atan(t) / πt in powers of t², within 2e-8 up to t = 1 (Abramowitz and Stegun, 4.4.49)."""
-_LOGARITHM = tuple(2 / (n * math.log(2)) for n in (1, 3, 5, 7, 9))
+"""(atan(t) − t) / πt³ in powers of t², within 2e-8 up to t = 1 (Abramowitz and Stegun, 4.4.49)."""
+_LOGARITHM = tuple(2 / (n * math.log(2)) for n in range(1, 16, 2))
 """log₂((1 + s) / (1 − s)) / s in powers of s²."""
 _EXPONENTIAL = tuple(math.log(2) ** n / math.factorial(n) for n in range(8))
 
 
 @inlined
 def _polynomial(x: Lanes, terms: tuple[float, ...]) -> Lanes:
-    total = x * terms[-1] + terms[-2]
-    for index in range(len(terms) - 3, -1, -1):
-        total = total * x + terms[index]
-    return total
+    """Of eight terms, lowest first, by Estrin's scheme: Horner's waits on one long chain."""
+    square = x * x
+    low = (x * terms[1] + terms[0]) + (x * terms[3] + terms[2]) * square
+    high = (x * terms[5] + terms[4]) + (x * terms[7] + terms[6]) * square
+    return low + high * (square * square)
 
 
 @inlined
@@ -142,7 +143,8 @@ def position(a: int, b: int, c: int, d: int, k: int) -> Lanes:
     x, y = absolute(gx), absolute(gy)
     longer = most(x, y)
     slope = least(x, y) / most(longer, 1e-12)
-    angle = slope * _polynomial(slope * slope, _ARCTANGENT)
+    square = slope * slope
+    angle = slope * (1 / math.pi) + (slope * square) * _polynomial(square, _ARCTANGENT)
     angle = if_less(x, y, 0.5 - angle, angle)
     angle = if_less(gx, 0.0, 1.0 - angle, angle) * constant(k, 0)
     return if_less(longer, 1e-12, 0.0, if_less(gy, 0.0, constant(k, 1) - angle, angle))
