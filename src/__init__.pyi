@@ -20,6 +20,7 @@ from .models.scoring import score_specs as score_specs
 from .models.starter import starter_spec as starter_spec
 from .runtime.network import Network as Network
 from .search.estimator import SpecSearch as SpecSearch
+from .search.folder import open_run as open_run
 from .search.redundancy import redundancy as redundancy
 from .search.run import search_spec as search_spec
 from .search.vocabulary import vocabulary as vocabulary

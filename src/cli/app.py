@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..errors import SightwordError
-from . import graph, init, models, probe, report, score, search, show, specs
+from . import graph, init, models, probe, report, score, search, show, specs, vocabulary
 
 app = typer.Typer(
     name="sightword",
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (init, specs, graph, score, search, models, show, probe, report):
+for module in (init, specs, graph, score, vocabulary, search, models, show, probe, report):
     app.add_typer(module.commands)
 
 

@@ -1,5 +1,161 @@
-"""Commands."""
+"""``search`` and ``redundancy``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from . import console
+from .data_options import DataOptions, with_data
+from .fit_options import DeviceOption, HeadOption, MetricOption, SchedulerOption
+from .score import percent, span
+from .vocabulary import AndForm, Or, Radius, Strength, Unless, Words
+
+if TYPE_CHECKING:
+    from ..search.result import SearchResult
+
 commands = typer.Typer()
+
+Seeds = Annotated[int, typer.Option(metavar="K", help="Average over head seeds 0 to K−1.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+@commands.command()
+@with_data
+def search(
+    base: Annotated[Path, typer.Argument(help="The spec to add to, or a bundled name.")],
+    data: DataOptions,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The run folder. The same command resumes it.")
+    ],
+    budget: Annotated[int, typer.Option(metavar="N", help="The most sentences to add.")] = 12,
+    dimensions: Annotated[
+        int | None,
+        typer.Option(metavar="D", help="The most dimensions to add; 16 a sentence by default."),
+    ] = None,
+    order: Annotated[int, typer.Option(metavar="N", help="The most terms in a sentence.")] = 3,
+    radius: Radius = 2,
+    words: Words = "",
+    and_form: AndForm = "min",
+    unless: Unless = True,
+    k: Strength = 2.0,
+    or_: Or = True,
+    kinds: Annotated[bool, typer.Option(help="Include every use of the defined kinds.")] = True,
+    moves: Annotated[
+        str, typer.Option(metavar="LIST", help="The moves allowed.")
+    ] = "add,drop,swap,regions,reach,and,pooling,base",
+    sentences_only: Annotated[
+        bool, typer.Option("--sentences-only", help="Leave the base's layers and head untouched.")
+    ] = False,
+    cell: Annotated[
+        int | None, typer.Option(metavar="PIXELS", help="The new layer's cell size.")
+    ] = None,
+    normalise: Annotated[
+        str, typer.Option(metavar="HOW", help="The new layer's norm: none, layer or detector.")
+    ] = "none",
+    candidates: Annotated[
+        int, typer.Option(metavar="N", help="Candidates screened in each step.")
+    ] = 600,
+    passes: Annotated[
+        int, typer.Option(metavar="N", help="How often each sentence must defend its place.")
+    ] = 1,
+    head: HeadOption = None,
+    metric: MetricOption = "accuracy",
+    class_weight: Annotated[
+        str | None, typer.Option(metavar="balanced", help="Weigh every class alike.")
+    ] = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(metavar="K", help="Cross-validate; 5 folds by default under 2,000 images."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Seeds the sampling and breeding.")] = 0,
+    seeds: Seeds = 1,
+    minutes: Annotated[
+        float | None, typer.Option(metavar="M", help="Stop searching after this long, and report.")
+    ] = None,
+    memory: Annotated[float | None, typer.Option(metavar="GB", help="The memory limit.")] = None,
+    device: DeviceOption = "cpu",
+    scheduler: SchedulerOption = None,
+    as_json: Json = False,
+) -> None:
+    """Add the sentences that say what a spec does not yet say. Leaves DIR/best.sight."""
+    options = {
+        key: value for key, value in locals().items() if key not in ("base", "data", "as_json")
+    }
+    from ..compiler.source import read_spec
+    from ..search.run import search_spec
+
+    graph, dataset = read_spec(base), data.load()
+    try:
+        with console.progress() as report:
+            result = search_spec(graph, dataset, progress=report, **options)
+    except KeyboardInterrupt:
+        console.notice("interrupted; the same command resumes the search")
+        raise typer.Exit(130) from None
+    if not result.complete:
+        console.notice("the time limit cut the search short; the same command continues it")
+    if as_json:
+        console.print_json(result.model_dump(mode="json", exclude={"graph", "base"}))
+    else:
+        _print_result(result, out)
+
+
+def _print_result(result: "SearchResult", out: Path) -> None:
+    print(f"Screened {result.candidates:,} candidates and kept {len(result.sentences)}:")
+    for sentence in result.sentences:
+        print(f"  {sentence}")
+    if result.tuned:
+        print(f"Changed the base: {', '.join(result.tuned)}.")
+    metric = result.settings["metric"]
+    rows = [["best.sight", percent(result.score), "", ""]]
+    rows += [
+        [c.name, percent(c.score), percent(c.difference, "+"), span((c.low, c.high), "+")]
+        for c in result.controls
+    ]
+    print()
+    console.print_table(["spec", metric, "best minus it", "paired interval"], rows, right=[1, 2, 3])
+    held = f"{result.folds}-fold cross-validation" if result.folds else "validation"
+    print(
+        f"\nIn %, on {result.images:,} {result.split} images, scored after the search ended."
+        f" Chosen at {percent(result.validation)} in {held}."
+    )
+    if not result.gained:
+        print("No gain over the base that is clear of noise.")
+    if not result.sentences:
+        print("With no sentence kept, there are no random sentences to compare.")
+    elif result.controls[-1].low <= 0:
+        print("Random sentences with the same pooling do as well, within noise.")
+    print(f"Wrote {console.plain(out / 'best.sight')}")
+
+
+@commands.command()
+@with_data
+def redundancy(
+    spec: Annotated[Path, typer.Argument(help="A spec file or bundled name.")],
+    data: DataOptions,
+    head: HeadOption = None,
+    metric: MetricOption = "accuracy",
+    seeds: Seeds = 1,
+    as_json: Json = False,
+) -> None:
+    """For each sentence: how much of it the layers below predict, and what it adds."""
+    from ..compiler.source import read_spec
+    from ..search import redundancy as measure
+
+    graph, dataset = read_spec(spec), data.load()
+    with console.progress() as report:
+        rows = measure.redundancy(
+            graph, dataset, head=head, metric=metric, seeds=seeds, progress=report
+        )
+    if as_json:
+        console.print_json([row._asdict() for row in rows])
+        return
+    console.print_table(
+        ["sentence", "predicted from below", f"adds to {metric}", "paired interval"],
+        [
+            [r.sentence, percent(r.predicted), percent(r.gain, "+"), span((r.low, r.high), "+")]
+            for r in rows
+        ],
+        right=[1, 2, 3],
+    )
+    print("\nIn %, on held-out training images.")

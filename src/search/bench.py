@@ -1,0 +1,144 @@
+"""The training images of a search: refitting the head on them, and judges made from it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ..compiler.graph import Graph
+from ..compiler.heads import HeadSpec, Ridge
+from ..compiler.layers import Detector
+from ..data import splits
+from ..data.dataset import Split
+from ..models.fitting import class_weights
+from ..models.metrics import measure, paired_interval
+from ..runtime.heads import Head, LinearHead, PrototypeHead, fit_head
+from ..runtime.plan import NORM_EPSILON
+from .frame import Frame
+from .judge_linear import LinearJudge
+from .judge_prototypes import PrototypeJudge
+from .judging import Judge, Sample
+from .screening import Images
+from .settings import Settings
+
+FEW_IMAGES = 2000
+"""With fewer, a fifth is too small to judge by, and the search cross-validates."""
+_OWN_JUDGE = ("prototypes", "centroid", "ridge", "logistic")
+"""The other heads are screened for by ridge, and confirmed by themselves."""
+
+
+def fold_count(train: Split, folds: int | None) -> int | None:
+    if folds or len(train) >= FEW_IMAGES:
+        return folds
+    return min(5, len(train) if train.groups is None else len(np.unique(train.groups)))
+
+
+class Sitting(NamedTuple):
+    """A judge, and the images behind its rows: those it is fitted on come first."""
+
+    judge: Judge
+    rows: NDArray[np.int64]
+    fitted: int
+
+
+class Bench:
+    """Holds no test image."""
+
+    def __init__(
+        self, train: Split, classes: tuple[str, ...], settings: Settings, device: str
+    ) -> None:
+        self.images = Images(np.asarray(train.images), device)
+        self._train, self._classes, self._settings = replace(train, paths=None), classes, settings
+        self.folds = fold_count(train, settings.folds)
+        labels, groups = train.targets, train.groups
+        self._parts = (
+            splits.folds(labels, self.folds, groups=groups)
+            if self.folds
+            else [splits.holdout(labels, groups=groups)]
+        )
+        self._held = np.concatenate([held for _, held in self._parts])
+        self._graph: Graph | None = None
+        self._features = torch.empty(0)
+        self._heads: dict[tuple[HeadSpec, int, int], Head] = {}
+
+    def features(self, graph: Graph) -> Tensor:
+        """The last Graph's features and heads are kept, since the next step starts from it."""
+        if self._graph is None or graph.layers != self._graph.layers:
+            self.release()
+            self._graph, self._features = graph, self.images.features(graph)
+        return self._features
+
+    def release(self) -> None:
+        self._graph, self._heads, self._features = None, {}, torch.empty(0)
+
+    def _fit(self, config: HeadSpec, features: Tensor, part: int, seed: int) -> Head:
+        rows = self._parts[part][0]
+        labels = self._train.targets[rows]
+        weights = class_weights(self._settings.class_weight, labels, self._classes)
+        values, count = features[rows].numpy(), len(self._classes)
+        device = self.images.device
+        return fit_head(
+            config, values, labels, count, seed=seed, class_weight=weights, device=device
+        )
+
+    def _head(self, graph: Graph, config: HeadSpec, part: int, seed: int) -> Head:
+        features = self.features(graph)
+        if (config, part, seed) not in self._heads:
+            self._heads[config, part, seed] = self._fit(config, features, part, seed)
+        return self._heads[config, part, seed]
+
+    def predictions(
+        self, graph: Graph, seeds: int = 1, features: Tensor | None = None
+    ) -> NDArray[np.int64]:
+        """``(seeds, held-out images)`` by the Graph's own head, on its features or the given."""
+
+        def predict(part: int, seed: int) -> NDArray[np.int64]:
+            held = self._parts[part][1]
+            if features is not None:
+                return self._fit(graph.head, features, part, seed).predict(features[held].numpy())
+            head = self._head(graph, graph.head, part, seed)
+            return head.predict(self._features[held].numpy())
+
+        return np.block(
+            [[predict(p, seed) for p in range(len(self._parts))] for seed in range(seeds)]
+        )
+
+    def score(self, predictions: NDArray[np.int64]) -> float:
+        labels = self._train.targets[self._held]
+        return measure(self._settings.metric, labels, predictions, len(self._classes))
+
+    def difference(self, ours: NDArray[np.int64], other: NDArray[np.int64]) -> tuple[float, float]:
+        held = self._train.take(self._held)
+        metric, count = self._settings.metric, len(self._classes)
+        return paired_interval(metric, held.targets, ours, other, count, groups=held.groups)
+
+    def sitting(self, frame: Frame, detectors: list[Detector], step: int) -> Sitting:
+        """A judge of what would add to these detectors. Under cross-validation, folds take turns."""
+        graph, part, device = frame.graph(detectors), step % len(self._parts), self.images.device
+        config = graph.head if graph.head.kind in _OWN_JUDGE else Ridge()
+        head = self._head(graph, config, part, 0).to(device)
+        fitted, held = self._parts[part]
+        shuffled = np.random.default_rng([self._settings.seed, step]).permutation(fitted)
+        rows = np.concatenate([shuffled, held])
+        labels = self._train.targets[rows]
+        weights = class_weights(self._settings.class_weight, labels, self._classes)
+        scales = torch.ones(len(rows))
+        if frame.normalise == "layer" and detectors:
+            lengths = self.images.features(frame.alone(detectors), rows).norm(dim=1)
+            scales = 1 / (lengths.clamp(min=0.1 * float(lengths.mean())) + NORM_EPSILON)
+        sample = Sample(
+            self._features[rows].to(device),
+            torch.from_numpy(labels).to(device),
+            torch.tensor(np.ones(len(rows)) if weights is None else weights[labels])
+            .float()
+            .to(device),
+            len(fitted),
+            scales.to(device),
+        )
+        if isinstance(head, PrototypeHead):
+            return Sitting(PrototypeJudge(sample, head), rows, len(fitted))
+        assert isinstance(head, LinearHead)
+        return Sitting(LinearJudge(sample, head), rows, len(fitted))

@@ -1,0 +1,71 @@
+"""The search as a scikit-learn classifier."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from ..compiler.source import Spec, as_graph
+from ..data.inputs import ShapeOption
+from ..models.estimators import SpecClassifier, seed_of
+from ..models.model import fit_model
+from .run import search_spec
+
+
+class SpecSearch(SpecClassifier):
+    """Searches for sentences to add to ``spec``, then fits the winner on all the images.
+
+    ``options`` are further keywords of ``search_spec``. After ``fit``, ``graph_`` is the winner
+    and ``result_`` the SearchResult. There are no test images here, so its scores flatter;
+    score the estimator on images that it has not seen.
+
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(return_X_y=True)
+    >>> search = SpecSearch("layer edges grid=2\\nedge all", head="ridge", budget=1, candidates=40)
+    >>> len(search.fit(X[:500], y[:500]).result_.sentences)
+    1
+    """
+
+    def __init__(
+        self,
+        spec: Spec,
+        *,
+        budget: int = 12,
+        candidates: int = 600,
+        metric: str = "accuracy",
+        options: Mapping[str, Any] | None = None,
+        out: str | os.PathLike[str] | None = None,
+        head: str | None = None,
+        class_weight: Literal["balanced"] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        shape: ShapeOption = None,
+        scale: float | None = None,
+        device: str = "cpu",
+    ) -> None:
+        super().__init__(
+            spec,
+            head=head,
+            class_weight=class_weight,
+            random_state=random_state,
+            shape=shape,
+            scale=scale,
+            device=device,
+        )
+        self.budget = budget
+        self.candidates = candidates
+        self.metric = metric
+        self.options = options
+        self.out = out
+
+    def fit(self, X: Any, y: Any) -> Self:
+        graph, seed = as_graph(self.spec), seed_of(self.random_state)
+        data = self._fit_dataset(X, y, graph)
+        shared = {name: getattr(self, name) for name in ("head", "class_weight", "device")}
+        own = {name: getattr(self, name) for name in ("budget", "candidates", "metric", "out")}
+        self.result_ = search_spec(
+            graph, data, **{**shared, **own, "seed": seed, **(self.options or {})}
+        )
+        self.model_ = fit_model(self.result_.graph, data, seed=seed, **shared)
+        self.graph_ = self.model_.graph
+        return self

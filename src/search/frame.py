@@ -1,0 +1,68 @@
+"""The part of a spec that a search leaves alone, and the layer that it fills."""
+
+import math
+from collections.abc import Sequence
+
+from ..compiler.extension import new_layer_name
+from ..compiler.frozen import Frozen
+from ..compiler.graph import Graph
+from ..compiler.layers import Detector, Layer
+from ..compiler.nodes import Ref, leaves
+from ..compiler.pooling import Grid
+from ..compiler.settings import Normalise
+from ..errors import SightwordError
+from .settings import Settings
+
+
+class Frame(Frozen):
+    below: Graph
+    name: str
+    cell: int
+    normalise: Normalise
+
+    @classmethod
+    def around(
+        cls, base: Graph, settings: Settings, size: Grid
+    ) -> tuple["Frame", tuple[Detector, ...]]:
+        """A new layer on top of the base; without the move ``add``, its own top layer."""
+        if "add" not in settings.moves:
+            *below, top = base.layers
+            if top.hidden or all(layer.hidden for layer in below):
+                raise SightwordError(
+                    "without the move `add`, a search revises the base's top layer, "
+                    "which needs a layer below it; neither may be hidden"
+                )
+            lower = base.model_copy(update={"layers": tuple(below)})
+            frame = cls(below=lower, name=top.name, cell=top.cell, normalise=top.normalise)
+            return frame, top.detectors
+        read = (layer.cell for layer in base.layers if any(d.name for d in layer.detectors))
+        unit = math.lcm(*read)
+        # The article's 2 pixels, but 1 for tiny images, and at most about 64 cells a side.
+        usual = 1 if min(size) < 16 else max(2, math.ceil(math.sqrt(size[0] * size[1]) / 64))
+        cell = settings.cell or math.ceil(usual / unit) * unit
+        if cell % unit:
+            raise SightwordError(f"the cell must be a multiple of {unit} to read the base's names")
+        name = new_layer_name(base, "found")
+        return cls(below=base, name=name, cell=cell, normalise=settings.normalise), ()
+
+    def graph(self, detectors: Sequence[Detector]) -> Graph:
+        if not detectors:
+            return self.below
+        top = Layer(
+            name=self.name, cell=self.cell, normalise=self.normalise, detectors=(*detectors,)
+        )
+        return self.below.model_copy(update={"layers": (*self.below.layers, top)})
+
+    def alone(self, detectors: Sequence[Detector]) -> Graph:
+        """A Graph of just these detectors' values, before any norm that they would share."""
+        reads = any(isinstance(s, Ref) for d in detectors for s, _, _ in leaves(d.node))
+        below = [layer.model_copy(update={"hidden": True}) for layer in self.below.layers if reads]
+        top = Layer(
+            name=self.name,
+            cell=self.cell,
+            normalise="detector" if self.normalise == "detector" else "none",
+            detectors=tuple(
+                d.model_copy(update={"call": None}) if d.call else d for d in detectors
+            ),
+        )
+        return Graph(definitions=self.below.definitions if reads else (), layers=(*below, top))

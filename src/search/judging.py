@@ -1,0 +1,83 @@
+"""What every judge offers: fast estimates of what new dimensions would add to a fitted head.
+
+A judge looks at candidates twice. Its *sieve* needs only weighted sums of their values and
+squares, so it streams over any number of images. Its *trial* takes one survivor, chooses its
+regions, updates the head by that block, and measures the change on held-out images.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+SILENT = 1e-9
+"""A dimension whose variance is below this share of its mean square says nothing."""
+
+
+class Sample(NamedTuple):
+    """Images as a judge sees them. The first ``fitted`` rows fit the head; the rest are held out."""
+
+    features: Tensor
+    labels: Tensor
+    weights: Tensor
+    """Of each image, with a mean of 1."""
+    fitted: int
+    scales: Tensor
+    """What the layer's present norm multiplies a new value by."""
+
+
+@dataclass(frozen=True)
+class Sieve:
+    """Gains of single dimensions over the first ``rows`` images."""
+
+    rows: int
+    on_values: Tensor
+    """``(sums, rows)``, dense or sparse: the weights of the sums of values."""
+    on_squares: Tensor
+    finish: Callable[[Tensor, Tensor], Tensor]
+    """From both kinds of sum to the gain of each dimension."""
+
+    def gains(self, blocks: Iterable[Tensor]) -> Tensor:
+        """``blocks`` are consecutive runs of images by all the dimensions; they are overwritten."""
+        start = 0
+        sums: list[Tensor] = []
+        for block in blocks:
+            first, second = (
+                weights.narrow_copy(1, start, len(block)).to(block.device)
+                for weights in (self.on_values, self.on_squares)
+            )
+            parts = [first @ block, second @ block.square_()]
+            sums = [a.add_(b) for a, b in zip(sums, parts, strict=True)] if sums else parts
+            start += len(block)
+        return self.finish(sums[0].cpu().double(), sums[1].cpu().double()).nan_to_num(0, 0, 0)
+
+
+class Trial(NamedTuple):
+    kept: list[int]
+    """The block's dimensions that are worth keeping."""
+    gain: float
+    """The fall in the loss on the fitted images."""
+    held: Tensor
+    """The fall in each held-out image's loss."""
+
+
+class Judge(ABC):
+    losses: Tensor
+    """Each image's loss as things stand."""
+
+    @abstractmethod
+    def sieve(self, rows: int) -> Sieve: ...
+
+    @abstractmethod
+    def trial(self, block: Tensor, most: int | None) -> Trial:
+        """Keep the best ``most`` of a block's dimensions or fewer; with None, keep them all."""
+
+
+def standardised(values: Tensor, fitted: int) -> Tensor:
+    """Standard scores by the fitted rows; silent dimensions become 0."""
+    variance, mean = torch.var_mean(values[:fitted], dim=0, correction=0)
+    alive = variance > SILENT * mean.square() + 1e-20
+    return (values - mean).mul_(torch.where(alive, 1 / (variance.sqrt() + 1e-6), 0))

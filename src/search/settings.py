@@ -1,0 +1,68 @@
+"""What decides the result of a search. A run folder resumes only under equal settings."""
+
+from typing import Any, Literal, Self, get_args
+
+from pydantic import Field, ValidationError, field_validator
+
+from ..compiler.diagnostics import listing
+from ..compiler.frozen import Frozen
+from ..compiler.settings import AndForm, Cell, Normalise, Strength
+from ..errors import SightwordError
+
+Move = Literal["add", "drop", "swap", "regions", "reach", "and", "pooling", "base"]
+MOVES: tuple[Move, ...] = get_args(Move)
+
+
+class Settings(Frozen):
+    """``search_spec`` documents these."""
+
+    budget: int = Field(default=12, ge=0, le=500)
+    dimensions: int | None = Field(default=None, ge=1, le=50_000)
+    order: int = Field(default=3, ge=0, le=6)
+    radius: int = Field(default=2, ge=0, le=8)
+    words: tuple[str, ...] = ()
+    and_form: AndForm = "min"
+    unless: bool = True
+    k: Strength = 2.0
+    or_: bool = True
+    kinds: bool = True
+    moves: tuple[Move, ...] = MOVES
+    cell: Cell | None = None
+    normalise: Normalise = "none"
+    candidates: int = Field(default=600, ge=8, le=1_000_000)
+    passes: int = Field(default=1, ge=0, le=100)
+    metric: str = "accuracy"
+    class_weight: Literal["balanced"] | None = None
+    folds: int | None = Field(default=None, ge=2, le=50)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    seeds: int = Field(default=1, ge=1, le=100)
+
+    @field_validator("words", "moves", mode="before")
+    @classmethod
+    def _split(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return [part.strip().lower() for part in value.split(",") if part.strip()]
+        return value
+
+    @field_validator("moves")
+    @classmethod
+    def _ordered(cls, moves: tuple[Move, ...]) -> tuple[Move, ...]:
+        return tuple(move for move in MOVES if move in moves)
+
+    @classmethod
+    def checked(cls, **given: Any) -> Self:
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            problem = error.errors()[0]
+        name = problem["loc"][0]
+        if problem["type"] == "extra_forbidden":
+            known = listing(list(cls.model_fields), "and")
+            raise SightwordError(f"a search has no option `{name}`; it has {known}")
+        wanted = problem["msg"].replace("Input should", "it should")
+        raise SightwordError(f"`{name}` cannot be {problem['input']!r}: {wanted}")
+
+    @property
+    def most_dimensions(self) -> int:
+        """The article's 16 for each sentence, unless a limit is given."""
+        return self.dimensions or 16 * self.budget
