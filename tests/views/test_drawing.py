@@ -146,10 +146,10 @@ def test_mistakes_exit_with_2(cli, options, message):
     assert result.code == 2 and message in result.err
 
 
-def test_a_drawing_too_large_to_lay_out_is_refused():
-    spec = "\n".join(f"edge 0 and edge 30 at {dx},1" for dx in range(600))
-    with pytest.raises(sw.SightwordError, match="limit is 1,500; fold it"):
-        sw.draw_graph(spec, fold=False).to_svg()
+def test_a_drawing_too_large_to_lay_out_is_refused(monkeypatch):
+    monkeypatch.setattr("sightword.views.drawing.MOST_LINKS", 100)
+    with pytest.raises(sw.SightwordError, match="links and the limit is 100; fold it"):
+        sw.draw_graph("full", fold=False).to_svg()
 
 
 def test_the_command_never_imports_torch():
