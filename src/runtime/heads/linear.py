@@ -129,7 +129,7 @@ class _Problem:
         weights, bias = self._raw(self.axes @ along, point[-1])
         loss = penalty / 2 * along.square().sum()
         pull, total = torch.zeros_like(weights).double(), torch.zeros_like(point[-1])
-        for part, values in self.training.chunks():
+        for part, values in self.training.chunks(cached=True):
             logs = (values @ weights.T + bias).log_softmax(dim=1)
             truth = one_hot(self.labels[part], len(bias))
             loss -= (self.shares[part] @ (logs * truth)).sum()

@@ -170,7 +170,7 @@ class PrototypeHead(Head):
         for owner in training.labels.unique().tolist():
             rows = (training.labels == owner).nonzero()[:, 0]
             rows = rows[training.originals[rows].argsort(stable=True)]  # Copies by their originals.
-            points = training[rows].values().sub_(mean).mul_(factor)
+            points = training[rows].values().to(mean).sub_(mean).mul_(factor)
             centres, members = cls._cluster(config, points, training.seed)
             made[rows[: len(members)]] = members + len(owners)
             prototypes.append(centres)
@@ -180,7 +180,8 @@ class PrototypeHead(Head):
     @classmethod
     def fit(cls, config: Any, training: Training) -> Self:
         plain = replace(training.unweighted(), device=torch.device("cpu"))
-        mean, variance = (moment.float() for moment in plain.moments())
+        # Double precision, as in the article: k-means takes another path at the slightest change.
+        mean, variance = plain.moments()
         factor = 1 / (variance.sqrt() + 1e-6)
         prototypes, owners, made = cls._gather(config, plain, mean, factor)
         head = cls(

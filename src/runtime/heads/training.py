@@ -124,11 +124,16 @@ class Training:
 
     def values(self) -> Tensor:
         """A copy of the rows' features, on the device."""
-        return self.features[self.rows].to(self.device)
+        return self.features.index_select(0, self.rows).to(self.device)
 
-    def chunks(self, width: int = 0) -> Iterator[tuple[slice, Tensor]]:
-        """The rows' features a few at a time, allowing for ``width`` results a row."""
+    def chunks(self, width: int = 0, *, cached: bool = False) -> Iterator[tuple[slice, Tensor]]:
+        """The rows' features a few at a time, allowing for ``width`` results a row.
+
+        ``cached`` chunks are small enough to stay in the processor's cache, for light work.
+        """
         step = max(256, _CHUNK_VALUES // max(self.dimensions, width))
+        if cached and self.device.type == "cpu":
+            step = max(64, step // 16)
         for start in range(0, len(self), step):
             part = slice(start, start + step)
             yield part, self[part].values()
@@ -138,7 +143,7 @@ class Training:
         weights = self.weights.to(self.device)
         origin = self[:1].values()[0].double()
         mean, square = torch.zeros_like(origin), torch.zeros_like(origin)
-        for part, values in self.chunks():
+        for part, values in self.chunks(cached=True):
             moved = values - origin
             mean += weights[part] @ moved
             square += weights[part] @ moved.square_()
