@@ -79,7 +79,9 @@ def images_per_second(images: Array, rounds: int) -> dict[str, float]:
     for spec in SPECS:
         for name, batch in (spec, images), (f"{spec}, {LARGE_SIDE}×{LARGE_SIDE}", large):
             jobs[name] = sw.SpecTransformer(sw.read_spec(spec)).fit(batch).transform, batch
-    seconds = best_seconds({name: partial(*job) for name, job in jobs.items()}, rounds)
+    seconds = best_seconds(
+        {name: partial(job, batch) for name, (job, batch) in jobs.items()}, rounds
+    )
     return {name: len(batch) / seconds[name] for name, (_, batch) in jobs.items()}
 
 

@@ -44,8 +44,9 @@ def _coarsen(maps: Tensor, factor: int) -> Tensor:
     if torch.compiler.is_compiling() or factor > 4 or height % factor or width % factor:
         return functional.avg_pool2d(maps, factor, ceil_mode=True)
     # The same, several times as fast.
-    rows = functools.reduce(torch.add, maps.unflatten(-2, (-1, factor)).unbind(-2))
-    return functools.reduce(torch.add, rows.unflatten(-1, (-1, factor)).unbind(-1)) / factor**2
+    rows = functools.reduce(torch.add, torch.unflatten(maps, -2, (-1, factor)).unbind(-2))
+    sums = functools.reduce(torch.add, torch.unflatten(rows, -1, (-1, factor)).unbind(-1))
+    return sums / (factor * factor)
 
 
 def _shift(maps: Tensor, dx: float, dy: float) -> Tensor:
@@ -53,7 +54,7 @@ def _shift(maps: Tensor, dx: float, dy: float) -> Tensor:
     inside = [tap for tap in taps(dx, dy) if abs(tap[0]) < width and abs(tap[1]) < height]
     if not inside:
         return maps * 0
-    margin_x, margin_y = (max(abs(tap[axis]) for tap in inside) for axis in (0, 1))  # type: ignore[literal-required]
+    margin_x, margin_y = max(abs(x) for x, _, _ in inside), max(abs(y) for _, y, _ in inside)
     padded = functional.pad(maps, (margin_x, margin_x, margin_y, margin_y))
     total = None
     for x, y, weight in inside:

@@ -65,9 +65,9 @@ class Extractor:
     def _fuses(self, images: NDArray[Any]) -> bool:
         if self._fused is not None:
             return self._fused
-        count, _, height, width = images.shape
+        height, width = images.shape[2:]
         sizes = (cells(height, step.cell) * cells(width, step.cell) for step in self._plan.steps)
-        self._work += count * sum(sizes)
+        self._work += len(images) * sum(sizes)
         return self._work >= _WORTH_FUSING
 
     def _fill_fused(self, images: NDArray[Any], features: NDArray[np.float32]) -> bool:

@@ -65,7 +65,7 @@ class Network(nn.Module):
             return self._features(images)
         if not len(images):
             return images.new_zeros(0, len(self.order))
-        batches = images.split(self.batch_size(height, width, images.device))
+        batches = torch.split(images, self.batch_size(height, width, images.device))
         return torch.cat([self._features(batch) for batch in batches])
 
     def batch_size(self, height: int, width: int, device: torch.device) -> int:

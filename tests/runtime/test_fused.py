@@ -113,6 +113,26 @@ def test_shifts_of_shifts_and_beyond_the_image(size):
     assert_same(graph, pictures(2, 1, *size))
 
 
+@pytest.mark.parametrize(
+    ("layer", "size"),
+    [
+        ("grid=1", (1, 1)),
+        ("grid=1x3 scale=2 contrast=1", (1, 200)),
+        ("grid=3x1 cell=2", (201, 3)),
+        ("grid=2 scale=32 contrast=32", (9, 12)),
+        ("grid=2 scale=7 contrast=5", (300, 250)),
+        ("grid=2 cell=50 orientations=2", (130, 333)),
+        ("grid=2 crop=70 orientations=36", (150, 160)),
+        ("grid=2 gamma=0.1 power=4", (16, 16)),
+        ("grid=2 gamma=4 power=0.1", (16, 16)),
+    ],
+)
+def test_settings_and_sizes_at_their_limits(layer, size):
+    sentences = "edge 90\nrise 270 or ink at 1,1\ndarkline 0\ntexture\nbluer"
+    graph = sw.compile_spec(f"layer a normalise=none {layer}\n{sentences}")
+    assert_same(graph, pictures(2, 3, *size))
+
+
 @pytest.mark.parametrize("name", ["layer1", "full", "reach2", "layer2-alone", "pixels"])
 @pytest.mark.parametrize("size", [(28, 28), (200, 300)])
 def test_bundled_specs(name, size):

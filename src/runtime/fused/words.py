@@ -98,8 +98,9 @@ def _stencil(op: Op, *constants: float) -> Recipe:
 
 def _line(sign: int) -> Recipe:
     def recipe(words: Words, word: Word) -> Read:
-        weights = (sign * weight for side in line_weights(word.value or 0.0) for weight in side)
-        return _stencil(Op.LINE, *weights)(words, word)
+        rows = [[sign * weight for weight in row] for row in line_weights(word.value or 0.0)]
+        pairs = [words.stencil(Op.LINE, word, *rows[n], *rows[n + 1]) for n in (0, 2)]
+        return words.contrasted(words.add(Op.MIN, pairs), word)
 
     return recipe
 
