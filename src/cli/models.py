@@ -133,11 +133,9 @@ def predict(
     )
 
     def predictions(report: console.Report) -> Iterator[list[Prediction]]:
-        done = 0
+        score, done = fitting.scorer(model.graph, model.head, device), 0
         for batch in watched(batches, with_scale(model.preprocessing, reading.scale)):
-            scores = fitting.head_scores(
-                model.graph, model.head, batch.images, device=device, earlier=done
-            )
+            scores = score(batch.images)
             odds = fitting.probabilities(model.head, scores).tolist()
             rows = zip(batch.names, scores.argmax(axis=1).tolist(), batch.flags, odds, strict=True)
             yield [
@@ -179,6 +177,7 @@ def transform(
     from ..models.entries import open_entry
     from ..models.feature_files import Rows, write_features
     from ..models.model import Model
+    from ..runtime.extract import Extractor
     from .streams import data_batches, settled, watched
 
     check_apart(output, spec, data.source, data.test, data.labels)
@@ -190,10 +189,12 @@ def transform(
     def rows(report: console.Report) -> Iterator[Rows]:
         preprocessing, done = settled(data, known, skip=skip_unreadable), 0
         graph.check_size(*preprocessing.shape[1:])
+        extract = Extractor(graph, device)
         batches = data_batches(data, preprocessing, skip=skip_unreadable)
         for batch in watched(batches, preprocessing):
             labels, parts = batch.labels or [""] * len(batch), [batch.part or ""] * len(batch)
-            for part, features in fitting.features_of(graph, batch.images, device, earlier=done):
+            for part in fitting.chunks(graph, batch.images):
+                features = extract(batch.images[part])
                 yield Rows(features, batch.names[part], labels[part], parts[part])
             report("extracting", done := done + len(batch), None)
 

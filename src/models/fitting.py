@@ -3,7 +3,7 @@
 import math
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,13 +17,12 @@ from ..compiler.heads import HeadSpec
 from ..compiler.source import Spec, as_graph
 from ..data.chunks import label_text, listed
 from ..errors import DataError, SightwordError
-from ..runtime.extract import extract
+from ..runtime.extract import Extractor
 from ..runtime.heads import Head, fit_head
 
 ClassWeight = str | Mapping[Any, float] | None
 
 _CHUNK_VALUES = 1 << 23
-_LARGE_PIXELS = 3_000_000
 
 
 class Copy(NamedTuple):
@@ -85,9 +84,10 @@ def examples(
     """Extract the features. Copies of the images exist only a chunk at a time."""
     kinds, count = copies(graph.head), len(images)
     features = _matrix(len(kinds) * count, graph.dimensions)
+    extract = Extractor(graph, device)
     for block, kind in zip(np.split(features, len(kinds)), kinds, strict=True):
-        for rows, values in features_of(graph, images, device, copy=kind):
-            block[rows] = values
+        for rows in chunks(graph, images):
+            block[rows] = extract(kind.of(images[rows]))
     groups = np.tile(np.arange(count), len(kinds)) if len(kinds) > 1 else None
     return Examples(graph.head, features, np.tile(labels, len(kinds)), groups)
 
@@ -108,13 +108,23 @@ def fit_graph(
 
 
 def head_scores(
-    graph: Graph, head: Head, images: NDArray[Any], *, device: str = "cpu", earlier: int = 0
+    graph: Graph, head: Head, images: NDArray[Any], *, device: str = "cpu"
 ) -> NDArray[np.float64]:
     """(N, classes) scores, without holding every image's features at once."""
-    scores = np.empty((len(images), head.n_classes))
-    for rows, features in features_of(graph, images, device, earlier=earlier):
-        scores[rows] = head.scores(features)
-    return scores
+    return scorer(graph, head, device)(images)
+
+
+def scorer(graph: Graph, head: Head, device: str) -> Callable[[NDArray[Any]], NDArray[np.float64]]:
+    """``head_scores`` for images that come in batches."""
+    extract = Extractor(graph, device)
+
+    def score(images: NDArray[Any]) -> NDArray[np.float64]:
+        scores = np.empty((len(images), head.n_classes))
+        for rows in chunks(graph, images):
+            scores[rows] = head.scores(extract(images[rows]))
+        return scores
+
+    return score
 
 
 def probabilities(head: Head, scores: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -125,21 +135,6 @@ def chunks(graph: Graph, images: NDArray[Any]) -> list[slice]:
     """Runs of images whose pixels and features take a few tens of megabytes."""
     step = max(1, _CHUNK_VALUES // max(graph.dimensions, math.prod(images.shape[1:])))
     return [slice(start, start + step) for start in range(0, len(images), step)]
-
-
-def features_of(
-    graph: Graph, images: NDArray[Any], device: str, *, earlier: int = 0, copy: Copy | None = None
-) -> Iterator[tuple[slice, NDArray[np.float32]]]:
-    """Rows and their features, a chunk at a time.
-
-    ``earlier`` counts the images that came before these in a stream. ``extract`` sees only one
-    piece, so it would take a long stream for a job too small to load the fused path for.
-    """
-    large = (earlier + len(images)) * math.prod(images.shape[2:]) >= _LARGE_PIXELS
-    fused = True if large and torch.device(device).type == "cpu" else None
-    for rows in chunks(graph, images):
-        chunk = copy.of(images[rows]) if copy else images[rows]
-        yield rows, extract(graph, chunk, device=device, fused=fused)
 
 
 def checked_graph(spec: Spec, head: str | None, size: Sequence[int]) -> Graph:

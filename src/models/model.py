@@ -22,6 +22,7 @@ from ..data.pixels import as_float, join
 from ..data.preprocessing import Preprocessing
 from ..data.sources import Source
 from ..errors import DataError, ModelError
+from ..runtime.extract import Extractor
 from ..runtime.heads import Head, PrototypeHead
 from . import fitting
 from .model_file import Parts, read_model, write_model
@@ -57,8 +58,10 @@ class Model:
 
     def transform(self, images: Any, *, device: str = "cpu") -> NDArray[np.float32]:
         """(N, D) features; ``graph.columns`` says what each one is."""
-        empty = np.zeros((0, self.graph.dimensions), np.float32)
-        return np.concatenate([empty, *self._features(images, device)])
+        fitting.check_device(device)
+        extract = Extractor(self.graph, device)
+        parts = [extract(batch.images) for batch in self._read(images)]
+        return np.concatenate([np.zeros((0, self.graph.dimensions), np.float32), *parts])
 
     def learn(self, name: str, images: Any, *, seed: int = 0) -> Self:
         """A model with one more class, made from these images alone. Other scores do not move."""
@@ -113,16 +116,10 @@ class Model:
         for sentence in describe_flags(flags, self.preprocessing):
             warnings.warn(sentence, stacklevel=4)
 
-    def _features(self, images: Any, device: str) -> Iterator[NDArray[np.float32]]:
-        fitting.check_device(device)
-        done = 0
-        for batch in self._read(images):
-            for _, features in fitting.features_of(self.graph, batch.images, device, earlier=done):
-                yield features
-            done += len(batch)
-
     def _scores(self, images: Any, device: str) -> NDArray[np.float64]:
-        parts = map(self.head.scores, self._features(images, device))
+        fitting.check_device(device)
+        score = fitting.scorer(self.graph, self.head, device)
+        parts = [score(batch.images) for batch in self._read(images)]
         return np.concatenate([np.zeros((0, len(self.classes))), *parts])
 
     def _prototypes(self, verb: str) -> PrototypeHead:

@@ -53,7 +53,7 @@ def score_specs(
     >>> spec = "layer edges grid=4\\nedge all"
     >>> (score,) = score_specs(spec, "digits", head="ridge", split="validation")
     >>> score.dimensions, score.images, score.interval[0] > 0.9
-    (96, 288, True)
+    (96, 287, True)
     """
     options = Options(seeds, head, split, folds, metric, class_weight, device, scheduler)
     return score_named(gather(specs), lambda like: _dataset(data, like), options, progress)

@@ -190,11 +190,9 @@ def _run(parcel: _Parcel, function: bytes, item: bytes) -> bytes:
 
 def _use_one_thread() -> None:
     """dask runs a task on each core, so the libraries inside a task get one thread each."""
-    import numba
     import sklearn.cluster  # noqa: F401  (only libraries that are loaded can be limited)
     import torch
     from threadpoolctl import threadpool_limits
 
-    torch.set_num_threads(1)
-    numba.set_num_threads(1)
+    torch.set_num_threads(1)  # The fused path follows this too.
     threadpool_limits(1)

@@ -8,6 +8,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from bars import SPEC, bars, write_npz, write_pictures
@@ -184,6 +185,15 @@ def test_forget_then_learn_in_place(cli):
     result = cli("learn", "a.model", "leaning", "more/slanted", "-o", "a.model")
     assert result.err == "wrote a.model: learnt 'leaning' from 5 images; 3 classes\n"
     assert sw.load_model("a.model").predict("new").tolist() == ["flat", "leaning", "upright"]
+
+
+def test_export_writes_a_file_that_onnxruntime_runs(cli, model):
+    result = cli("export", "a.model", "-o", "a.onnx")
+    assert (result.out, result.err) == ("", "wrote a.onnx\n")
+    images = bars(7, seed=3)[0][:, None]
+    session = onnxruntime.InferenceSession("a.onnx", providers=["CPUExecutionProvider"])
+    odds, _ = session.run(None, {"images": images / np.float32(255)})
+    np.testing.assert_allclose(odds, model.predict_proba(images), atol=1e-4)
 
 
 @pytest.mark.parametrize(

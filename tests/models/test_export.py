@@ -50,7 +50,10 @@ def run(model, images, path):
     return metadata
 
 
-@pytest.mark.parametrize("head", [*HEADS, "kernel similarity=yat"])
+# Tracing takes seconds, so ridge is left to the next test and prototypes to the command's.
+@pytest.mark.parametrize(
+    "head", [*sorted({*HEADS} - {"ridge", "prototypes"}), "kernel similarity=yat"]
+)
 def test_every_head_predicts_the_same_under_onnxruntime(head, tmp_path):
     spec = f"layer raw grid=4\npixel\nhead {head}"
     model = sw.fit_model(spec, write_npz(tmp_path / "a.npz", noise=150))

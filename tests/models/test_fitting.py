@@ -28,23 +28,15 @@ def test_the_rows_are_the_originals_then_the_mirror_then_four_moves():
 def test_copies_are_made_a_chunk_at_a_time_and_grouped_with_their_originals(monkeypatch):
     graph, images = sw.compile_spec(RAW + "mirror=true"), bars(10)[0][:, None]
     whole = fitting.examples(graph, images, np.arange(10) % 3)
-    sizes, extract = [], fitting.extract
+    sizes, extract = [], fitting.Extractor(graph)
     monkeypatch.setattr(fitting, "_CHUNK_VALUES", 4 * 144)
-    monkeypatch.setattr(fitting, "extract", lambda g, x, **_: sizes.append(len(x)) or extract(g, x))
+    monkeypatch.setattr(
+        fitting, "Extractor", lambda *_: lambda x: sizes.append(len(x)) or extract(x)
+    )
     chunked = fitting.examples(graph, images, np.arange(10) % 3)
     np.testing.assert_allclose(chunked.features, whole.features, atol=1e-6)
     assert sizes == [4, 4, 2, 4, 4, 2]
     assert chunked.groups.tolist() == [*range(10), *range(10)]
-
-
-def test_a_long_stream_takes_the_fused_path_however_small_its_pieces(monkeypatch):
-    monkeypatch.setattr(fitting, "extract", lambda graph, images, device, fused: fused)
-    graph, images = sw.compile_spec(SPEC), bars(3)[0][:, None]
-    paths = [
-        next(fitting.features_of(graph, images, device, earlier=earlier))[1]
-        for device, earlier in [("cpu", 0), ("cpu", 10**5), ("cuda", 10**5)]
-    ]
-    assert paths == [None, True, None]
 
 
 def test_a_mirrored_head_knows_a_shape_that_it_saw_only_one_way_round():

@@ -35,13 +35,12 @@ def test_both_workers_work_on_one_thread_each_and_the_data_is_sent_once(steady):
             return np.ones, (3,)
 
     def look(data, item):
-        import numba
         import torch
         from threadpoolctl import threadpool_info
 
         time.sleep(0.05)
         pools = {pool["num_threads"] for pool in threadpool_info()}
-        threads = pools | {torch.get_num_threads(), numba.get_num_threads()}
+        threads = pools | {torch.get_num_threads()}
         return data.sum() * item, os.getpid(), threads
 
     with workers(steady.address, Counted()) as pool:
