@@ -18,15 +18,18 @@ from .settings import STYLE
 
 def unfold(call: Call, library: Library, below: Collection[str] = ()) -> tuple[Node, str | None]:
     """The node and the wording of a call."""
-    kind = library.kinds[call.kind]
+    node, inner = _instance(call, library, below)
+    return node, library.kinds[call.kind].wording(inner.variables)
+
+
+def _instance(call: Call, library: Library, below: Collection[str]) -> tuple[Node, Scope]:
     scope = Scope(library, {**STYLE, **dict(call.style)}, dict(call.parameters))
-    node, inner = Expander(below).instance(kind, call.arguments, scope)
-    return node, kind.wording(inner.variables)
+    return Expander(below).instance(library.kinds[call.kind], call.arguments, scope)
 
 
 def _means(call: Call, node: Node, library: Library, below: Collection[str]) -> bool:
     try:
-        return unfold(call, library, below)[0] == node
+        return _instance(call, library, below)[0] == node
     except Mistake:
         return False
 
@@ -75,7 +78,8 @@ def _guesses(node: Node) -> Iterator[Call]:
     for name, kind in prelude().own.items():
         count = len(kind.required)
         options = kind.parameters[count:]
-        if len(angles) >= count and bool(options) == bool(distance):
+        same_size = len(found) == sum(1 for _ in s.terms(kind.definition.body))
+        if same_size and len(angles) >= count and bool(options) == bool(distance):
             yield Call(kind=name, arguments=angles[:count], style=style)
             for option, value in itertools.product(options, (distance, -distance)):
                 parameters = ((option, value),)

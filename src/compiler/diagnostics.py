@@ -99,7 +99,10 @@ class Source:
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A hint naming the closest known word, or nothing."""
-    close = difflib.get_close_matches(word[:50], sorted(known), n=1, cutoff=0.7)
+    choices = sorted(known)
+    # Two swapped letters are too much of a short word for difflib.
+    close = [choice for choice in choices if choice != word and sorted(choice) == sorted(word)]
+    close = close or difflib.get_close_matches(word[:50], choices, n=1, cutoff=0.7)
     return f"did you mean `{close[0]}`?" if close else ""
 
 

@@ -377,6 +377,6 @@ def _stray(word: s.Name, name: s.Name, callee: Callee, scope: Scope) -> Mistake:
     if word.text in WORDS or word.text in scope.library.kinds:
         hint = "join terms with `and`, `or` or `unless`, or write one sentence a line"
         return Mistake(word.span, f"unexpected `{word.text}`", hint)
-    known = [*parameters_of(callee), *settings.TYPES, "unless", "along", "across", "or", "at"]
+    known = [*parameters_of(callee), *settings.TYPES, "unless", "along", "across", "or", "at", "in"]
     hint = suggest(word.text, known) or f"it is written `{_usage(name, callee)}`"
     return Mistake(word.span, f"`{name.text}` has no parameter `{word.text}`", hint)

@@ -39,8 +39,8 @@ class Layer(Frozen):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        identities = {(d.name or d.node.key, d.pooling) for d in self.detectors}
-        if len(identities) < len(self.detectors):
+        unnamed = [(d.node.key, d.pooling) for d in self.detectors if not d.name]
+        if len(set(unnamed)) < len(unnamed):
             raise ValueError(f"layer `{self.name}` has the same sentence twice")
         return self
 

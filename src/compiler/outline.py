@@ -11,7 +11,7 @@ from .heads import HEADS
 from .nodes import LayerName
 from .parse import parse
 
-_IMPLIED = ("layer edges", "edge all", "corner", "layer shapes")
+_IMPLIED = ("layer edges", "builtin.edge all", "builtin.corner", "layer shapes")
 SECOND_LAYER = {"cell": 2, "crop": 1}
 """The article's second layer, as a spec without ``layer`` lines gets it."""
 

@@ -1,6 +1,7 @@
 """Tokens to statements, with syntax errors put in the user's terms."""
 
 import re
+from functools import lru_cache
 from typing import Any, Literal
 
 from lark import Token, Transformer
@@ -42,6 +43,7 @@ def parse(source: Source) -> tuple[list[s.Statement], list[Mistake]]:
     return statements, mistakes
 
 
+@lru_cache(maxsize=256)
 def parse_value(text: str, place: Span) -> s.Value:
     """The arithmetic inside a wording's braces."""
     try:
@@ -111,11 +113,13 @@ def _syntax_error(tokens: list[Token], index: int, start: str) -> Mistake:
 
 
 def _hint(token: Token, before: list[Token], accepted: set[str], wanted: str) -> str:
+    if not before and token == "and":
+        return "the form of AND is set with `=`, as in `and=geomean`"
     if not before:
         return "a line starts with a word, a name, a setting, `layer`, `head` or `define`"
     if token == "," and before[-1].type == "NUMBER":
         return "separate values with spaces, and write decimals with a point"
-    if token == ":" and before[0] != "define":
+    if before[0] != "define" and (token == ":" or (token == "-" and len(before) == 1)):
         if suggest(before[0], ["define"]):
             return "did you mean `define`?"
         return "a name is one word of letters, digits and `_`, before the `:`"
@@ -218,8 +222,8 @@ class _Builder(Transformer[Token, Any]):
         return s.Define(_name(parts[0]), _of(s.Parameter, parts), parts[-1], says, self.whole)
 
     def layer(self, parts: list[Any]) -> s.LayerLine:
-        hidden = bool(_of(Token, parts[1:]))
-        return s.LayerLine(_name(parts[0]), hidden, _of(s.Setting, parts), self.whole)
+        hidden = bool(_of(Token, parts[2:]))
+        return s.LayerLine(_name(parts[1]), hidden, _of(s.Setting, parts), self.whole)
 
     def head(self, parts: list[Any]) -> s.HeadLine:
         return s.HeadLine(_name(parts[0]), tuple(parts[1:]), self.whole)
