@@ -15,7 +15,7 @@ from ..data import splits
 from ..data.dataset import Split
 from ..models.fitting import class_weights
 from ..models.metrics import measure, paired_interval
-from ..runtime.heads import Head, LinearHead, PrototypeHead, fit_head
+from ..runtime.heads import Head, LinearHead, fit_head
 from ..runtime.plan import NORM_EPSILON
 from .frame import Frame
 from .judge_linear import LinearJudge
@@ -26,8 +26,6 @@ from .settings import Settings
 
 FEW_IMAGES = 2000
 """With fewer, a fifth is too small to judge by, and the search cross-validates."""
-_OWN_JUDGE = ("prototypes", "centroid", "ridge", "logistic")
-"""The other heads are screened for by ridge, and confirmed by themselves."""
 
 
 def fold_count(train: Split, folds: int | None) -> int | None:
@@ -118,8 +116,6 @@ class Bench:
     def sitting(self, frame: Frame, detectors: list[Detector], step: int) -> Sitting:
         """A judge of what would add to these detectors. Under cross-validation, folds take turns."""
         graph, part, device = frame.graph(detectors), step % len(self._parts), self.images.device
-        config = graph.head if graph.head.kind in _OWN_JUDGE else Ridge()
-        head = self._head(graph, config, part, 0).to(device)
         fitted, held = self._parts[part]
         shuffled = np.random.default_rng([self._settings.seed, step]).permutation(fitted)
         rows = np.concatenate([shuffled, held])
@@ -130,7 +126,7 @@ class Bench:
             lengths = self.images.features(frame.alone(detectors), rows).norm(dim=1)
             scales = 1 / (lengths.clamp(min=0.1 * float(lengths.mean())) + NORM_EPSILON)
         sample = Sample(
-            self._features[rows].to(device),
+            self.features(graph)[rows].to(device),
             torch.from_numpy(labels).to(device),
             torch.tensor(np.ones(len(rows)) if weights is None else weights[labels])
             .float()
@@ -138,7 +134,12 @@ class Bench:
             len(fitted),
             scales.to(device),
         )
-        if isinstance(head, PrototypeHead):
-            return Sitting(PrototypeJudge(sample, head), rows, len(fitted))
+        config = graph.head
+        if config.kind in ("prototypes", "centroid"):
+            seed = self._settings.seed + step
+            judge = PrototypeJudge(sample, getattr(config, "per_class", None), seed)
+            return Sitting(judge, rows, len(fitted))
+        # Kernel and discriminant heads are screened for by ridge, and confirmed by themselves.
+        head = self._head(graph, config if config.kind in ("ridge", "logistic") else Ridge(), part, 0)
         assert isinstance(head, LinearHead)
-        return Sitting(LinearJudge(sample, head), rows, len(fitted))
+        return Sitting(LinearJudge(sample, head.to(device)), rows, len(fitted))

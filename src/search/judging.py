@@ -52,7 +52,7 @@ class Sieve:
             parts = [first @ block, second @ block.square_()]
             sums = [a.add_(b) for a, b in zip(sums, parts, strict=True)] if sums else parts
             start += len(block)
-        return self.finish(sums[0].cpu().double(), sums[1].cpu().double()).nan_to_num(0, 0, 0)
+        return self.finish(sums[0].cpu(), sums[1].cpu()).nan_to_num(0, 0, 0)
 
 
 class Trial(NamedTuple):

@@ -18,7 +18,7 @@ class Settings(Frozen):
 
     budget: int = Field(default=12, ge=0, le=500)
     dimensions: int | None = Field(default=None, ge=1, le=50_000)
-    order: int = Field(default=3, ge=0, le=6)
+    order: int = Field(default=3, ge=0, le=8)
     radius: int = Field(default=2, ge=0, le=8)
     words: tuple[str, ...] = ()
     and_form: AndForm = "min"

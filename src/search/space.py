@@ -18,7 +18,7 @@ from .vocabulary import Candidate, call_of, sources_of, vocabulary
 
 _STRENGTHS = (0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 8.0)
 _POWERS = (0.25, 0.5, 1.0)
-_OVERLAPS = (0.0, 0.5, 1.0)
+_OVERLAPS = (0.0, 0.5, 1.0, 2.0)
 _LARGEST_GRID = 7
 _SAMPLED_ORDER = 3
 """Longer sentences are only bred: at random they are nearly always silent."""

@@ -21,8 +21,8 @@ from .tuning import tune
 
 _ELITE = 48
 _PARENTS = 12
-_FINALISTS = 12
-_GENERATIONS = 4
+_FINALISTS = 8
+_GENERATIONS = 6
 _RUNNERS_UP = 3
 """Finalists that get their turn on the held-out images, if those before them fail there."""
 
@@ -149,11 +149,11 @@ class Stepper:
             screen.run(usable, trusted=trusted)
 
         own = [whole(d).model_copy(update={"name": None, "says": None}) for d in holders]
-        offer(space.fresh(random, settings.candidates // 2, most), trusted=0)
+        offer(space.fresh(random, settings.candidates // 3, most), trusted=0)
         offer([*own, *state.elite], trusted=2)
         for generation in range(_GENERATIONS):
             parents = screen.best(_PARENTS) + own * 4 + (present if generation == 0 else [])
-            count = settings.candidates // (2 * _GENERATIONS) if parents else 0
+            count = -(-2 * settings.candidates // (3 * _GENERATIONS)) if parents else 0
             offer([space.mutant(random, random.choice(parents)) for _ in range(count)], trusted=1)
         finalists = self._trials(state.frame, sitting, screen.best(_FINALISTS), limit)
         useful = (finalist for finalist in finalists if finalist.gain > 0)
