@@ -1,5 +1,6 @@
 """``show`` and ``explain``: what a spec sees in an image, and why a model answers as it does."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,14 +12,15 @@ from .data_options import NO_DATA, DataOptions, with_data
 from .fit_options import HeadOption, check_apart
 
 if TYPE_CHECKING:
+    from ..compiler.graph import Graph
     from ..data.dataset import Dataset
-    from ..data.preprocessing import Preprocessing
+    from ..models.model import Model
 
 commands = typer.Typer()
 
 Image = Annotated[
     str | None,
-    typer.Argument(metavar="[IMAGE]", help="A picture, or else a test image of --data is taken."),
+    typer.Argument(metavar="IMAGE", help="A picture, or else a test image of --data is taken."),
 ]
 Index = Annotated[
     int | None,
@@ -69,18 +71,15 @@ def show(
         raise SightwordError("--patches looks through --data, and takes no IMAGE or --index")
     _check(output, spec, image, data, patches is None)
 
-    from ..models.model import Model
     from ..views.show import show_maps, show_patches, show_sentence
-    from ..views.show_inputs import open_subject, rule_of
+    from ..views.show_inputs import open_subject
 
     subject = open_subject(spec)
-    dataset = (
-        data.load(like=subject if isinstance(subject, Model) else None) if data.source else None
-    )
+    dataset = _load(data, subject, whole=patches is None)
     if patches is not None:
         picture = show_patches(subject, dataset, sentences or None, layer=layer, count=patches)
     else:
-        pixels = _pick(image, index, data, dataset, rule_of(subject))
+        pixels = _pick(image, index, data, dataset, subject)
         if sentences or terms:
             picture = show_sentence(subject, pixels, sentences or None)
         else:
@@ -117,17 +116,15 @@ def explain(
 
     from ..models.model import Model, fit_model
     from ..views.explain import explain
-    from ..views.show_inputs import open_subject, rule_of
+    from ..views.show_inputs import open_subject
 
     subject = open_subject(model)
     if isinstance(subject, Model) and head is not None:
         raise SightwordError(f"{model} is fitted already; leave out --head")
     if not isinstance(subject, Model) and not data.source:
         raise SightwordError(f"{model} is a spec; give a saved model, or --data to fit it on")
-    dataset = (
-        data.load(like=subject if isinstance(subject, Model) else None) if data.source else None
-    )
-    pixels = _pick(image, index, data, dataset, rule_of(subject))
+    dataset = _load(data, subject, whole=True)
+    pixels = _pick(image, index, data, dataset, subject)
     if not isinstance(subject, Model) and dataset is not None:
         subject = fit_model(subject, dataset, head=head)
     why = explain(subject, pixels, against=against, data=dataset, top=top)
@@ -154,23 +151,40 @@ def _check(
         check_apart(output, subject, image)
 
 
+def _load(data: DataOptions, subject: "Graph | Model", *, whole: bool) -> "Dataset | None":
+    """With ``whole``, --train is passed over for a model, which knows its training images."""
+    from ..models.model import Model
+
+    if not data.source:
+        return None
+    if not isinstance(subject, Model):
+        return data.load()
+    return (replace(data, train=None) if whole else data).load(like=subject)
+
+
 def _pick(
     image: str | None,
     index: int | None,
     data: DataOptions,
     dataset: "Dataset | None",
-    rule: "Preprocessing | None",
+    subject: "Graph | Model",
 ) -> Any:
     """The one image that was asked for, read as the model's or the data's images are."""
     from ..data.arrays import describe_flags
     from ..data.chunks import counted
     from ..data.dataset import Split
     from ..data.inputs import read_batches, settle_inputs
+    from ..models.model import Model, fitted_on
+    from ..views.show_inputs import rule_of
 
-    wanted = index or 0
+    wanted, rule = index or 0, rule_of(subject)
     if not image:
         assert dataset is not None
         test = dataset.test
+        if isinstance(subject, Model) and dataset.train is test:
+            # A source without parts: its test images are those that the model has not seen.
+            new = ~fitted_on(subject, test.images)
+            test = test.take(new) if new.any() else test
         if wanted >= len(test):
             raise DataError(
                 f"there is no test image {wanted:,}: {dataset.name} has {len(test):,}, from 0"

@@ -27,6 +27,7 @@ MOST_REASONS = 24
 OBJECTIONS = 2
 MARKS = 3
 _REGIONS_TRIED = 512
+_WHOLE = "in the image as a whole"
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,11 @@ class Reason:
         """``stronger than usual in the top-left region``."""
         places: dict[bool, list[str]] = {}
         for mark in self.marks:
-            at = " (at x={:.0f}, y={:.0f})".format(*mark.peak) if mark.peak else ""
-            places.setdefault(mark.stronger, []).append(mark.where + at)
+            where = mark.where
+            if mark.peak:
+                at = "at x={}, y={}".format(*map(int, mark.peak))
+                where = at if where == _WHOLE else f"{where} {at}"
+            places.setdefault(mark.stronger, []).append(where)
         return "; ".join(
             f"{'stronger' if stronger else 'weaker'} than usual {listing(where, 'and')}"
             for stronger, where in places.items()
@@ -176,7 +180,7 @@ def explain(
     >>> import sightword as sw
     >>> data = sw.load_data("digits")
     >>> model = sw.fit_model("layer edges grid=4\\nedge all\\nhead ridge", data)
-    >>> why = explain(model, data.test.images[0])
+    >>> why = sw.explain(model, data.test.images[0])
     >>> round(why.baseline + sum(why.contributions.values()) - why.lead, 9) == 0
     True
     """
@@ -240,7 +244,7 @@ def _reason(
     unusual = (effects.features - effects.usual)[sentence.columns]
     tried = np.argsort(-np.abs(unusual), kind="stable")
     tried = tried if effects.additive else tried[:_REGIONS_TRIED]
-    own = effects.of(sentence.columns.start + tried[:, None])
+    own = effects.of([[sentence.columns[index]] for index in tried])
     towards, regions, marks = own * np.sign(amount), pooling.kept, []
     for rank, place in enumerate(np.argsort(-towards, kind="stable")[:MARKS]):
         if rank and towards[place] <= max(towards.max() / 3, 0):
@@ -249,7 +253,9 @@ def _reason(
         box = region_box(sentence, region, pixels.shape[2:])
         peak = peak_in(values, box, cell) if pooling.pool == "max" and stronger else None
         name, where = Column(sentence, *region).name, region_english(region, pooling)
-        if len(pooling.grids) == 1:
+        if region.grid == (1, 1):
+            where = _WHOLE
+        elif len(pooling.grids) == 1:
             where = where.replace("region r", "r").replace(" of {}×{}".format(*region.grid), "")
         marks.append(Mark(name, where, stronger, float(own[place]), box, peak))
     return Reason(sentence.name, sentence.english, amount, tuple(marks), values, cell)

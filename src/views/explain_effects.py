@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from ..runtime.heads import Head, LinearHead
 
 Floats = NDArray[np.float64]
-Columns = Sequence[int] | NDArray[np.intp]
 
 _VALUES_AT_ONCE = 1 << 22
 
@@ -28,17 +27,17 @@ class Effects:
         self.additive = isinstance(head, LinearHead)
         self.lead, self.baseline = self._leads(np.stack([self.features, self.usual])).tolist()
 
-    def of(self, groups: Sequence[Columns]) -> Floats:
+    def of(self, groups: Sequence[Sequence[int]]) -> Floats:
         if isinstance(self.head, LinearHead):
             weights = self.head.weights.double().numpy()
             each = (weights[self.winner] - weights[self.rival]) * (self.features - self.usual)
-            return np.array([each[group].sum() for group in groups])
+            return np.array([each[list(group)].sum() for group in groups])
         step, leads = max(1, _VALUES_AT_ONCE // len(self.features)), []
         for start in range(0, len(groups), step):
             batch = groups[start : start + step]
             rows = np.tile(self.features, (len(batch), 1))
             for row, group in zip(rows, batch, strict=True):
-                row[group] = self.usual[group]
+                row[list(group)] = self.usual[list(group)]
             leads.append(self._leads(rows))
         return np.asarray(self.lead - np.concatenate(leads))
 

@@ -40,7 +40,7 @@ def show_maps(spec: Subject, image: Any, *, layer: str | None = None) -> Picture
 
     >>> import sightword as sw
     >>> image = sw.load_data("digits", size=16).test.images[0]
-    >>> len(show_maps("junction 30 90", image).axes)  # The image, 7 words and the junction.
+    >>> len(sw.show_maps("junction 30 90", image).axes)  # The image, 7 words and the junction.
     9
     """
     graph, pixels = _open(spec, image)

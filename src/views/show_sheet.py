@@ -40,7 +40,8 @@ class Sheet:
     def write(self, left: float, top: float, lines: Sequence[str], size: float, **how: Any) -> None:
         """Lines that have been through ``wrapped`` or ``literal``."""
         place = left / self.width, 1 - top / self.height
-        self.picture.text(*place, "\n".join(lines), size=size, **{"va": "top", "color": INK} | how)
+        style: dict[str, Any] = {"va": "top", "color": INK, "size": size, **how}
+        self.picture.text(*place, "\n".join(lines), **style)
 
     def tile(self, left: float, top: float, tile: tuple[float, float]) -> Axes:
         width, height = tile[0] / self.width, tile[1] / self.height

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from bars import SPEC, bars, write_npz
+from bars import SPEC, bars, write_npz, write_pictures
 from PIL import Image
 
 import sightword as sw
@@ -52,6 +52,15 @@ def test_explain_fits_a_spec_and_prints_json(cli):
     assert (found["predicted"], found["rival"], found["method"]) == ("upright", "flat", "linear")
     assert (len(found["reasons"]), len(found["neighbours"])) == (1, 5)
     assert "test image 2 of bars.npz, labelled upright" in result.err
+
+
+def test_an_index_names_the_same_image_for_a_spec_and_for_its_model(cli, tmp_path):
+    sw.fit_model(SPEC, write_pictures(tmp_path / "pictures")).save("own.model")
+    name = sw.load_data("pictures").test.paths[4]
+    for subject in ("a.sight", "own.model"):
+        assert (
+            f"{name}, labelled" in cli("explain", subject, "--data", "pictures", "--index", 4).err
+        )
 
 
 def test_class_names_cannot_drive_the_terminal(cli):

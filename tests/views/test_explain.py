@@ -146,7 +146,7 @@ def test_a_small_defect_is_pointed_at(plates, head, grid):
         mark = why.reasons[0].marks[0]
         assert why.predicted == "rust"
         assert np.abs(np.subtract(mark.peak, place + 0.5)).max() <= 3
-        assert "(at x={:.0f}, y={:.0f})".format(*mark.peak) in str(why)
+        assert "at x={}, y={}".format(*map(int, mark.peak)) in str(why)
     (ring,) = why.figure().axes[0].lines[:1]
     assert tuple(ring.get_xydata()[0]) == mark.peak
 

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 from ...compiler.graph import Graph
-from ...compiler.nodes import Word
 from ...data.dataset import Dataset
 from ...models.scoring import Progress
 from ...search.redundancy import redundancy
@@ -18,8 +17,8 @@ def count_view(graph: Graph) -> list[tuple[str, int, float]]:
     counts = [
         ("terms: first words and named sentences", len(vocabulary(graph, order=1, radius=0))),
         (
-            "sentences in this spec",
-            sum(not isinstance(s.detector.node, Word) for s in graph.sentences),
+            "combinations of terms in this spec",
+            sum(s.detector.node.extent[0] > 1 for s in graph.sentences),
         ),
         ("pairs of terms within one cell", len(vocabulary(graph, order=2, radius=1))),
         ("triples within one cell", len(vocabulary(graph, order=3, radius=1))),

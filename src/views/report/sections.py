@@ -10,7 +10,6 @@ from typing import Any
 from torch import nn
 
 from ...compiler.graph import Graph
-from ...compiler.source import read_spec
 from ...data.dataset import Dataset
 from ...errors import SightwordError
 from ...models.baselines import Baseline, is_baseline_file, load_baseline
@@ -31,7 +30,23 @@ from .tuning import tuning_view
 from .vocabulary import vocabulary_view
 
 MOST_LAYERS = 6
-MATCHED_PIXELS = 500_000
+MATCHED = """
+layer words grid=1
+  edge all
+  rise all
+  brightline all
+  darkline all
+  corner
+  pixel
+  blank
+layer shapes cell=2 grid=1
+  junction all
+  continuation all
+  bend all
+  stripe all
+"""
+"""The detectors after which trained channels are named."""
+MATCHED_PIXELS = 300_000
 Rivals = list[tuple[str, Graph | Baseline]]
 
 
@@ -85,6 +100,8 @@ def spec_sections(
     least = graph.smallest_image
     size = rule.shape[1:] if rule else (max(28, least[0]), max(28, least[1]))
     graph.check_size(*size)
+    if request.size is None:
+        request = replace(request, size=(min(max(28, size[0]), 64), min(max(28, size[1]), 64)))
     layers = [request.layer] if request.layer else [each.name for each in graph.layers]
     sections: dict[str, Any] = {
         "graph": graph,
@@ -129,13 +146,10 @@ def network_sections(
     if data is None:
         return {"probe": tuning_view([curves], films)}
     height, width = data.preprocessing.shape[1:]
-    words = read_spec("depth/full" if min(height, width) >= 12 else "depth/layer1")
     sample = data.train.take(slice(max(20, MATCHED_PIXELS // (height * width))))
-    matches = []
-    if min(height, width) >= max(words.smallest_image):
-        matches = match_channels(
-            network, words, sample, layer=request.layer, preprocess=request.preprocess
-        )
+    matches = match_channels(
+        network, MATCHED, sample, layer=request.layer, preprocess=request.preprocess
+    )
     sections: dict[str, Any] = {"probe": tuning_view([curves], films, matches)}
     if isinstance(network, Baseline):
         request = replace(request, rivals=[(name, network), *request.rivals])

@@ -234,7 +234,7 @@ def test_a_modules_kernels_stand_beside_sobels(visit, folder, data):
         assert right[0] > 2 * right[2]
     captions = page.locator(".channel figcaption").all_inner_texts()
     assert "90°, selectivity" in captions[0]
-    assert "like " in captions[0]
+    assert "closest: rise 0 " in captions[0]
     assert "silent" in captions[2]
 
 
