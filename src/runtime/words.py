@@ -164,10 +164,11 @@ def _binned(turns: int) -> Measure:
 
 
 def line_weights(angle: float) -> list[list[float]]:
-    """Over the NEIGHBOURS: how far a line's middle stands above each of its two sides.
+    """Over the NEIGHBOURS: the four heights of which a line is the least.
 
-    The middle is the pixel averaged 1-2-1 with the points one step along; the sides are the
-    points one step across.
+    The first two are of the middle, the pixel averaged 1-2-1 with the points one step along,
+    above each point one step across; they make the line prefer its own angle. The last two are of
+    the pixel alone, and keep a line of the opposite polarity that crosses this one from counting.
     """
 
     def sample(kind: str, distance: float) -> list[float]:
@@ -177,7 +178,8 @@ def line_weights(angle: float) -> list[list[float]]:
 
     middle = [(a + b) / 4 for a, b in zip(sample("along", 1), sample("along", -1), strict=True)]
     sides = sample("across", 1), sample("across", -1)
-    return [[m - s for m, s in zip(middle, side, strict=True)] for side in sides]
+    heights = [[m - s for m, s in zip(middle, side, strict=True)] for side in sides]
+    return heights + [[-s for s in side] for side in sides]
 
 
 def _line(sign: int) -> Measure:
