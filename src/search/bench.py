@@ -26,6 +26,8 @@ from .settings import Settings
 
 FEW_IMAGES = 2000
 """With fewer, a fifth is too small to judge by, and the search cross-validates."""
+_WORTH_FUSING = 10_000_000
+"""Pixels times candidates in a step."""
 
 
 def fold_count(train: Split, folds: int | None) -> int | None:
@@ -48,7 +50,8 @@ class Bench:
     def __init__(
         self, train: Split, classes: tuple[str, ...], settings: Settings, device: str
     ) -> None:
-        self.images = Images(np.asarray(train.images), device)
+        fused = device == "cpu" and train.images.size * settings.candidates >= _WORTH_FUSING
+        self.images = Images(np.asarray(train.images), device, fused)
         self._train, self._classes, self._settings = replace(train, paths=None), classes, settings
         self.folds = fold_count(train, settings.folds)
         labels, groups = train.targets, train.groups
@@ -140,6 +143,8 @@ class Bench:
             judge = PrototypeJudge(sample, getattr(config, "per_class", None), seed)
             return Sitting(judge, rows, len(fitted))
         # Kernel and discriminant heads are screened for by ridge, and confirmed by themselves.
-        head = self._head(graph, config if config.kind in ("ridge", "logistic") else Ridge(), part, 0)
+        head = self._head(
+            graph, config if config.kind in ("ridge", "logistic") else Ridge(), part, 0
+        )
         assert isinstance(head, LinearHead)
         return Sitting(LinearJudge(sample, head.to(device)), rows, len(fitted))

@@ -4,14 +4,13 @@ For ridge the update is exact, up to the penalty and a shared norm. For logistic
 is one Newton step, with one curvature for each image.
 """
 
-from functools import partial
-
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
 from ..runtime.heads.linear import LinearHead
-from .judging import SILENT, Judge, Sample, Sieve, Trial, standardised
+from .judging import Judge, Sample, Trial, standardised
+from .sieves import ResidualSieve, Sieve
 
 _COMPONENTS = 64
 """Directions of the present features that the sieve discounts; the trial discounts them all."""
@@ -56,8 +55,14 @@ class LinearJudge(Judge):
         residual = residual - basis @ (basis.T @ residual)
         on_values = (torch.cat([residual, basis], dim=1) * root * scales).T.contiguous()
         on_squares = (root * scales).square().T
-        finish = partial(_finish, residual.shape[1], rows, float(residual.square().sum()) / rows)
-        return Sieve(rows, on_values.cpu(), on_squares.cpu(), finish)
+        return ResidualSieve(
+            rows,
+            on_values.cpu(),
+            on_squares.cpu(),
+            torch.zeros(rows, dtype=torch.bool),
+            classes=residual.shape[1],
+            noise=float(residual.square().sum()) / rows,
+        )
 
     def trial(self, block: Tensor, most: int | None) -> Trial:
         fitted = self._sample.fitted
@@ -96,10 +101,3 @@ class LinearJudge(Judge):
         else:
             losses = (self._truth - scores.clamp(min=-1)).square().sum(dim=1)
         return self._sample.weights * losses
-
-
-def _finish(classes: int, rows: int, noise: float, values: Tensor, squares: Tensor) -> Tensor:
-    unexplained = squares[0] - values[classes:].square().sum(dim=0)
-    variance = squares[0] - values[classes].square()
-    gain = values[:classes].square().sum(dim=0) / (unexplained + 0.01 * variance)
-    return torch.where(variance > SILENT**0.5 * squares[0], (gain - noise / 2) / rows, 0)

@@ -15,7 +15,9 @@ import torch
 from torch import Tensor
 
 from ..runtime.heads.prototypes import squared_distances
-from .judging import SILENT, Judge, Sample, Sieve, Trial, standardised
+from . import sieves
+from .judging import Judge, Sample, Trial, standardised
+from .sieves import Duels, MarginSieve, Sieve
 
 _CLUSTERINGS = 4
 _LLOYD_ROUNDS = 8
@@ -23,6 +25,8 @@ _RIVALS = 2
 """Prototypes followed for each image: this many of its own class, and as many of others."""
 _SOFTNESS = 0.3
 """The width of the smoothed error count, as a share of the median margin."""
+_CLOSE = 4
+"""Margins within this many widths can still be turned by one sentence."""
 _UNSEEN = -1e9
 
 Rows = slice | Tensor
@@ -96,7 +100,9 @@ class PrototypeJudge(Judge):
             torch.nn.functional.pad(strengths.masked_fill(side, _UNSEEN), padding, value=_UNSEEN)
             for side in (~ours, ours)
         ]
-        best, rivals = map(partial(torch.cat, dim=1), zip(*(s.topk(_RIVALS) for s in sides), strict=True))
+        best, rivals = map(
+            partial(torch.cat, dim=1), zip(*(s.topk(_RIVALS) for s in sides), strict=True)
+        )
         rivals = rivals.clamp(max=len(owners) - 1)
         first, self._count = self._count, self._count + len(owners)
         offsets = (best < _UNSEEN / 2) * _UNSEEN
@@ -115,7 +121,7 @@ class PrototypeJudge(Judge):
         return float(bonuses[stretch.abs().argmin()])
 
     def _strengths(self, dots: Tensor, distances: Tensor) -> Tensor:
-        return (dots.square() / distances).add_(1e-12).log_() if self._yat else -distances
+        return sieves.strengths(dots, distances, self._yat)
 
     def _state(self, totals: Tensor, rows: Rows) -> tuple[Tensor, Tensor]:
         """Each image's smoothed error, and its fall for a unit more of each dot and distance."""
@@ -164,12 +170,31 @@ class PrototypeJudge(Judge):
             torch.bincount(rivals.flatten(), x.flatten().double(), self._count).float().cpu()
             for x in (zw, on_distance)
         )
-        return Sieve(
+        watched, duels = self._duels(rows, sizes, b)
+        return MarginSieve(
             rows,
             on_values.coalesce(),
             (torch.stack([torch.full_like(zz, 1 / rows), zz]) * scales.square()).cpu(),
-            partial(_finish, sizes.float().cpu(), float(zz.sum()), *by_prototype),
+            watched.cpu(),
+            scales[watched].cpu(),
+            sizes.float().cpu(),
+            float(zz.sum()),
+            *by_prototype,
+            duels,
         )
+
+    def _duels(self, rows: int, sizes: Tensor, b: Tensor) -> tuple[Tensor, Duels]:
+        """Which images are in a close contest, and those contests. Clusterings take turns."""
+        images = torch.arange(rows, device=b.device)
+        turns, sides = images % len(b), images.new_tensor([[0], [_RIVALS]])
+        prototypes = self._rivals[turns, sides, images]
+        dots, distances = self._totals[:, turns, sides, images]
+        offsets = self._offsets[turns, sides, images]
+        own, rival = self._strengths(dots, distances) + offsets
+        close = ((own - rival).abs() < _CLOSE * self._width) & (sizes[prototypes] > 1).all(dim=0)
+        parts = prototypes, 1 + b[turns, sides, images], dots, distances, offsets[0] - offsets[1]
+        kept = (part[..., close].cpu() for part in (*parts, self._sample.weights[:rows] / rows))
+        return close, Duels(*kept, self._width, self._yat)
 
     def trial(self, block: Tensor, most: int | None) -> Trial:
         fitted = self._sample.fitted
@@ -182,7 +207,9 @@ class PrototypeJudge(Judge):
         stretch = 1 + torch.nn.functional.pad(b, (0, z.shape[1] - fitted))
 
         def additions(rows: Rows) -> partial[Tensor]:
-            return partial(_addition, z[:, rows], means, self._rivals[..., rows], stretch[..., rows])
+            return partial(
+                _addition, z[:, rows], means, self._rivals[..., rows], stretch[..., rows]
+            )
 
         kept = list(range(len(z)))
         if most is not None:
@@ -217,16 +244,3 @@ def _addition(z: Tensor, means: Tensor, rivals: Tensor, stretch: Tensor, column:
     """What one dimension adds to the dots and to the distances."""
     gap = means[column].take(rivals).sub_(z[column]).mul_(stretch)
     return torch.stack([(gap + z[column]).mul_(z[column]), gap.square()])
-
-
-def _finish(
-    sizes: Tensor, zz: float, zw: Tensor, ww: Tensor, values: Tensor, squares: Tensor
-) -> Tensor:
-    """The sieve's gain, with each dimension centred and scaled after the fact."""
-    totals, pulled, (weighted,) = values.split([len(sizes), len(sizes), 1])
-    mean = totals.sum(dim=0) / sizes.sum()
-    centres = totals.addr_(sizes, mean, alpha=-1).div_(sizes.clamp(min=1)[:, None])
-    gain = pulled.addr_(zw, mean, alpha=-1).addcmul_(ww[:, None], centres).mul_(centres).sum(dim=0)
-    gain += squares[1] - 2 * mean * weighted + zz * mean.square()
-    variance = squares[0] - mean.square()
-    return torch.where(variance > SILENT**0.5 * squares[0], gain / variance, 0)

@@ -1,17 +1,17 @@
 """What every judge offers: fast estimates of what new dimensions would add to a fitted head.
 
-A judge looks at candidates twice. Its *sieve* needs only weighted sums of their values and
-squares, so it streams over any number of images. Its *trial* takes one survivor, chooses its
-regions, updates the head by that block, and measures the change on held-out images.
+A judge looks at candidates twice. Its *sieve* estimates many at once, on any number of images.
+Its *trial* takes one survivor, chooses its regions, updates the head by that block, and measures
+the change on held-out images.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+
+from .sieves import Sieve
 
 SILENT = 1e-9
 """A dimension whose variance is below this share of its mean square says nothing."""
@@ -27,32 +27,6 @@ class Sample(NamedTuple):
     fitted: int
     scales: Tensor
     """What the layer's present norm multiplies a new value by."""
-
-
-@dataclass(frozen=True)
-class Sieve:
-    """Gains of single dimensions over the first ``rows`` images."""
-
-    rows: int
-    on_values: Tensor
-    """``(sums, rows)``, dense or sparse: the weights of the sums of values."""
-    on_squares: Tensor
-    finish: Callable[[Tensor, Tensor], Tensor]
-    """From both kinds of sum to the gain of each dimension."""
-
-    def gains(self, blocks: Iterable[Tensor]) -> Tensor:
-        """``blocks`` are consecutive runs of images by all the dimensions; they are overwritten."""
-        start = 0
-        sums: list[Tensor] = []
-        for block in blocks:
-            first, second = (
-                weights.narrow_copy(1, start, len(block)).to(block.device)
-                for weights in (self.on_values, self.on_squares)
-            )
-            parts = [first @ block, second @ block.square_()]
-            sums = [a.add_(b) for a, b in zip(sums, parts, strict=True)] if sums else parts
-            start += len(block)
-        return self.finish(sums[0].cpu(), sums[1].cpu()).nan_to_num(0, 0, 0)
 
 
 class Trial(NamedTuple):

@@ -13,12 +13,14 @@ from torch import Tensor
 from ..compiler.graph import Graph
 from ..compiler.layers import Detector
 from ..models.workers import Workers
-from ..runtime.extract import extract
-from .judging import Judge, Sieve
+from ..runtime.extract import Extractor, extract
+from .judging import Judge
+from .sieves import Sieve
 
 _TASK = 192
 """Candidates in one piece of work. It is fixed, so that results do not depend on the workers."""
 _BLOCK_FLOATS = 6_000_000
+_KEPT_FLOATS = 30_000_000
 _THINNING = 4
 """Each rung keeps one candidate in this many, and gives it this many times the images."""
 _FEWEST_ROWS = 800
@@ -30,11 +32,11 @@ class Images:
 
     pixels: NDArray[Any]
     device: str
+    fused: bool
+    """One path for the whole search, so that every machine and every resumption agrees."""
 
     def features(self, graph: Graph, rows: slice | NDArray[np.int64] = slice(None)) -> Tensor:
-        """Always by the same path, so that every machine and every resumption agrees."""
-        fused = self.device == "cpu" and self.pixels.size > 500_000
-        return torch.from_numpy(extract(graph, self.pixels[rows], self.device, fused=fused))
+        return torch.from_numpy(extract(graph, self.pixels[rows], self.device, fused=self.fused))
 
 
 class Screened(NamedTuple):
@@ -48,15 +50,13 @@ def sift(images: Images, task: tuple[Graph, Sieve, NDArray[np.int64], int | None
     """One piece of work: each detector's gain from its best ``most`` regions."""
     graph, sieve, rows, most = task
     step = max(16, _BLOCK_FLOATS // graph.dimensions // 16 * 16)
+    extractor = Extractor(graph, images.device, fused=images.fused)
     blocks = (
-        images.features(graph, rows[start : start + step]).to(images.device)
+        torch.from_numpy(extractor(images.pixels[rows[start : start + step]])).to(images.device)
         for start in range(0, len(rows), step)
     )
     sizes = [detector.pooling.dimensions for detector in graph.layers[-1].detectors]
-    parts = np.split(sieve.gains(blocks).numpy(), np.cumsum(sizes)[:-1])
-    return [
-        float((part if most is None else np.sort(part)[-most:].clip(0)).sum()) for part in parts
-    ]
+    return sieve.gains(blocks, sizes, most)
 
 
 class Screen:
@@ -89,7 +89,9 @@ class Screen:
             waiting = waiting[: max(8, len(waiting) // _THINNING)]
 
     def _gains(self, detectors: list[Detector], sieve: Sieve) -> Iterator[float]:
-        pieces = -(-len(detectors) // _TASK)
+        watched = int(sieve.watched.sum()) * sum(d.pooling.dimensions for d in detectors)
+        pieces = max(-(-len(detectors) // _TASK), -(-watched // _KEPT_FLOATS))
+        pieces = min(pieces, len(detectors))
         bounds = np.linspace(0, len(detectors), pieces + 1).astype(int)
         tasks = (
             (self._graph_of(detectors[start:stop]), sieve, self._rows[: sieve.rows], self._most)
