@@ -58,7 +58,11 @@ def specs(draw, words=tuple(WORDS)):
         cell *= draw(st.sampled_from({1: [1, 2, 3], 2: [1, 2]}.get(cell, [1])))
         hidden = " hidden" * (layer < count - 1 and draw(st.booleans()))
         grid = draw(st.sampled_from(["1", "2", "3", "2x3"]))
-        wide = pooling | {"normalise": ["none", "detector", "layer"], "and": ["geomean"], "reach": [2]}
+        wide = pooling | {
+            "normalise": ["none", "detector", "layer"],
+            "and": ["geomean"],
+            "reach": [2],
+        }
         lines.append(
             f"layer l{layer}{hidden} cell={cell} grid={grid} orientations={orientations}"
             + _some(draw, wide)

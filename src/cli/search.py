@@ -7,7 +7,14 @@ import typer
 
 from . import console
 from .data_options import DataOptions, with_data
-from .fit_options import DeviceOption, HeadOption, MetricOption, SchedulerOption
+from .fit_options import (
+    ClassWeightOption,
+    DeviceOption,
+    HeadOption,
+    MetricOption,
+    SchedulerOption,
+    class_weight_of,
+)
 from .score import percent, span
 from .vocabulary import AndForm, Or, Radius, Strength, Unless, Words
 
@@ -61,9 +68,7 @@ def search(
     ] = 1,
     head: HeadOption = None,
     metric: MetricOption = "accuracy",
-    class_weight: Annotated[
-        str | None, typer.Option(metavar="balanced", help="Weigh every class alike.")
-    ] = None,
+    class_weight: ClassWeightOption = None,
     folds: Annotated[
         int | None,
         typer.Option(metavar="K", help="Cross-validate; 5 folds by default under 2,000 images."),
@@ -85,6 +90,7 @@ def search(
     from ..compiler.source import read_spec
     from ..search.run import search_spec
 
+    options["class_weight"] = class_weight_of(class_weight)
     graph, dataset = read_spec(base), data.load()
     try:
         with console.progress() as report:

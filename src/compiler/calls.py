@@ -7,8 +7,9 @@ from functools import lru_cache
 
 from . import nodes
 from . import syntax as s
+from .binding import Scope
 from .diagnostics import Mistake, Source
-from .expand import Expander, Scope, Use
+from .expand import Expander, Use
 from .kinds import Call, Library, prelude
 from .lexing import split_lines
 from .nodes import Node

@@ -2,23 +2,22 @@
 
 import graphlib
 from collections.abc import Collection, Iterator
+from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from . import syntax as s
+from .binding import Scope
 from .diagnostics import Consequence, Mistake
-from .expand import Expander, Scope
+from .expand import Expander
 from .kinds import Kind, Library
 from .nodes import Label
-from .settings import STYLE
+from .settings import STYLE, adapter
 
 
-def check_name(name: s.Name, kind: object = Label) -> None:
-    if name.text.isascii() and name.text.isalpha() and len(name.text) < 100:
-        if name.text not in s.KEYWORDS:
-            return
+def check_name(name: s.Name, kind: Any = Label) -> None:
     try:
-        TypeAdapter(kind).validate_python(name.text)
+        adapter(kind).validate_python(name.text)
     except ValidationError as error:
         reason = error.errors()[0]["ctx"].get("error", "a name has at most 100 characters")
         raise Mistake(name.span, str(reason)) from None
@@ -48,7 +47,7 @@ def check_definitions(
             yield Mistake(place, f"`{cycle[0]}` is defined in terms of itself: {path}", hint)
             broken.update(cycle)
             uses.update({name: set() for name in cycle})
-    expander = Expander(names, broken=broken, trial=True)
+    expander = Expander(names, broken=broken)
     for name in order:
         try:
             if name in broken or uses[name] & broken:
@@ -71,5 +70,5 @@ def _try(kind: Kind, expander: Expander) -> None:
             raise Mistake(name.span, "parameters without a default come first")
     # Distinct and non-zero, so that a sound definition does not divide by zero.
     arguments = [1 + index / 7 for index in range(len(kind.required))]
-    _, inner = expander.instance(kind, arguments, Scope(kind.library, STYLE))
+    _, inner = expander.instance(kind, arguments, Scope(kind.library, STYLE, trial=True))
     kind.wording(inner.variables)

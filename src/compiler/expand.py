@@ -3,35 +3,19 @@
 import itertools
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from pydantic import ValidationError
 
 from . import limits, nodes, settings
 from . import syntax as s
+from .binding import Scope, applied, bind, bound_word, stray
 from .diagnostics import Consequence, Fatal, Mistake, Span, listing, suggest
-from .kinds import Callee, Kind, Library, domains_of, parameters_of, required_of, split_items
+from .kinds import Callee, Kind, domains_of, parameters_of, required_of, split_items
 from .nodes import Node
-from .settings import STYLE, Chosen, Values
-from .values import Variables, displacement, evaluate, show
+from .settings import STYLE
+from .values import displacement, evaluate
 from .words import PERIODS, WORDS, choices, snap
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What holds at one point of a sentence."""
-
-    library: Library
-    style: Values
-    parameters: Mapping[str, float] = field(default_factory=dict)
-    """Options, such as ``reach``, for every kind that has them."""
-    bound: Variables = field(default_factory=dict)
-    offset: tuple[float, float] = (0.0, 0.0)
-    depth: int = 0
-
-    @property
-    def variables(self) -> Variables:
-        return {"step": s.Number(180 / self.style["orientations"], Span()), **self.bound}
 
 
 @dataclass(frozen=True)
@@ -50,16 +34,12 @@ class Expander:
         below: Collection[str] = (),
         later: Mapping[str, str] | None = None,
         broken: Collection[str] = (),
-        *,
-        trial: bool = False,
     ) -> None:
         self.below = below
         """Named sentences that may be read."""
         self.later = later or {}
         """Named sentences that may not, each with its layer."""
         self.broken = broken
-        self.trial = trial
-        """Checking a definition without real arguments: any angle passes."""
         self.spent = 0
         self.use: Use | None = None
         """The kind that the last sentence consists of, if it is nothing else."""
@@ -117,7 +97,7 @@ class Expander:
         own = self._own(last, scope)
         shared = [t for t in last.settings if t not in own and t not in self._ignored]
         before, self._read = self._read, set()
-        node = self._expression(expression, self._apply(shared, scope), last)
+        node = self._expression(expression, applied(shared, scope), last)
         self._check_read(shared, "this sentence")
         self._read |= before
         return node
@@ -132,30 +112,6 @@ class Expander:
         keys = {*required_of(callee), *(p for p in parameters_of(callee) if p in settings.TYPES)}
         keys |= {k.key.text for k in split_items(operand.base, callee, scope.variables)[1]}
         return [setting for setting in operand.settings if setting.key.text in keys]
-
-    def _apply(self, given: Collection[s.Setting], scope: Scope) -> Scope:
-        if not given:
-            return scope
-        style, parameters = Chosen(), Chosen()
-        for setting in given:
-            key = setting.key
-            if key.text in STYLE:
-                if not (self.trial and _depends_on(setting, scope)):
-                    kind = settings.TYPES[key.text]
-                    style.put(key, settings.read(setting, kind, scope.variables))
-            elif key.text in settings.LAYER:
-                hint = "put it on the `layer` line, or on a line of its own"
-                raise Mistake(key.span, f"`{key.text}` holds for a whole layer", hint)
-            elif key.text in settings.POOLING:
-                hint = f"write `{key.text}=…` at the end of the sentence's line"
-                raise Mistake(key.span, f"`{key.text}` holds for a whole sentence", hint)
-            elif key.text in scope.library.options:
-                parameters.put(key, settings.read(setting, float, scope.variables))
-            else:
-                raise settings.unknown(key, [*settings.TYPES, *scope.library.options])
-        return replace(
-            scope, style={**scope.style, **style}, parameters={**scope.parameters, **parameters}
-        )
 
     def _check_read(self, given: Iterable[s.Setting], owner: str) -> None:
         for key, _ in given:
@@ -196,7 +152,7 @@ class Expander:
             if scope.depth >= 2 * limits.NESTING:
                 raise Mistake(self._place, f"a sentence may nest at most {limits.NESTING} deep")
             inner = replace(scope, depth=scope.depth + bool(scope.depth))
-            node = self._group(operand.base, self._apply(given, inner))
+            node = self._group(operand.base, applied(given, inner))
             self._check_read(given, "this parenthesis")
         self._read |= before
         return node
@@ -208,7 +164,7 @@ class Expander:
             if term.items:
                 reason = f"`{name.text}` is a named sentence, so it takes no values"
                 raise Mistake(name.span, reason, "use `define` for a sentence with parameters")
-            self._apply(given, scope)
+            applied(given, scope)
             return nodes.shifted(nodes.Ref(name=name.text), *scope.offset)
         callee = scope.library.find(name.text)
         if name.text in self.broken and not scope.library.builtin:
@@ -220,11 +176,11 @@ class Expander:
         options = [k for k in keywords if k.key.text not in parameters_of(callee)]
         for key, _ in options:
             if key.text not in {*settings.TYPES, *scope.library.options}:
-                raise _stray(key, name, callee, scope)
-        scope = self._apply(options, scope)
-        bound = self._bind(name, callee, positional, keywords, scope)
+                raise stray(key, name, callee, scope)
+        scope = applied(options, scope)
+        bound = bind(name, callee, positional, keywords, scope, self.below, self._pick)
         if isinstance(callee, str):
-            node = nodes.shifted(self._word(callee, bound, scope), *scope.offset)
+            node = nodes.shifted(bound_word(callee, bound, scope), *scope.offset)
         else:
             inner = self._enter(callee, bound, scope)
             node = self._group(callee.definition.body, inner)
@@ -254,48 +210,6 @@ class Expander:
         known = [*WORDS, *scope.library.kinds, *self.below, "layer", "head", "define"]
         hint = "write `a unless b`" if name.text == "not" else suggest(name.text, known)
         return Mistake(name.span, f"there is no word, kind or sentence `{name.text}`", hint)
-
-    def _bind(
-        self,
-        name: s.Name,
-        callee: Callee,
-        positional: list[s.Value | s.All],
-        keywords: list[s.Setting],
-        scope: Scope,
-    ) -> dict[str, s.Number]:
-        parameters, required = parameters_of(callee), required_of(callee)
-        variables = scope.variables
-        if len(positional) == 1 and isinstance(positional[0], s.All):
-            positional = positional * max(1, len(required))
-        for item in positional:
-            if isinstance(item, s.Name) and item.text not in variables:
-                if item.text in parameters or item.text in STYLE:
-                    raise Mistake(item.span, f"expected a number after `{item.text}`")
-                if item.text in WORDS or item.text in self.below:
-                    raise _stray(item, name, callee, scope)
-        chosen, bound = Chosen(), {}
-        for parameter, item in zip(parameters, positional, strict=False):
-            if isinstance(item, s.All):
-                bound[parameter] = s.Number(self._pick(item, parameter, callee, scope), item.span)
-            else:
-                bound[parameter] = s.Number(evaluate(item, variables), _blame(item, scope))
-            chosen.put(s.Name(parameter, item.span), bound[parameter].value)
-        if len(positional) > len(parameters):
-            reason = f"one value too many: `{name.text}` is written `{_usage(name, callee)}`"
-            raise Mistake(positional[len(parameters)].span, reason)
-        for setting in keywords:
-            if setting.key.text in parameters:
-                chosen.put(setting.key, settings.read(setting, float, variables))
-                bound[setting.key.text] = s.Number(chosen[setting.key.text], setting.value.span)
-        if missing := [parameter for parameter in required if parameter not in bound]:
-            what = "angle" if domains_of(callee).get(missing[0]) in PERIODS else "value"
-            lacks = listing([f"`{parameter}`" for parameter in missing], "and")
-            lacks = f"the {what}{'s' * (len(missing) > 1)} {lacks}"
-            lacks = f"its {missing[0]}" if isinstance(callee, str) else lacks
-            hint = f"write `{_usage(name, callee)}`"
-            hint += f", or `{name.text} all`" if missing[0] in domains_of(callee) else ""
-            raise Mistake(name.span, f"`{name.text}` is missing {lacks}", hint)
-        return bound
 
     def _pick(self, item: s.All, parameter: str, callee: Callee, scope: Scope) -> float:
         domain = domains_of(callee).get(parameter)
@@ -336,47 +250,7 @@ class Expander:
                 self._read.add(name)
         return inner
 
-    def _word(self, name: str, bound: dict[str, s.Number], scope: Scope) -> nodes.Word:
-        domain = WORDS[name].domain
-        if domain is None:
-            return nodes.word(name, None, scope.style)
-        ((value, place),) = bound.values()
-        exact = 0.0 if self.trial else snap(value, domain, scope.style["orientations"])
-        if exact is None:
-            known = [show(round(c, 2)) for c in choices(domain, scope.style["orientations"])]
-            hint = f"the {'levels' if domain == 'level' else 'angles'} are {listing(known, 'and')}"
-            hint += "" if domain == "level" else "; `orientations=` sets how many"
-            raise Mistake(place, f"there is no `{name} {show(round(value, 2))}`", hint)
-        return nodes.word(name, exact, scope.style)
-
-
-def _blame(value: s.Value, scope: Scope) -> Span:
-    """Where the user wrote what a value comes from."""
-    return next(
-        (scope.bound[n.text].span for n in s.names(value) if n.text in scope.bound), value.span
-    )
-
-
-def _depends_on(setting: s.Setting, scope: Scope) -> bool:
-    value = setting.value
-    return not isinstance(value, s.Size) and any(n.text in scope.bound for n in s.names(value))
-
 
 def _repeats_a_term(node: Node) -> bool:
     ands = (part for part in nodes.walk(node) if isinstance(part, nodes.And))
     return any(len(set(part.terms)) < len(part.terms) for part in ands)
-
-
-def _usage(name: s.Name, callee: Callee) -> str:
-    required = required_of(callee)
-    shown = [p.upper() if p in required else f"[{p} N]" for p in parameters_of(callee)]
-    return " ".join([name.text, *shown])
-
-
-def _stray(word: s.Name, name: s.Name, callee: Callee, scope: Scope) -> Mistake:
-    if word.text in WORDS or word.text in scope.library.kinds:
-        hint = "join terms with `and`, `or` or `unless`, or write one sentence a line"
-        return Mistake(word.span, f"unexpected `{word.text}`", hint)
-    known = [*parameters_of(callee), *settings.TYPES, "unless", "along", "across", "or", "at", "in"]
-    hint = suggest(word.text, known) or f"it is written `{_usage(name, callee)}`"
-    return Mistake(word.span, f"`{name.text}` has no parameter `{word.text}`", hint)

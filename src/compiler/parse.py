@@ -174,7 +174,9 @@ class _Builder(Transformer[Token, Any]):
         return s.Setting(_name(parts[0]), parts[1])
 
     def term(self, parts: list[Any]) -> list[Any]:
-        items = [s.All(span(part)) if isinstance(part, Token) else part for part in parts[1:]]
+        items: list[Any] = [
+            s.All(span(part)) if isinstance(part, Token) else part for part in parts[1:]
+        ]
         trailing: list[s.Setting] = []
         while items and isinstance(items[-1], s.Setting):
             trailing.insert(0, items.pop())
@@ -188,7 +190,7 @@ class _Builder(Transformer[Token, Any]):
         return s.Move(str(parts[0]), tuple(parts[1:]), span(parts[0]).through(parts[-1].span))
 
     def operand(self, parts: list[Any]) -> s.Operand:
-        base, place, *rest = *parts[0], *parts[1:]
+        base, place, *rest = parts[0] + parts[1:]
         moves = _of(s.Move, rest)
         place = place.through(moves[-1].span) if moves else place
         return s.Operand(base, moves, _of(s.Setting, rest), place)

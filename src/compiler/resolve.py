@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 from . import limits, settings
 from . import syntax as s
+from .binding import Scope
 from .calls import canonical_call
 from .definitions import check_definitions, check_name
 from .diagnostics import Consequence, Fatal, Mistake, Source, Span, listing, suggest
-from .expand import Expander, Scope
+from .expand import Expander
 from .graph import Graph, Origin, cell_mismatch
 from .heads import HEADS, HeadSpec
 from .kinds import Library, definition_text, parameters_of

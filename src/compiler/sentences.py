@@ -146,7 +146,7 @@ def _told_apart(sentences: list[Sentence]) -> list[Sentence]:
     alike = defaultdict(list)
     for sentence in sentences:
         alike[sentence.label].append(sentence)
-    renamed = {}
+    renamed: dict[Sentence, str] = {}
     for first, *others in alike.values():
         if others:
             same = {

@@ -59,7 +59,7 @@ def default_grid(layer: int) -> tuple[int, int]:
 
 
 @cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
+def adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
@@ -75,11 +75,11 @@ def read(setting: s.Setting, kind: Any, variables: Variables) -> Any:
         written = [value.text]
     else:
         written = [evaluate(value, variables)]
-    adapter = _adapter(kind)
+    checker = adapter(kind)
     try:
-        checked = [adapter.validate_python(part) for part in written]
+        checked = [checker.validate_python(part) for part in written]
     except ValidationError:
-        schema = adapter.json_schema()
+        schema = checker.json_schema()
         found = "x".join(map(show, written))
         reason = f"`{key}` cannot be {found}; it must be {listing(_allowed(schema))}"
         raise Mistake(

@@ -81,7 +81,7 @@ def as_graph(spec: Spec) -> Graph:
 def bundled() -> dict[str, Path]:
     """The package's own specs and their folders, under each name that they answer to."""
     root = Path(str(files("sightword.specs")))
-    found = {}
+    found: dict[str, Path] = {}
     for path in sorted(root.glob("*/*.sight")):
         group = path.parent.name
         found |= {group: path.parent, path.stem: path, f"{group}/{path.stem}": path}

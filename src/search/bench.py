@@ -16,7 +16,6 @@ from ..data.dataset import Split
 from ..models.fitting import class_weights
 from ..models.metrics import measure, paired_interval
 from ..runtime.heads import Head, LinearHead, fit_head
-from ..runtime.plan import NORM_EPSILON
 from .frame import Frame
 from .judge_linear import LinearJudge
 from .judge_prototypes import PrototypeJudge
@@ -117,25 +116,25 @@ class Bench:
         return paired_interval(metric, held.targets, ours, other, count, groups=held.groups)
 
     def sitting(self, frame: Frame, detectors: list[Detector], step: int) -> Sitting:
-        """A judge of what would add to these detectors. Under cross-validation, folds take turns."""
+        """A judge of what would add to these detectors. Folds, if any, take turns."""
         graph, part, device = frame.graph(detectors), step % len(self._parts), self.images.device
         fitted, held = self._parts[part]
         shuffled = np.random.default_rng([self._settings.seed, step]).permutation(fitted)
         rows = np.concatenate([shuffled, held])
         labels = self._train.targets[rows]
         weights = class_weights(self._settings.class_weight, labels, self._classes)
-        scales = torch.ones(len(rows))
-        if frame.normalise == "layer" and detectors:
-            lengths = self.images.features(frame.alone(detectors), rows).norm(dim=1)
-            scales = 1 / (lengths.clamp(min=0.1 * float(lengths.mean())) + NORM_EPSILON)
+        each = np.ones(len(rows)) if weights is None else weights[labels]
+        lengths = None
+        if frame.normalise == "layer":
+            lengths = torch.zeros(len(rows), device=device)
+            if detectors:
+                lengths += self.images.features(frame.alone(detectors), rows).norm(dim=1).to(device)
         sample = Sample(
             self.features(graph)[rows].to(device),
             torch.from_numpy(labels).to(device),
-            torch.tensor(np.ones(len(rows)) if weights is None else weights[labels])
-            .float()
-            .to(device),
+            torch.from_numpy(each / each.mean()).float().to(device),
             len(fitted),
-            scales.to(device),
+            lengths,
         )
         config = graph.head
         if config.kind in ("prototypes", "centroid"):

@@ -39,7 +39,8 @@ class Clauses(NamedTuple):
         """A node of this shape taken apart; ``form`` and ``k`` fill in what it does not use."""
         veto: Clause | None = ()
         if isinstance(node, Unless):
-            node, veto, k = node.term, _clause(node.veto), node.k
+            veto, k = _clause(node.veto), node.k
+            node = node.term
         parts = node.terms if isinstance(node, And) else (node,)
         required = tuple(clause for part in parts if (clause := _clause(part)))
         if veto is None or len(required) < len(parts):

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..compiler.source import Spec, as_graph
 from ..data.inputs import ShapeOption
 from ..models.estimators import SpecClassifier, seed_of
+from ..models.fitting import ClassWeight
 from ..models.model import fit_model
 from .run import search_spec
 
@@ -37,7 +38,7 @@ class SpecSearch(SpecClassifier):
         options: Mapping[str, Any] | None = None,
         out: str | os.PathLike[str] | None = None,
         head: str | None = None,
-        class_weight: Literal["balanced"] | None = None,
+        class_weight: ClassWeight = None,
         random_state: int | np.random.RandomState | None = 0,
         shape: ShapeOption = None,
         scale: float | None = None,

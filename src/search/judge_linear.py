@@ -49,7 +49,7 @@ class LinearJudge(Judge):
         self._main = self._bent @ axes.float()
 
     def sieve(self, rows: int) -> Sieve:
-        root, scales = self._curvature[:rows, None].sqrt(), self._sample.scales[:rows, None]
+        root, scales = self._curvature[:rows, None].sqrt(), self._sample.scales(rows)[:, None]
         basis = torch.linalg.qr(torch.cat([root, self._main[:rows, : rows // 8]], dim=1)).Q
         residual = self._residual[:rows] / root.clamp(min=1e-6)
         residual = residual - basis @ (basis.T @ residual)
@@ -66,7 +66,7 @@ class LinearJudge(Judge):
 
     def trial(self, block: Tensor, most: int | None) -> Trial:
         fitted = self._sample.fitted
-        z = standardised(block * self._sample.scales[:, None], fitted)
+        z = self._sample.joined(block, most)
         bent = z[:fitted] * self._curvature.sqrt()[:, None]
         shared = (self._bent.T @ bent).double() / fitted
         through_known = torch.cholesky_solve(shared, self._factor)

@@ -74,9 +74,10 @@ class PrototypeJudge(Judge):
         per_class: int,
         random: torch.Generator,
     ) -> tuple[Tensor, ...]:
-        """One clustering: members, and each image's rivals with their offsets, dots and distances."""
+        """One clustering: members, and each image's rivals with offsets, dots and distances."""
         labels, fitted = self._sample.labels, self._sample.fitted
-        members, prototypes, owners = labels.new_empty(fitted), [], []
+        members, prototypes = labels.new_empty(fitted), []
+        owners: list[int] = []
         for rows, own in groups:
             # With few images, smaller clusters would leave nothing once an image is taken out.
             centres, nearest = _cluster(own, min(per_class, -(-len(rows) // 3)), random)
@@ -148,7 +149,7 @@ class PrototypeJudge(Judge):
 
     def sieve(self, rows: int) -> Sieve:
         sizes, b = self._left_out(rows)
-        rivals, scales = self._rivals[..., :rows], self._sample.scales[:rows]
+        rivals, scales = self._rivals[..., :rows], self._sample.scales(rows)
         on_dot, on_distance = self._pulls[..., :rows] / rows
         pull = on_dot.abs() + on_distance.abs()
         telling = (pull > 0.2 * pull.mean()) & (sizes[rivals] > 1)
@@ -166,7 +167,7 @@ class PrototypeJudge(Judge):
         on_values = torch.sparse_coo_tensor(
             torch.stack([sums, columns]), weights, shape, check_invariants=False
         )
-        by_prototype = (
+        on_products, on_centres = (
             torch.bincount(rivals.flatten(), x.flatten().double(), self._count).float().cpu()
             for x in (zw, on_distance)
         )
@@ -179,7 +180,8 @@ class PrototypeJudge(Judge):
             scales[watched].cpu(),
             sizes.float().cpu(),
             float(zz.sum()),
-            *by_prototype,
+            on_products,
+            on_centres,
             duels,
         )
 
@@ -194,11 +196,11 @@ class PrototypeJudge(Judge):
         close = ((own - rival).abs() < _CLOSE * self._width) & (sizes[prototypes] > 1).all(dim=0)
         parts = prototypes, 1 + b[turns, sides, images], dots, distances, offsets[0] - offsets[1]
         kept = (part[..., close].cpu() for part in (*parts, self._sample.weights[:rows] / rows))
-        return close, Duels(*kept, self._width, self._yat)
+        return close, Duels(self._width, self._yat, *kept)
 
     def trial(self, block: Tensor, most: int | None) -> Trial:
         fitted = self._sample.fitted
-        z = standardised(block * self._sample.scales[:, None], fitted)
+        z = self._sample.joined(block, most)
         sizes, b = self._left_out(fitted)
         means = z.new_zeros(self._count, z.shape[1])
         for members in self._members:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..runtime.plan import NORM_EPSILON
 from .sieves import Sieve
 
 SILENT = 1e-9
@@ -18,15 +19,29 @@ SILENT = 1e-9
 
 
 class Sample(NamedTuple):
-    """Images as a judge sees them. The first ``fitted`` rows fit the head; the rest are held out."""
+    """Images as a judge sees them: ``fitted`` rows that fit the head, then the held-out ones."""
 
     features: Tensor
     labels: Tensor
     weights: Tensor
     """Of each image, with a mean of 1."""
     fitted: int
-    scales: Tensor
-    """What the layer's present norm multiplies a new value by."""
+    lengths: Tensor | None
+    """Of the layer's values so far, if it has one norm."""
+
+    def scales(self, rows: int) -> Tensor:
+        """What the layer's present norm would multiply a new value by, up to a constant."""
+        if self.lengths is None or not self.lengths.any():
+            return torch.ones_like(self.weights[:rows])
+        return 1 / self.lengths[:rows].clamp(min=0.1 * float(self.lengths.mean()))
+
+    def joined(self, block: Tensor, most: int | None) -> Tensor:
+        """A new block's standard scores. That it also rescales its neighbours is ignored."""
+        if self.lengths is not None:
+            share = min(1, (most or block.shape[1]) / block.shape[1])
+            squares = self.lengths.square() + share * block.square().sum(dim=1)
+            block = block / (squares.sqrt()[:, None] + NORM_EPSILON)
+        return standardised(block, self.fitted)
 
 
 class Trial(NamedTuple):

@@ -60,7 +60,7 @@ def redundancy(
     rows = torch.cat([torch.from_numpy(fitted), torch.from_numpy(held)])
     standing, features = bench.predictions(graph, seeds), bench.features(graph)
     shown = [sentence for sentence in graph.sentences if sentence.columns]
-    found = []
+    found: list[Redundancy] = []
     for index, layer in enumerate(graph.layers):
         members = [sentence for sentence in shown if sentence.layer.name == layer.name]
         if not members:

@@ -3,7 +3,6 @@
 import os
 import tempfile
 import time
-from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any
 
@@ -46,7 +45,7 @@ def search_spec(
     device: str = "cpu",
     scheduler: str | None = None,
     progress: Progress | None = None,
-    **settings: int | float | str | bool | Iterable[str] | None,
+    **settings: Any,
 ) -> SearchResult:
     """Add to ``base`` the sentences that say what it does not yet say.
 
@@ -69,6 +68,7 @@ def search_spec(
     dataset = data if isinstance(data, Dataset) else load_data(data)
     size = dataset.train.images.shape[2:]
     graph = fitting.checked_graph(base, head, size)
+    fitting.class_weights(chosen.class_weight, dataset.train.targets, dataset.classes)
     frame, present = Frame.around(graph, chosen, size)
     Space(frame.below, chosen, size, frame.cell)  # Refuses bad words before a folder is made.
     _check_room(graph, dataset, chosen, memory)

@@ -1,5 +1,6 @@
 """What decides the result of a search. A run folder resumes only under equal settings."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, field_validator
@@ -32,7 +33,7 @@ class Settings(Frozen):
     candidates: int = Field(default=600, ge=8, le=1_000_000)
     passes: int = Field(default=1, ge=0, le=100)
     metric: str = "accuracy"
-    class_weight: Literal["balanced"] | None = None
+    class_weight: Literal["balanced"] | dict[str, float] | None = None
     folds: int | None = Field(default=None, ge=2, le=50)
     seed: int = Field(default=0, ge=0, lt=2**32)
     seeds: int = Field(default=1, ge=1, le=100)
@@ -43,6 +44,11 @@ class Settings(Frozen):
         if isinstance(value, str):
             return [part.strip().lower() for part in value.split(",") if part.strip()]
         return value
+
+    @field_validator("class_weight", mode="before")
+    @classmethod
+    def _by_name(cls, value: Any) -> Any:
+        return {str(k): w for k, w in value.items()} if isinstance(value, Mapping) else value
 
     @field_validator("moves")
     @classmethod

@@ -80,12 +80,14 @@ class ResidualSieve(Sieve):
 
 def strengths(dots: Tensor, distances: Tensor, yat: bool) -> Tensor:
     """The log of the Yat kernel, given its shifted dots and distances; or minus the distance."""
-    return (dots.square() / distances).add_(1e-12).log_() if yat else -distances
+    return torch.log(dots.square() / distances + 1e-12) if yat else distances.neg()
 
 
 class Duels(NamedTuple):
     """Each watched image's best own prototype against its best rival: ``(2, images)``."""
 
+    width: float
+    yat: bool
     prototypes: Tensor
     stretch: Tensor
     """Leaving an image out of its own prototype puts that this much farther away."""
@@ -93,8 +95,6 @@ class Duels(NamedTuple):
     distances: Tensor
     bonus: Tensor
     weights: Tensor
-    width: float
-    yat: bool
 
     def error(self, dots: Tensor | float, distances: Tensor | float) -> Tensor:
         """The smoothed error, with these added."""

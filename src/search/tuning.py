@@ -48,7 +48,7 @@ _CHANGES: dict[str, Callable[[Graph], Graph]] = {
 
 
 def tune(base: Graph, bench: Bench) -> tuple[Graph, tuple[str, ...]]:
-    """The base with each change whose gain on held-out images is clear of noise, and their names."""
+    """The base with each change that gains clearly on held-out images, and their names."""
     kept: list[str] = []
     standing = bench.predictions(base)
     for name, change in _CHANGES.items():

@@ -12,7 +12,7 @@ from ..compiler import nodes
 from ..compiler.calls import library_of
 from ..compiler.diagnostics import SpecError, listing, suggest
 from ..compiler.english import caveat, english, mend_articles
-from ..compiler.extension import extend
+from ..compiler.extension import extend, new_layer_name
 from ..compiler.graph import Graph
 from ..compiler.kinds import Call
 from ..compiler.nodes import Node, Ref, Word
@@ -114,7 +114,7 @@ class Vocabulary(Sequence[Candidate]):
         return [self._make(index) for index in random.Random(seed).sample(range(len(self)), count)]
 
     def filter(self, keep: Callable[[Candidate], bool]) -> "Vocabulary":
-        """The candidates that pass a test. Counting them has to test them all; iterating does not."""
+        """The candidates that pass a test. Iterating is lazy; counting has to test them all."""
         return _Filtered(self, keep)
 
     def __repr__(self) -> str:
@@ -240,7 +240,7 @@ def _context(graph: Graph) -> _Context:
 
 def _compiled(graph: Graph, lines: list[str]) -> list[Sentence]:
     """What the lines mean in a layer on top of the Graph."""
-    layer = "_".join(["above", *(max((layer.name for layer in graph.layers), key=len),)])[:100]
+    layer = new_layer_name(graph)
     try:
         return [s for s in extend(graph, lines, layer).sentences if s.layer.name == layer]
     except SpecError as error:
@@ -270,5 +270,5 @@ def _listed(
         return False
     roles = [(EITHER if len(clause) > 1 else REQUIRED, clause) for clause in clauses.required]
     places = [(role, t.dy, t.dx) for role, terms in (*roles, (VETO, clauses.veto)) for t in terms]
-    layouts = itertools.chain.from_iterable(block.layouts for block in blocks)
+    layouts: Iterable[object] = itertools.chain.from_iterable(block.layouts for block in blocks)
     return all(t.source in sources for t in clauses.terms) and tuple(sorted(places)) in layouts

@@ -25,7 +25,12 @@ def test_check_reports_every_file_and_exits_with_2(cli, tmp_path):
     done = cli("check", tmp_path, tmp_path / "d.sight")
     assert done.code == 2
     assert "b.sight: 8 detectors" in done.out
-    for part in ("a.sight:1:1: error", "b.sight:2:1: warning", "c.sight:1:6: error", "no such file"):
+    for part in (
+        "a.sight:1:1: error",
+        "b.sight:2:1: warning",
+        "c.sight:1:6: error",
+        "no such file",
+    ):
         assert part in done.err
 
 

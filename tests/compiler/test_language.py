@@ -32,7 +32,10 @@ SAME = [
     ("(edge 0 and corner at 1,0) at 1,2", "edge 0 at 1,2 and corner at 2,2"),
     ("corner at 1,0 at -1,0", "corner"),
     ("edge 0 across 0 2", "edge 0 at 2,0"),
-    ("edge 0 and corner or edge 90 unless edge 30", "((edge 0 and corner) or edge 90) unless edge 30"),
+    (
+        "edge 0 and corner or edge 90 unless edge 30",
+        "((edge 0 and corner) or edge 90) unless edge 30",
+    ),
     ("(edge 0 and corner) and edge 90", "edge 0 and (corner and edge 90)"),
     ("edge 0 or corner or edge 0", "corner or edge 0"),
     ("corner", "normalise=layer\ncorner"),
@@ -86,7 +89,10 @@ TEE = "define tee a, reach=1: edge a and edge a+90 along a reach\n"
         ("orientations=3\njunction all", ["junction 0 60", "junction 0 120", "junction 60 120"]),
         ("orientations=3\njunction 60 all", ["junction 0 60", "junction 60 120"]),
         ("orientations=2\nrise all", ["rise 0", "rise 90", "rise 180", "rise 270"]),
-        ("orientations=2\ncorner unless edge all", ["corner unless edge 0", "corner unless edge 90"]),
+        (
+            "orientations=2\ncorner unless edge all",
+            ["corner unless edge 0", "corner unless edge 90"],
+        ),
         (TEE + "orientations=2\ntee all\nreach=3", ["tee 0 reach 3", "tee 90 reach 3"]),
         (TEE + "tee 180 reach 1", ["tee 0"]),
         ("define x a b: edge a and edge b and corner\nx 90 30", ["x 30 90"]),

@@ -33,7 +33,9 @@ def test_features_match_the_reference(shared, spec, key):
 def test_agrees_with_a_slow_evaluator(text, size):
     graph, image = sw.compile_spec(text), noise(1, 1, *size)
     found = sw.Network(graph)(image)[0].numpy()
-    np.testing.assert_allclose(found, slow.features(graph, image[0, 0].numpy()), atol=1e-6, rtol=1e-6)
+    np.testing.assert_allclose(
+        found, slow.features(graph, image[0, 0].numpy()), atol=1e-6, rtol=1e-6
+    )
 
 
 @settings(max_examples=25)
@@ -78,7 +80,8 @@ def test_offsets_look_right_and_down():
 
 def test_a_three_way_geomean_is_the_cube_root():
     image = torch.tensor([[[[0.1, 0.4, 0.8]]]])
-    text = "layer a grid=1 pool=max normalise=none\npixel and pixel at 1,0 and pixel at 2,0 and=geomean"
+    text = "layer a grid=1 pool=max normalise=none\n"
+    text += "pixel and pixel at 1,0 and pixel at 2,0 and=geomean"
     assert float(sw.Network(sw.compile_spec(text))(image)) == pytest.approx(0.032 ** (1 / 3))
 
 

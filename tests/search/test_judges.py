@@ -1,0 +1,108 @@
+"""The fast estimates against what they stand in for."""
+
+import numpy as np
+import pytest
+import torch
+from scipy.stats import spearmanr
+
+import sightword as sw
+from sightword.compiler.layers import Detector
+from sightword.compiler.pooling import Pooling
+from sightword.models.workers import Workers
+from sightword.search.bench import Bench
+from sightword.search.frame import Frame
+from sightword.search.judging import standardised
+from sightword.search.screening import Screen
+from sightword.search.settings import Settings
+
+BASE = "layer edges grid=2\nedge all\nhead "
+
+
+@pytest.fixture(scope="module")
+def digits():
+    return sw.load_data("digits")
+
+
+def setup(data, head, normalise="none", base=BASE):
+    settings = Settings(normalise=normalise, folds=2 if len(data.train) < 2000 else None)
+    frame, _ = Frame.around(sw.compile_spec(base + head), settings, data.train.images.shape[2:])
+    every = sw.vocabulary(order=2, unless=True, repeats=False).sample(18)
+    detectors = [Detector(node=c.node, pooling=Pooling(grid=(2, 2))) for c in every]
+    return Bench(data.train, data.classes, settings, "cpu"), frame, detectors[:3], detectors[3:]
+
+
+def trials(bench, frame, sitting, candidates):
+    blocks = bench.images.features(frame.alone(candidates), sitting.rows).split(4, dim=1)
+    return [sitting.judge.trial(block, None) for block in blocks]
+
+
+@pytest.mark.parametrize(
+    ("head", "normalise", "agreement"),
+    [
+        ("ridge penalty=0.001", "none", 0.97),
+        ("ridge penalty=0.001", "layer", 0.8),
+        ("logistic penalty=0.01", "none", 0.7),
+        ("centroid", "none", 0.6),
+        ("prototypes per_class=2", "none", 0.5),
+    ],
+)
+def test_block_updates_follow_full_refits(digits, head, normalise, agreement):
+    bench, frame, present, candidates = setup(digits, head, normalise)
+    sitting = bench.sitting(frame, present, 0)
+    estimates = [trial.gain for trial in trials(bench, frame, sitting, candidates)]
+
+    def refitted(detectors):
+        if head.startswith(("ridge", "logistic")):
+            return -float(bench.sitting(frame, detectors, 0).judge.losses[: sitting.fitted].mean())
+        return bench.score(bench.predictions(frame.graph(detectors)))
+
+    truths = [refitted([*present, candidate]) - refitted(present) for candidate in candidates]
+    assert np.corrcoef(estimates, truths)[0, 1] > agreement
+    if agreement > 0.9:
+        np.testing.assert_allclose(estimates, truths, rtol=0.1, atol=1e-3)
+
+
+@pytest.mark.parametrize("head", ["ridge", "centroid", "prototypes per_class=3"])
+def test_the_sieve_ranks_like_the_trial_in_any_number_of_blocks(digits, head):
+    bench, frame, present, candidates = setup(digits, head)
+    sitting = bench.sitting(frame, present, 0)
+    values = bench.images.features(frame.alone(candidates), sitting.rows)
+    sieve = sitting.judge.sieve(sitting.fitted)
+    gains = sieve.gains([values[: sitting.fitted].clone()], [1] * 60, None)
+    in_blocks = sieve.gains(values[: sitting.fitted].clone().split(100), [1] * 60, None)
+    np.testing.assert_allclose(in_blocks, gains, atol=1e-5, rtol=1e-2)
+    exact = [sitting.judge.trial(column, None).gain for column in values.split(1, dim=1)]
+    assert spearmanr(gains, exact).statistic > 0.85
+
+
+@pytest.mark.parametrize("head", ["ridge", "prototypes per_class=3"])
+def test_a_trial_keeps_the_telling_dimension_and_no_silent_one(digits, head):
+    bench, frame, present, _ = setup(digits, head)
+    sitting = bench.sitting(frame, present, 0)
+    block = torch.rand(len(sitting.rows), 5, generator=torch.Generator().manual_seed(0))
+    block[:, 0], block[:, 3] = 0.3, torch.from_numpy(digits.train.targets[sitting.rows] % 2)
+    assert sitting.judge.trial(block, 1).kept == [3]
+    assert 0 not in sitting.judge.trial(block, 5).kept
+    assert sitting.judge.trial(block, 1).held.mean() > 0
+    assert not standardised(block, sitting.fitted)[:, 0].any()
+
+
+def test_halving_spends_images_on_the_promising(fashion_folder):
+    data = sw.load_data("fashion-mnist", train=4100)
+    bench, frame, *_ = setup(data, "ridge penalty=0.01")
+    candidates = [Detector(node=candidate.node) for candidate in sw.vocabulary()[::4]]
+    sitting = bench.sitting(frame, [], 0)
+    arguments = (
+        Workers(bench.images),
+        sitting.judge,
+        sitting.rows[: sitting.fitted],
+        frame.alone,
+        None,
+    )
+    halved, thorough = Screen(*arguments), Screen(*arguments)
+    halved.run(candidates)
+    thorough.run(candidates, trusted=2)
+    assert sorted(entry.images for entry in halved.seen.values()) == (
+        [sitting.fitted // 4] * 42 + [sitting.fitted] * 14
+    )
+    assert halved.best(2) == thorough.best(2)
