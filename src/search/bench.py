@@ -25,8 +25,8 @@ from .settings import Settings
 
 FEW_IMAGES = 2000
 """With fewer, a fifth is too small to judge by, and the search cross-validates."""
-_LOST = 0.3
-"""From this smoothed error, the nearest rivals say little about which classes get confused."""
+_LOST = 0.4
+"""From this error, the nearest rivals say little about which classes get confused."""
 _WORTH_FUSING = 10_000_000
 """Pixels times candidates in a step."""
 
@@ -142,7 +142,7 @@ class Bench:
         if config.kind in ("prototypes", "centroid"):
             seed = self._settings.seed + step
             judge = PrototypeJudge(sample, getattr(config, "per_class", None), seed)
-            if judge.losses.mean() < _LOST:
+            if judge.error < _LOST:
                 return Sitting(judge, rows, len(fitted))
         # Ridge stands in for a head with no judge of its own; the head itself still confirms.
         head = self._head(

@@ -62,8 +62,9 @@ class PrototypeJudge(Judge):
         )
         self._totals = torch.stack([dots, distances])
         strengths = (self._strengths(dots, distances) + self._offsets)[..., : sample.fitted]
-        margins = (strengths[:, 0] - strengths[:, _RIVALS]).abs()
-        self._width = _SOFTNESS * float(margins.median().clamp(1e-6, 1e5))
+        margins = strengths[:, 0] - strengths[:, _RIVALS]
+        self.error = float((margins <= 0).float().mean())
+        self._width = _SOFTNESS * float(margins.abs().median().clamp(1e-6, 1e5))
         self._offsets[:, :_RIVALS] += self._width * self._head_start(strengths / self._width)
         self.losses, self._pulls = self._state(self._totals, slice(None))
 

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from ..compiler.graph import Graph
 from ..compiler.layers import Detector
-from ..compiler.nodes import Node
+from ..compiler.nodes import Node, all_of
 from ..compiler.pooling import Grid, Pooling
 from ..compiler.settings import AndForm, PoolKind
 from ..errors import SightwordError
@@ -68,6 +68,20 @@ class Space:
             for c in found
         )
         return [detector for detector in detectors if self.fits(detector, most)]
+
+    def needles(self, random: Random, count: int) -> list[Detector]:
+        """Every two words in one cell, anywhere in the image; ``count`` of them if there are more.
+
+        Where neither word tells alone, breeding has no slope to climb and sampling no chance.
+        """
+        if self._settings.order < 2 or "pooling" not in self._moves:
+            return []
+        pairs = list(itertools.combinations(self._sources, 2))
+        anywhere = Pooling(grid=(1, 1), pool="max", power=0.5)
+        return [
+            Detector(node=all_of(pair, self._settings.and_form), pooling=anywhere)
+            for pair in random.sample(pairs, min(count, len(pairs)))
+        ]
 
     def random_like(self, random: Random, detector: Detector) -> Detector:
         """A random sentence with this one's pooling, regions and compression."""

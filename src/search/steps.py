@@ -150,6 +150,8 @@ class Stepper:
 
         own = [whole(d).model_copy(update={"name": None, "says": None}) for d in holders]
         offer(space.fresh(random, settings.candidates // 3, most), trusted=0)
+        if not present or state.failures:
+            offer(space.needles(random, 4 * settings.candidates), trusted=0)
         offer([*own, *state.elite], trusted=2)
         for generation in range(_GENERATIONS):
             parents = screen.best(_PARENTS) + own * 4 + (present if generation == 0 else [])
