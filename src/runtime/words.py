@@ -157,7 +157,7 @@ def _binned(turns: int) -> Measure:
         position = position + (position < 0) * float(count * turns)
         centres = _values(words, position, 180 / count).round()
         # The circular distance is half − |half − |a − b||.
-        weight = (((position - centres).abs() - half).abs() + (1 - half)).relu()
+        weight = (position - centres).abs_().sub_(half).abs_().add_(1 - half).relu_()
         return picture.magnitude * weight
 
     return measure

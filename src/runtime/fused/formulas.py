@@ -175,13 +175,17 @@ def _steps(a: int, b: int, c: int) -> tuple[Lanes, ...]:
 
 @inlined
 def line(a: int, b: int, c: int, d: int, k: int) -> Lanes:
-    """Constants: each neighbour's weight for one side of the line, then for the other."""
-    steps = _steps(a, b, c)
-    one, other = steps[0] * constant(k, 0), steps[0] * constant(k, 8)
-    for index in range(1, 8):
-        one = one + steps[index] * constant(k, index)
-        other = other + steps[index] * constant(k, 8 + index)
-    return most(least(one, other), 0.0)
+    """How far the lower of the pixel and the line's middle stands above the higher side.
+
+    Constants: a side's weights for the taps right, below and right-below; then the middle's for
+    right, below and right-above. The opposite taps make the other side and the rest of the middle.
+    """
+    up_left, up, up_right, left, right, down_left, down, down_right = _steps(a, b, c)
+    one = right * constant(k, 0) + down * constant(k, 1) + down_right * constant(k, 2)
+    other = left * constant(k, 0) + up * constant(k, 1) + up_left * constant(k, 2)
+    straight = (left + right) * constant(k, 3) + (up + down) * constant(k, 4)
+    middle = straight + (up_right + down_left) * constant(k, 5)
+    return most(least(middle, 0.0) - most(one, other), 0.0)
 
 
 @inlined

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ...compiler.nodes import Word
 from ..plan import LUMA
-from ..words import BAND_WIDTH, CONTRAST_FLOOR, INK_LEVEL, MAGNITUDE_FLOOR, line_weights
+from ..words import BAND_WIDTH, CONTRAST_FLOOR, INK_LEVEL, MAGNITUDE_FLOOR, NEIGHBOURS, line_weights
 from .assembly import Assembly
 from .instructions import Op, Read
 
@@ -58,11 +58,11 @@ class Words:
         planes = [self.add(Op.LOAD, [], argument=index) for index in range(3)]
         return self._toned(self.add(Op.LUMA, planes, *LUMA), word)
 
-    def stencil(self, op: Op, word: Word, *constants: float) -> Read:
+    def stencil(self, op: Op, word: Word, *constants: float, right: int = 1) -> Read:
         """An instruction that reads the eight neighbours, ``scale`` pixels away."""
         grey = self.grey(word)[0]
         self._assembly.repeating.add(grey)
-        reads = (grey, 0, 0), (grey, word.scale, 0), (grey, 0, word.scale)
+        reads = (grey, 0, 0), (grey, right * word.scale, 0), (grey, 0, word.scale)
         return self.add(op, reads, *constants)
 
     def contrasted(self, source: Read, word: Word) -> Read:
@@ -98,9 +98,16 @@ def _stencil(op: Op, *constants: float) -> Recipe:
 
 def _line(sign: int) -> Recipe:
     def recipe(words: Words, word: Word) -> Read:
-        rows = [[sign * weight for weight in row] for row in line_weights(word.value or 0.0)]
-        pairs = [words.stencil(Op.LINE, word, *rows[n], *rows[n + 1]) for n in (0, 2)]
-        return words.contrasted(words.add(Op.MIN, pairs), word)
+        angle = word.value or 0.0
+        above_side, _, pixel_above_side, _ = (
+            dict(zip(NEIGHBOURS, row, strict=True)) for row in line_weights(angle)
+        )
+        # Mirrored where need be, one step across lies among the taps to the right and below.
+        x = -1 if angle > 90 else 1
+        side = (-pixel_above_side[tap] for tap in ((x, 0), (0, 1), (x, 1)))
+        middle = (above_side[tap] - pixel_above_side[tap] for tap in ((x, 0), (0, 1), (x, -1)))
+        weights = (sign * weight for weight in (*side, *middle))
+        return words.contrasted(words.stencil(Op.LINE, word, *weights, right=x), word)
 
     return recipe
 
