@@ -1,5 +1,6 @@
 """The ``sightword`` command: gathers the subcommands and turns mistakes into exit status 2."""
 
+import io
 import os
 import sys
 import warnings
@@ -54,6 +55,8 @@ def _describe(error: Exception) -> str:
 
 def main(args: list[str] | None = None) -> None:
     """Run a command. Always ends in SystemExit."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -46,7 +47,7 @@ def test_fmt_rewrites_in_place_and_leaves_a_wrong_file_alone(cli, tmp_path):
 
 
 def test_the_bundled_specs_are_tidy(cli):
-    assert cli("fmt", "--check", "depth", "best", "examples").code == 0
+    assert cli("fmt", "--check", "depth", "alone", "best", "examples").code == 0
 
 
 @pytest.mark.parametrize(
@@ -59,3 +60,10 @@ def test_light_commands_do_not_import_torch(command, tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "sklearn", "numba"}
+
+
+def test_output_is_utf8_in_an_ascii_locale():
+    environment = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    arguments = [sys.executable, "-m", "sightword", "check", "layer1"]
+    done = subprocess.run(arguments, env=environment, capture_output=True, check=True)
+    assert "images of 7×7 or more" in done.stdout.decode("utf-8")
