@@ -14,6 +14,8 @@ from .sieves import ResidualSieve, Sieve
 
 _COMPONENTS = 64
 """Directions of the present features that the sieve discounts; the trial discounts them all."""
+_WATCHED = 512
+"""Images from which the sieve learns how alike a candidate's regions are."""
 
 
 class LinearJudge(Judge):
@@ -59,9 +61,11 @@ class LinearJudge(Judge):
             rows,
             on_values.cpu(),
             on_squares.cpu(),
-            torch.zeros(rows, dtype=torch.bool),
+            torch.arange(rows) < _WATCHED,
             classes=residual.shape[1],
             noise=float(residual.square().sum()) / rows,
+            scales=(root * scales)[:_WATCHED, 0].cpu(),
+            basis=basis[:_WATCHED].cpu(),
         )
 
     def trial(self, block: Tensor, most: int | None) -> Trial:

@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 _LIVELY = 3e-5
 """The least variance, as a share of the mean square, that float32 sums can tell from none."""
+_DOUBT = 0.05
+"""Correlations from a few watched images are shrunk by this share."""
 
 
 @dataclass(frozen=True)
@@ -65,17 +68,30 @@ class ResidualSieve(Sieve):
     classes: int
     noise: float
     """What a useless dimension gains by chance."""
+    scales: Tensor
+    basis: Tensor
+    """The watched rows' weights, and their rows of the constant and the known directions."""
 
     def _finish(
         self, values: Tensor, squares: Tensor, watched: Tensor, sizes: list[int], most: int | None
     ) -> list[float]:
         unexplained = squares[0] - values[self.classes :].square().sum(dim=0)
         variance = squares[0] - values[self.classes].square()
-        gains = values[: self.classes].square().sum(dim=0) / (unexplained + 0.01 * variance)
-        gains = torch.where(
-            variance > _LIVELY * squares[0], (gains - self.noise / 2) / self.rows, 0
+        factor = (unexplained + 0.01 * variance).rsqrt()
+        pulls = values[: self.classes] * torch.where(variance > _LIVELY * squares[0], factor, 0)
+        alone = pulls.square().sum(dim=0) - self.noise / 2
+        # Regions that repeat each other must count once, so correlate what is new in them.
+        new = watched.mul_(self.scales[:, None]).addmm_(
+            self.basis, values[self.classes :], alpha=-1
         )
-        return [float(gains[columns].sum()) for columns in _best(gains, sizes, most)]
+        new, pulls = normalize(new, dim=0).T.contiguous(), pulls.T
+        found = []
+        for columns in _best(alone, sizes, most):
+            own, pull = new[columns], pulls[columns]
+            alike = (own @ own.T).mul_(1 - _DOUBT).fill_diagonal_(1)
+            gain = float((pull * torch.linalg.solve(alike, pull)).sum())
+            found.append((gain - len(columns) * self.noise / 2) / self.rows)
+        return found
 
 
 def strengths(dots: Tensor, distances: Tensor, yat: bool) -> Tensor:

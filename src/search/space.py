@@ -113,6 +113,17 @@ class Space:
                 call = parent.call if node == parent.node else None
                 return Detector(node=node, call=call, pooling=pooling)
 
+    def plainer(self, detector: Detector) -> list[Detector]:
+        """The detector without each of its terms in turn, and with one region for the image."""
+        node, pooling, found = detector.node, whole(detector).pooling, []
+        if clauses := Clauses.of(node, self._settings.and_form, self._settings.k):
+            shorter = (_without(clauses, term) for term in clauses.terms)
+            found += [Detector(node=c.node(), pooling=pooling) for c in shorter if c.required]
+        one = Pooling(grid=(1, 1), pool=pooling.pool, power=pooling.power)
+        if "pooling" in self._moves and pooling != one:
+            found.append(Detector(node=node, call=detector.call, pooling=one))
+        return found
+
     def _repooled(self, random: Random, pooling: Pooling) -> Pooling:
         rows, columns = (random.randint(1, _LARGEST_GRID) for _ in range(2))
         options: dict[str, Any] = {
@@ -141,7 +152,7 @@ class Space:
         new = Term(random.choice(self._sources), *(random.randint(-radius, radius) for _ in "xy"))
         changes: list[Callable[[], Clauses]] = [
             lambda: _mapped(parent, lambda t: (t._replace(source=new.source) if t is old else t,)),
-            lambda: _mapped(parent, lambda t: () if t is old else (t,)),
+            lambda: _without(parent, old),
         ]
         if len(terms) < settings.order:
             changes.append(lambda: parent._replace(required=(*parent.required, (new,))))
@@ -170,6 +181,10 @@ class Space:
 
 def _stretched(term: Term, ratio: float) -> Term:
     return Term(term.source, round(term.dx * ratio), round(term.dy * ratio))
+
+
+def _without(clauses: Clauses, term: Term) -> Clauses:
+    return _mapped(clauses, lambda t: () if t is term else (t,))
 
 
 def _mapped(clauses: Clauses, change: Callable[[Term], Clause]) -> Clauses:

@@ -13,6 +13,7 @@ from ..compiler.settings import POOLING, STYLE
 from ..models.workers import Workers
 from .bench import Bench, Sitting
 from .frame import Frame
+from .judge_linear import LinearJudge
 from .screening import Images, Screen
 from .settings import Settings
 from .space import Space, whole
@@ -25,6 +26,8 @@ _FINALISTS = 8
 _GENERATIONS = 6
 _RUNNERS_UP = 3
 """Finalists that get their turn on the held-out images, if those before them fail there."""
+_NEARLY = 0.95
+"""A plainer form of the leading finalist takes its place if it has this share of its gain."""
 
 
 class Finalist(NamedTuple):
@@ -144,9 +147,14 @@ class Stepper:
         screen = Screen(self._workers, sitting.judge, fitted, state.frame.alone, limit, self._tick)
         taken = {detector.node for detector in present}
 
-        def offer(detectors: list[Detector], trusted: int) -> None:
+        def offer(detectors: list[Detector], trusted: int) -> list[Detector]:
             usable = [d for d in detectors if d.node not in taken and space.fits(d, most)]
             screen.run(usable, trusted=trusted)
+            return usable
+
+        def ranked(detectors: list[Detector]) -> list[Finalist]:
+            tried = self._trials(state.frame, sitting, detectors, limit)
+            return sorted((f for f in tried if f.gain > 0), key=lambda f: -f.gain)
 
         own = [whole(d).model_copy(update={"name": None, "says": None}) for d in holders]
         offer(space.fresh(random, settings.candidates // 3, most), trusted=0)
@@ -157,9 +165,16 @@ class Stepper:
             parents = screen.best(_PARENTS) + own * 4 + (present if generation == 0 else [])
             count = -(-2 * settings.candidates // (3 * _GENERATIONS)) if parents else 0
             offer([space.mutant(random, random.choice(parents)) for _ in range(count)], trusted=1)
-        finalists = self._trials(state.frame, sitting, screen.best(_FINALISTS), limit)
-        useful = (finalist for finalist in finalists if finalist.gain > 0)
-        return screen, sorted(useful, key=lambda finalist: -finalist.gain)
+        finalists = ranked(screen.best(_FINALISTS))
+        # Breeding leaves terms and regions that only fit noise. A linear judge can tell which.
+        if finalists and isinstance(sitting.judge, LinearJudge):
+            enough = _NEARLY * finalists[0].gain
+            while plainer := ranked(offer(space.plainer(finalists[0].detector), trusted=2)):
+                if plainer[0].gain < enough:
+                    break
+                others = (f for f in finalists if f.detector != plainer[0].detector)
+                finalists = [plainer[0], *others]
+        return screen, finalists
 
     def _trials(
         self, frame: Frame, sitting: Sitting, detectors: list[Detector], most: int | None

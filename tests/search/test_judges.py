@@ -75,6 +75,17 @@ def test_the_sieve_ranks_like_the_trial_in_any_number_of_blocks(digits, head):
     assert spearmanr(gains, exact).statistic > 0.85
 
 
+def test_the_sieve_counts_regions_that_repeat_each_other_once(digits):
+    bench, frame, present, _ = setup(digits, "ridge")
+    sitting = bench.sitting(frame, present, 0)
+    labels = torch.from_numpy(digits.train.targets[sitting.rows[: sitting.fitted]])
+    block = torch.stack([labels == digit for digit in (3, 8, 3, 3, 3, 3, 3, 8)], dim=1).float()
+    sieve = sitting.judge.sieve(sitting.fitted)
+    three, eight, copies, both = sieve.gains([block], [1, 1, 4, 2], None)
+    assert copies == pytest.approx(three, rel=0.1)
+    assert both == pytest.approx(three + eight, rel=0.25)
+
+
 @pytest.mark.parametrize("head", ["ridge", "prototypes per_class=3"])
 def test_a_trial_keeps_the_telling_dimension_and_no_silent_one(digits, head):
     bench, frame, present, _ = setup(digits, head)
