@@ -85,7 +85,7 @@ def _syntax_error(tokens: list[Token], index: int, start: str) -> Mistake:
     accepted = state.accepts()
     before = tokens[:index]
     unclosed = before.count("(") > before.count(")")  # type: ignore[arg-type]
-    if "NUMBER" in accepted and before[-1] != "=" and before[-1] != "layer":
+    if "NUMBER" in accepted and before[-1:] not in (["="], ["layer"]):
         accepted -= {"NAME"}
     wanted = listing([text for kind, text in _EXPECTED.items() if kind in accepted])
     if before and before[-1] in ("and", "or", "unless", ":") and "NAME" in accepted:

@@ -157,8 +157,9 @@ def test_every_dimension_has_its_own_name_and_english():
 def test_wording_fills_in_parameters_and_runs_nothing():
     graph = sw.compile_spec(TEE + 'says "{a}° into {a+90}°, {reach} cells on"\ntee 120')
     assert graph.sentences[-1].english == "120° into 30°, 1 cell on"
-    with pytest.raises(sw.SpecError, match="is not a parameter or a sum"):
-        sw.compile_spec(TEE + 'says "{a.__class__}"')
+    for braces in ("{a.__class__}", "{and}", "{}"):
+        with pytest.raises(sw.SpecError, match="is not a parameter or a sum"):
+            sw.compile_spec(f'{TEE}says "{braces}"')
 
 
 def test_formatting_keeps_comments_and_order():

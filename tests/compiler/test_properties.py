@@ -1,7 +1,7 @@
-import warnings
+from random import Random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import specs
 
@@ -35,14 +35,17 @@ hidden says "x" "{a}" a x : , ( ) = + - * / 0 30 -1 2.5 1e999 4x2 reach reach= a
 ridge step # \n \n \n""".split(" ")  # noqa: SIM905
 
 
-@given(st.lists(st.lists(st.sampled_from(SOUP), max_size=9).map(" ".join), min_size=20))
-def test_any_text_compiles_or_gets_a_plain_message(texts):
-    for text in texts:
-        try:
-            with warnings.catch_warnings():
-                graph = sw.compile_spec(text)
-        except sw.SpecError as error:
-            assert all(diagnostic.reason for diagnostic in error.diagnostics)
-            assert not any(word in str(error) for word in ("Token", "pydantic", "NAME", "$END"))
-        else:
-            assert sw.compile_spec(graph.to_spec()) == graph
+@settings(max_examples=200)
+@given(st.integers(0), st.sampled_from(["", sw.read_spec("garments").to_spec()]))
+def test_any_text_compiles_or_gets_a_plain_message(seed, sound):
+    random, words = Random(seed), sound.split(" ")
+    for _ in range(1 if sound else 6):
+        place = random.randrange(len(words))
+        words[place : place + random.randint(0, 1)] = random.choices(SOUP)
+    try:
+        graph = sw.compile_spec(" ".join(words))
+    except sw.SpecError as error:
+        assert all(diagnostic.reason for diagnostic in error.diagnostics)
+        assert not any(word in str(error) for word in ("Token", "pydantic", "NAME", "$END"))
+    else:
+        assert sw.compile_spec(graph.to_spec()) == graph

@@ -118,11 +118,11 @@ def test_drop_prunes_a_silent_sentence_from_the_base_s_top_layer(data):
 
 
 def test_the_base_is_tuned_unless_that_is_forbidden():
-    base = "layer edges grid=2\nedge all\nhead prototypes per_class=2"
+    base = sw.compile_spec("layer a grid=8 normalise=none\npixel\nhead prototypes per_class=2")
     result = sw.search_spec(base, "digits", budget=0, folds=2)
     assert "twice the prototypes" in result.tuned
     assert result.graph.head.per_class == 4
-    assert sw.search_spec(base, "digits", budget=0, folds=2, sentences_only=True).tuned == ()
+    assert sw.search_spec(base, "digits", budget=0, folds=2, sentences_only=True).graph == base
 
 
 def test_a_third_layer_is_built_from_names(data):
