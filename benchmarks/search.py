@@ -33,7 +33,7 @@ def main() -> int:
         sw.read_spec("layer1"),
         Settings(),
     )
-    bench = Bench(data.train, data.classes, settings, "cpu")
+    bench = Bench(data, settings, "cpu")
     frame, _ = Frame.around(base, settings, (28, 28))
     pooling = sw.read_spec("full").layers[1].detectors[0].pooling
     triples = sw.vocabulary(order=3, radius=1)

@@ -21,6 +21,7 @@ from .fit_options import (
 
 if TYPE_CHECKING:
     from ..models.scores import Score
+    from ..search.result import SearchResult
 
 commands = typer.Typer()
 
@@ -92,7 +93,7 @@ def score(
         print("With one seed, the intervals leave out the luck of k-means; --seeds 5 includes it.")
     if per_class or (per_class is None and len(scores[0].recall) <= 30 and len(scores) <= 12):
         print()
-        print_recall(scores)
+        print_recall(scores, [each.spec for each in scores])
 
 
 def percent(value: float, sign: str = "") -> str:
@@ -139,10 +140,10 @@ def print_scores(scores: Sequence["Score"]) -> None:
     )
 
 
-def print_recall(scores: Sequence["Score"]) -> None:
+def print_recall(scores: Sequence["Score"] | Sequence["SearchResult"], specs: list[str]) -> None:
     first = scores[0]
-    names = [Path(each.spec).stem for each in scores]
-    names = names if len(set(names)) == len(names) else [each.spec for each in scores]
+    names = [Path(spec).stem for spec in specs]
+    names = names if len(set(names)) == len(names) else specs
     rows = [
         [
             name,

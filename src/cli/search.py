@@ -15,7 +15,7 @@ from .fit_options import (
     SchedulerOption,
     class_weight_of,
 )
-from .score import percent, span
+from .score import percent, print_recall, span
 from .vocabulary import AndForm, Or, Radius, Strength, Unless, Words
 
 if TYPE_CHECKING:
@@ -118,6 +118,10 @@ def _print_result(result: "SearchResult", out: Path) -> None:
         [c.name, percent(c.score), percent(c.difference, "+"), span((c.low, c.high), "+")]
         for c in result.controls
     ]
+    rows.append(["majority class", percent(result.majority), "", ""])
+    if len(result.recall) <= 30:
+        print()
+        print_recall([result], ["best"])
     print()
     console.print_table(["spec", metric, "best minus it", "paired interval"], rows, right=[1, 2, 3])
     held = f"{result.folds}-fold cross-validation" if result.folds else "validation"

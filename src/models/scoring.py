@@ -181,21 +181,27 @@ def _score_graphs(
     return scores
 
 
-def _plan(data: Dataset, options: Options) -> tuple[_Job, Truth]:
-    """Test images reach the job only if they are what is scored."""
-    train, folds = replace(data.train, paths=None), []
-    if options.folds is not None:
-        split, folds = "folds", splits.folds(train.targets, options.folds, groups=train.groups)
-    elif options.split == "validation":
-        split, folds = "validation", [splits.holdout(train.targets, groups=train.groups)]
+def held_out_parts(data: Dataset, folds: int | None) -> list[tuple[splits.Rows, splits.Rows]]:
+    """The folds of the training images, or with None the validation split. Warns of flaws."""
+    train = data.train
+    if folds is None:
+        parts = [splits.holdout(train.targets, groups=train.groups)]
     else:
-        split = "test"
-    for number, (fitted, held) in enumerate(folds, 1):
-        part = f"fold {number}" if split == "folds" else split
-        warn_of_leaks(data.name, data.train.take(fitted), data.train.take(held), part)
+        parts = splits.folds(train.targets, folds, groups=train.groups)
+    for number, (fitted, held) in enumerate(parts, 1):
+        part = "validation" if folds is None else f"fold {number}"
+        warn_of_leaks(data.name, train.take(fitted), train.take(held), part)
         if absent := np.setdiff1d(train.targets[held], train.targets[fitted]).tolist():
             names = listed(repr(data.classes[index]) for index in absent)
             warnings.warn(f"{data.name}: {part} holds every image of {names}", stacklevel=2)
+    return parts
+
+
+def _plan(data: Dataset, options: Options) -> tuple[_Job, Truth]:
+    """Test images reach the job only if they are what is scored."""
+    train = replace(data.train, paths=None)
+    split = "folds" if options.folds is not None else options.split or "test"
+    folds = [] if split == "test" else held_out_parts(data, options.folds)
     scored = train.take(np.concatenate([held for _, held in folds])) if folds else data.test
     commonest = int(np.bincount(train.targets).argmax())
     metric = metric_name(options.metric)

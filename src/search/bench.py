@@ -1,6 +1,5 @@
 """The training images of a search: refitting the head on them, and judges made from it."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +10,10 @@ from torch import Tensor
 from ..compiler.graph import Graph
 from ..compiler.heads import HeadSpec, Ridge
 from ..compiler.layers import Detector
-from ..data import splits
-from ..data.dataset import Split
+from ..data.dataset import Dataset, Split
 from ..models.fitting import class_weights
 from ..models.metrics import measure, paired_interval
+from ..models.scoring import held_out_parts
 from ..runtime.heads import Head, LinearHead, fit_head
 from .frame import Frame
 from .judge_linear import LinearJudge
@@ -46,21 +45,15 @@ class Sitting(NamedTuple):
 
 
 class Bench:
-    """Holds no test image."""
+    """Keeps no test image."""
 
-    def __init__(
-        self, train: Split, classes: tuple[str, ...], settings: Settings, device: str
-    ) -> None:
+    def __init__(self, data: Dataset, settings: Settings, device: str) -> None:
+        train = data.train
         fused = device == "cpu" and train.images.size * settings.candidates >= _WORTH_FUSING
         self.images = Images(np.asarray(train.images), device, fused)
-        self._train, self._classes, self._settings = replace(train, paths=None), classes, settings
+        self._train, self._classes, self._settings = train, data.classes, settings
         self.folds = fold_count(train, settings.folds)
-        labels, groups = train.targets, train.groups
-        self._parts = (
-            splits.folds(labels, self.folds, groups=groups)
-            if self.folds
-            else [splits.holdout(labels, groups=groups)]
-        )
+        self._parts = held_out_parts(data, self.folds)
         self._held = np.concatenate([held for _, held in self._parts])
         self._graph: Graph | None = None
         self._features = torch.empty(0)

@@ -55,7 +55,7 @@ def redundancy(
     train = dataset.train
     graph = fitting.checked_graph(spec, head, train.images.shape[2:])
     settings = Settings.checked(metric=metric_name(metric), seeds=seeds)
-    bench = Bench(train, dataset.classes, settings, "cpu")
+    bench = Bench(dataset, settings, "cpu")
     fitted, held = holdout(train.targets, groups=train.groups)
     rows = torch.cat([torch.from_numpy(fitted), torch.from_numpy(held)])
     standing, features = bench.predictions(graph, seeds), bench.features(graph)

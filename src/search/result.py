@@ -49,6 +49,12 @@ class SearchResult(Frozen):
     images: int
     score: float
     interval: tuple[float, float]
+    recall: dict[str, float]
+    support: dict[str, int]
+    """The winner's recall of each class, and the number of its images."""
+    majority: float
+    majority_class: str
+    """The score of always answering the commonest class."""
     controls: tuple[Control, ...]
     front: tuple[Point, ...]
 

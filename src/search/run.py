@@ -72,7 +72,7 @@ def search_spec(
     frame, present = Frame.around(graph, chosen, size)
     Space(frame.below, chosen, size, frame.cell)  # Refuses bad words before a folder is made.
     _check_room(graph, dataset, chosen, memory)
-    bench = Bench(dataset.train, dataset.classes, chosen, device)
+    bench = Bench(dataset, chosen, device)
     report = progress or (lambda *_: None)
     with ExitStack() as stack, torch.no_grad():
         path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out

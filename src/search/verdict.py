@@ -145,6 +145,10 @@ def conclude(
         images=ours.images,
         score=ours.value,
         interval=ours.interval,
+        recall=ours.recall,
+        support=ours.support,
+        majority=ours.majority,
+        majority_class=ours.majority_class,
         controls=tuple(controls),
         front=tuple(points),
     )

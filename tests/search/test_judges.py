@@ -28,7 +28,7 @@ def setup(data, head, normalise="none", base=BASE):
     frame, _ = Frame.around(sw.compile_spec(base + head), settings, data.train.images.shape[2:])
     every = sw.vocabulary(order=2, unless=True, repeats=False).sample(18)
     detectors = [Detector(node=c.node, pooling=Pooling(grid=(2, 2))) for c in every]
-    return Bench(data.train, data.classes, settings, "cpu"), frame, detectors[:3], detectors[3:]
+    return Bench(data, settings, "cpu"), frame, detectors[:3], detectors[3:]
 
 
 def trials(bench, frame, sitting, candidates):

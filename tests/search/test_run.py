@@ -98,7 +98,17 @@ def test_shuffled_labels_give_no_gain_and_few_images_are_cross_validated(cli, da
     assert "kept 0" in run.out
     assert "No gain over the base" in run.out
     assert "5-fold cross-validation" in run.out
+    assert "recall of  images  best  majority" in run.out
     assert sw.read_spec(base.parent / "run/best.sight") == sw.compile_spec(BASE)
+
+
+def test_groups_stay_whole_and_duplicates_get_a_warning(data):
+    twice = data.train.take(np.repeat(np.arange(150), 2))
+    options = SMALL | {"budget": 0}
+    with pytest.warns(UserWarning, match="are duplicates of training images"):
+        leaky = sw.search_spec(BASE, replace(data, train=twice), head="kernel", **options)
+    grouped = replace(data, train=replace(twice, groups=np.repeat(np.arange(150), 2)))
+    assert sw.search_spec(BASE, grouped, head="kernel", **options).validation < leaky.validation
 
 
 def test_moves_can_be_restricted(data):
@@ -126,7 +136,7 @@ def test_the_base_is_tuned_unless_that_is_forbidden():
 
 
 def test_a_third_layer_is_built_from_names(data):
-    base = "layer a grid=1\nedge 0\nlayer b hidden\nlit: pixel\nhead centroid"
+    base = "layer a grid=1\nredder\nlayer b hidden\nlit: pixel\nhead centroid"
     result = sw.search_spec(base, data, **SMALL | {"budget": 1, "passes": 0}, kinds=False)
     assert "lit" in result.sentences[0]
 
