@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+import sightword as sw
+
 
 def test_layer_1_and_the_full_design_give_the_article_s_figures(cli, root, fashion_folder):
     specs = [root / f"specs/depth/{name}.sight" for name in ("layer1", "full")]
@@ -11,3 +13,13 @@ def test_layer_1_and_the_full_design_give_the_article_s_figures(cli, root, fashi
     # k-means turns rounding into a few tenths of a point.
     assert layer1["accuracy"] == pytest.approx(0.833, abs=0.005)
     assert full["accuracy"] == pytest.approx(0.829, abs=0.005)
+
+
+def test_the_wall_keeps_the_article_s_layer_and_head_and_passes_87(fashion_folder):
+    wall, layer1 = sw.read_spec("best/wall"), sw.read_spec("layer1")
+    assert (wall.layers[0], wall.head) == (layer1.layers[0], layer1.head)
+    assert len(wall.sentences) <= 7 + 33
+    assert wall.dimensions <= 343 + 528
+    assert {node for node in wall.nodes if node.op == "word"} == set(layer1.nodes)
+    (score,) = sw.score_specs(wall, sw.load_data("fashion-mnist", train=20000))
+    assert score.accuracy > 0.87
