@@ -28,7 +28,12 @@ class LinearJudge(Judge):
         if self._logistic:
             chances = self._scores[:fitted].softmax(dim=1)
             self._residual = weights[:, None] * (truth - chances)
-            self._curvature = weights * (1 - chances.square().sum(dim=1) + 0.01)
+            # A confident mistake has almost no curvature, so a dimension that fired on it alone
+            # would promise a huge gain from a huge step. The floor keeps steps to a few logits.
+            floor = (truth - chances).square().sum(dim=1) / 4
+            self._curvature = weights * (
+                torch.maximum(1 - chances.square().sum(dim=1), floor) + 0.01
+            )
         else:
             self._residual = weights[:, None] * (truth - self._scores[:fitted].clamp(min=-1))
             self._curvature = weights

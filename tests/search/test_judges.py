@@ -1,5 +1,7 @@
 """The fast estimates against what they stand in for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -73,6 +75,18 @@ def test_the_sieve_ranks_like_the_trial_in_any_number_of_blocks(digits, head):
     np.testing.assert_allclose(in_blocks, gains, atol=1e-5, rtol=1e-2)
     exact = [sitting.judge.trial(column, None).gain for column in values.split(1, dim=1)]
     assert spearmanr(gains, exact).statistic > 0.85
+
+
+def test_a_dimension_that_fires_on_one_confident_mistake_promises_only_a_few_logits(digits):
+    labels = digits.train.targets.copy()
+    labels[:10] = (labels[:10] + 5) % 10
+    mislabelled = replace(digits, train=replace(digits.train, labels=labels))
+    bench, frame, present, _ = setup(mislabelled, "logistic penalty=0.001")
+    sitting = bench.sitting(frame, present, 0)
+    losses = sitting.judge.losses[: sitting.fitted]
+    spike = (losses == losses.max()).float()[:, None]
+    (promised,) = sitting.judge.sieve(sitting.fitted).gains([spike], [1], None)
+    assert 0 < promised * sitting.fitted < 4.5
 
 
 def test_the_sieve_counts_regions_that_repeat_each_other_once(digits):
