@@ -8,8 +8,11 @@ run() {
 }
 
 mkdir -p demo
+# `init` is the cheapest command that has to load the data.
 if sightword init --data fashion-mnist --force -o demo/starter.sight; then
-    run sightword score specs/depth/layer1.sight specs/depth --data fashion-mnist --train 20000 --no-per-class
+    # Layer 1 comes first, since the others are compared with it.
+    run sightword score layer1 pixels junctions continuations bends full geomean reach2 \
+        layer2-alone layer2-alone-geomean --data fashion-mnist --train 20000 --no-per-class
     data="--data fashion-mnist --train 5000"
     base=specs/depth/layer1.sight
 else

@@ -115,7 +115,7 @@ class Duels(NamedTuple):
     def error(self, dots: Tensor | float, distances: Tensor | float) -> Tensor:
         """The smoothed error, with these added."""
         own, rival = strengths(self.dots + dots, self.distances + distances, self.yat)
-        return ((rival - own - self.bonus) / self.width).sigmoid_() @ self.weights
+        return torch.dot(torch.sigmoid((rival - own - self.bonus) / self.width), self.weights)
 
 
 @dataclass(frozen=True)
