@@ -39,10 +39,10 @@ SIZES = [100, 1000, 10_000, 60_000]
 
 
 def hog(images: Array) -> Array:
-    """scikit-image's HOG: 9 orientations, 4×4 cells, 2×2 blocks."""
+    """scikit-image's HOG: 9 orientations, 4×4 cells, 2×2 blocks, on the pixels' square roots."""
     from skimage import feature
 
-    return np.stack([feature.hog(image, 9, (4, 4), (2, 2)) for image in _grey(images)])
+    return np.stack([feature.hog(image, 9, (4, 4), (2, 2)) for image in np.sqrt(_grey(images))])
 
 
 def scattering(shape: tuple[int, ...]) -> Describe:

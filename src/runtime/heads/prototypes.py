@@ -165,7 +165,8 @@ class PrototypeHead(Head):
         cls, config: Any, training: Training, mean: Tensor, factor: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Standardised prototypes, their owners, and the one each row helped to make, or -1."""
-        prototypes, owners = [], []
+        prototypes: list[Tensor] = []
+        owners: list[int] = []
         made = torch.full([len(training)], -1)
         for owner in training.labels.unique().tolist():
             rows = (training.labels == owner).nonzero()[:, 0]

@@ -57,8 +57,9 @@ def solve_nystrom(among: Tensor, chunks: Iterable[tuple[Tensor, Tensor]], penalt
             stop = start + TILE
             gram[start:stop, :stop] += white[:, start:stop].T @ white[:, :stop]
         moments = moments + (white.T @ targets).double()
-    solution = torch.cholesky_solve(moments, _factor(gram, penalty))
-    return solve_triangular(root.T, solution.float(), upper=True)
+    whitened = torch.cholesky_solve(moments, _factor(gram, penalty))
+    solution: Tensor = solve_triangular(root.T, whitened.float(), upper=True)
+    return solution
 
 
 def _factor(matrix: Tensor, penalty: float) -> Tensor:
