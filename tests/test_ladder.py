@@ -23,3 +23,11 @@ def test_the_wall_keeps_the_article_s_layer_and_head_and_passes_87(fashion_folde
     assert {node for node in wall.nodes if node.op == "word"} == set(layer1.nodes)
     (score,) = sw.score_specs(wall, sw.load_data("fashion-mnist", train=20000))
     assert score.accuracy > 0.87
+
+
+def test_the_best_specs_keep_their_limits():
+    linear, small = sw.read_spec("best/linear"), sw.read_spec("best/small")
+    assert {linear.head.kind, small.head.kind} <= {"ridge", "logistic"}
+    assert linear.dimensions <= 4000
+    assert small.dimensions <= 400
+    assert len(small.sentences) <= 24

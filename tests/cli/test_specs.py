@@ -46,8 +46,8 @@ def test_fmt_rewrites_in_place_and_leaves_a_wrong_file_alone(cli, tmp_path):
     assert cli("fmt", good, "--check").code == 0
 
 
-def test_the_bundled_specs_are_tidy(cli):
-    assert cli("fmt", "--check", "depth", "alone", "best", "examples").code == 0
+def test_the_bundled_specs_are_tidy(cli, root):
+    assert cli("fmt", "--check", *root.glob("specs/*/*.sight")).code == 0
 
 
 @pytest.mark.parametrize(
