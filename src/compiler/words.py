@@ -19,6 +19,8 @@ class WordInfo(NamedTuple):
     """The settings that change its map."""
     domain: Domain | None = None
     """What its value is, if it takes one."""
+    colour: bool = False
+    """On a grey image it is silent, or repeats ``pixel``."""
 
 
 WORDS: dict[str, WordInfo] = {
@@ -34,13 +36,13 @@ WORDS: dict[str, WordInfo] = {
     "ink": WordInfo("ink (anything but black)", _TONE),
     "blank": WordInfo("blank black ground", _TONE),
     "band": WordInfo("brightness near {}%", _TONE, "level"),
-    "red": WordInfo("red light", _TONE),
-    "green": WordInfo("green light", _TONE),
-    "blue": WordInfo("blue light", _TONE),
-    "redder": WordInfo("more red than green", _TONE),
-    "greener": WordInfo("more green than red", _TONE),
-    "yellower": WordInfo("more yellow than blue", _TONE),
-    "bluer": WordInfo("more blue than yellow", _TONE),
+    "red": WordInfo("red light", _TONE, colour=True),
+    "green": WordInfo("green light", _TONE, colour=True),
+    "blue": WordInfo("blue light", _TONE, colour=True),
+    "redder": WordInfo("more red than green", _TONE, colour=True),
+    "greener": WordInfo("more green than red", _TONE, colour=True),
+    "yellower": WordInfo("more yellow than blue", _TONE, colour=True),
+    "bluer": WordInfo("more blue than yellow", _TONE, colour=True),
 }
 
 

@@ -28,6 +28,7 @@ from .space import Space
 from .state import State
 from .steps import Stepper
 from .verdict import conclude
+from .vocabulary import spelled_out
 
 _COPIES = 6
 """Of the feature matrix, at the peak: the matrix, its fitted rows, and a judge's working set."""
@@ -67,6 +68,8 @@ def search_spec(
     fitting.check_device(device)
     dataset = data if isinstance(data, Dataset) else load_data(data)
     size = dataset.train.images.shape[2:]
+    words = spelled_out(chosen.words, colour=dataset.train.images.shape[1] > 1)
+    chosen = chosen.model_copy(update={"words": words})
     graph = fitting.checked_graph(base, head, size)
     fitting.class_weights(chosen.class_weight, dataset.train.targets, dataset.classes)
     frame, present = Frame.around(graph, chosen, size)

@@ -208,6 +208,16 @@ def vocabulary(
     return Vocabulary(lambda: total, make)
 
 
+def spelled_out(words: Iterable[str], *, colour: bool = True) -> list[str]:
+    """The words, with ``all`` replaced by every built-in one."""
+    every = [
+        f"builtin.{name}{' all' * bool(info.domain)}"
+        for name, info in WORDS.items()
+        if colour or not info.colour
+    ]
+    return [line for text in words for line in (every if text.strip() == "all" else [text])]
+
+
 def sources_of(graph: Graph, words: Iterable[str] = ()) -> list[Source]:
     """The first words and named sentences of a Graph, then the further words."""
     found: list[Source] = []
@@ -216,9 +226,7 @@ def sources_of(graph: Graph, words: Iterable[str] = ()) -> list[Source]:
             found.append(Ref(name=detector.name))
         elif isinstance(detector.node, Word):
             found.append(detector.node)
-    every = [f"builtin.{name}{' all' * bool(info.domain)}" for name, info in WORDS.items()]
-    texts = [words] if isinstance(words, str) else list(words)
-    texts = [line for text in texts for line in (every if text.strip() == "all" else [text])]
+    texts = spelled_out([words] if isinstance(words, str) else words)
     for sentence in _compiled(graph, texts):
         if not isinstance(sentence.detector.node, Word | Ref):
             raise SightwordError(f"`{sentence.phrase}` is not one word; name it in the base spec")

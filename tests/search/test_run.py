@@ -111,6 +111,12 @@ def test_groups_stay_whole_and_duplicates_get_a_warning(data):
     assert sw.search_spec(BASE, grouped, head="kernel", **options).validation < leaky.validation
 
 
+def test_all_words_leave_out_colour_on_grey_images(data):
+    words = sw.search_spec(BASE, data, words="all", **SMALL | {"budget": 0}).settings["words"]
+    assert "builtin.rise all" in words
+    assert not {"builtin.green", "builtin.redder"} & set(words)
+
+
 def test_moves_can_be_restricted(data):
     options = {"moves": "add", "order": 2, "radius": 1, "unless": False, "or_": False}
     result = sw.search_spec(BASE, data, **SMALL, **options, kinds=False)
