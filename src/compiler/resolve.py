@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
+from pydantic import ValidationError
+
 from . import limits, settings
 from . import syntax as s
 from .binding import Scope
@@ -80,10 +82,9 @@ class Resolver:
         layers = []
         for index, section in enumerate(outline.sections):
             defaults = {**STYLE, "normalise": "layer", "grid": settings.default_grid(index)}
-            defaults |= SECOND_LAYER if section.implied and index else {}
             start = {**everywhere, **inherited} if index else {**inherited, **everywhere}
-            cell = {"cell": SECOND_LAYER["cell"]} if section.implied and index else {}
-            holding = {**defaults, **start, **cell, **self._layer_wide(section)}
+            implied = SECOND_LAYER if section.implied and index else {}
+            holding = {**defaults, **start, **implied, **self._layer_wide(section)}
             if layer := self._layer(index, section, holding):
                 layers.append(layer)
             inherited = {key: holding[key] for key in INHERITED}
@@ -214,8 +215,8 @@ class Resolver:
                 chosen.put(setting.key, settings.read(setting, kind_of, {}))
         try:
             return HEADS[kind](**chosen)
-        except ValueError as error:
-            reason = error.errors()[0]["msg"].removeprefix("Value error, ")  # type: ignore[attr-defined]
+        except ValidationError as error:
+            reason = error.errors()[0]["msg"].removeprefix("Value error, ")
             self._note(Mistake(line.span if line else Span(), reason))
             return None
 
