@@ -22,9 +22,9 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 import sightword as sw
-from sightword.compiler.heads import HeadSpec
 from sightword.data.dataset import Dataset
 from sightword.files import write_text
+from sightword.graph.heads import HeadSpec
 from sightword.models.fitting import copies
 from sightword.runtime.extract import extract
 from sightword.runtime.heads import fit_head

@@ -11,7 +11,7 @@ import argparse
 import numpy as np
 
 import sightword as sw
-from sightword.compiler.heads import HEADS
+from sightword.graph.heads import HEADS
 
 TRIALS = 20
 

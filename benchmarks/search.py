@@ -14,12 +14,12 @@ import numpy as np
 import torch
 
 import sightword as sw
-from sightword.compiler.layers import Detector
+from sightword.graph.layers import Detector
 from sightword.models.workers import Workers
 from sightword.runtime.heads import fit_head
-from sightword.search.bench import Bench
+from sightword.search.evaluate.halving import Screen
+from sightword.search.evaluate.held_out import Bench
 from sightword.search.frame import Frame
-from sightword.search.screening import Screen
 from sightword.search.settings import Settings
 
 IMAGES = 20_000

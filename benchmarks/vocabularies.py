@@ -15,10 +15,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import sightword as sw
-from sightword.compiler.layers import Detector
+from sightword.graph.layers import Detector
+from sightword.search.conclude import random_twin
+from sightword.search.propose.moves import Space
 from sightword.search.settings import Settings
-from sightword.search.space import Space
-from sightword.search.verdict import random_twin
 
 SIZES = (0, 4, 8, 16, 33)
 REPEATS = 3

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from sightword.compiler.words import WORDS, choices
+from sightword.graph.words import WORDS, choices
 
 ARTICLE_WORDS = ("edge", "corner", "pixel")
 OFFSETS = st.sampled_from([0, 0, 1, -1, 2, -3, 0.5, -1.25])

@@ -6,8 +6,8 @@ from importlib.resources import files
 
 import pytest
 
-from sightword.compiler.lexing import lex, parser
-from sightword.compiler.words import WORDS
+from sightword.compiler.syntax.lexing import lex, parser
+from sightword.graph.words import WORDS
 
 GRAMMAR = json.loads((files("sightword.grammar") / "sightword.tmLanguage.json").read_bytes())
 RULES = [

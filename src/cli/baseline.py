@@ -47,8 +47,8 @@ def baseline(
     """Train a network by gradient descent, score it on the test images, and save it."""
     import numpy as np
 
-    from ..models.baselines import check_kind, head_config, train_baseline
-    from ..models.metrics import interval, measure
+    from ..models.baselines.baseline import check_kind, head_config, train_baseline
+    from ..models.scoring.metrics import interval, measure
 
     # Whatever can be refused is refused before minutes of training.
     check_kind(kind)

@@ -40,9 +40,9 @@ def graph(
     ] = None,
 ) -> None:
     """Draw a spec's words, sentences, pooling and head."""
-    from ..compiler.source import read_spec
-    from ..data.layout import parse_shape
-    from ..views.drawing import draw_graph
+    from ..compiler.spec_files import read_spec
+    from ..data.prepare.axes import parse_shape
+    from ..views.draw.dot import draw_graph
 
     sides = parse_shape(size, "size")
     if sides and len(sides) > 2:

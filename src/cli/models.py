@@ -55,10 +55,11 @@ def fit(
     import numpy as np
 
     from ..data.dataset import Split
-    from ..data.pixels import join
-    from ..models import fitting, metrics
-    from ..models.entries import open_entry
+    from ..data.prepare.pixels import join
+    from ..models import fitting
     from ..models.model import Model, fit_model
+    from ..models.opener import open_entry
+    from ..models.scoring import metrics
     from .score import percent, span
 
     graph, weights = open_entry(spec), class_weight_of(class_weight)
@@ -119,8 +120,8 @@ def predict(
     if output:
         check_apart(output, model_file, *inputs)
 
-    from ..data.arrays import with_scale
-    from ..data.inputs import read_batches
+    from ..data.batches import read_batches
+    from ..data.prepare.arrays import with_scale
     from ..models import fitting
     from ..models.model import load_model
     from .predictions import Prediction, csv_lines, json_lines, table_lines
@@ -174,9 +175,9 @@ def transform(
 ) -> None:
     """Write the named features of every image. Labels are not needed."""
     from ..models import fitting
-    from ..models.entries import open_entry
-    from ..models.feature_files import Rows, write_features
+    from ..models.export.features import Rows, write_features
     from ..models.model import Model
+    from ..models.opener import open_entry
     from ..runtime.extract import Extractor
     from .streams import data_batches, settled, watched
 
@@ -215,9 +216,9 @@ def learn(
     skip_unreadable: SkipOption = False,
 ) -> None:
     """Add a class to a prototype model, leaving the others untouched."""
-    from ..data.arrays import Prepared, with_scale
-    from ..data.inputs import read_batches
-    from ..data.pixels import join
+    from ..data.batches import read_batches
+    from ..data.prepare.arrays import Prepared, with_scale
+    from ..data.prepare.pixels import join
     from ..models.model import load_model
     from .streams import watched
 
@@ -257,7 +258,7 @@ def export(
     ],
 ) -> None:
     """Write a model as ONNX."""
-    from ..models.export import export_onnx
+    from ..models.export.onnx import export_onnx
 
     check_apart(output, model_file)
     export_onnx(model_file, output)

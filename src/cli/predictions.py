@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from ..models.feature_files import csv_line
+from ..models.export.features import csv_line
 from .console import pad, plain
 
 

@@ -16,8 +16,8 @@ from .data_options import DataOptions, with_data
 from .fit_options import check_apart
 
 if TYPE_CHECKING:
-    from ..views.layers import Preprocess
-    from ..views.probe import TuningCurves
+    from ..views.probe.curves import TuningCurves
+    from ..views.probe.layers import Preprocess
 
 commands = typer.Typer()
 
@@ -107,10 +107,10 @@ def probe(
 
     import json
 
-    from ..data.layout import parse_shape
+    from ..data.prepare.axes import parse_shape
     from ..files import write_text
-    from ..views.probe import tuning_curves
-    from ..views.probe_targets import open_target
+    from ..views.probe.curves import tuning_curves
+    from ..views.probe.targets import open_target
 
     sides: Any = parse_shape(size, "size")
     curves = tuning_curves(
@@ -154,11 +154,11 @@ def match(
     as_json: Json = False,
 ) -> None:
     """Name each trained channel after the spec detector whose maps correlate best with it."""
-    from ..compiler.source import read_spec
-    from ..models.baselines import Baseline
+    from ..compiler.spec_files import read_spec
+    from ..models.baselines.baseline import Baseline
     from ..models.model import Model
-    from ..views.matching import match_channels
-    from ..views.probe_targets import open_target
+    from ..views.probe.matching import match_channels
+    from ..views.probe.targets import open_target
 
     model, graph, preprocess = open_target(target, weights), read_spec(spec), normaliser(mean, std)
     dataset = data.load(like=model if isinstance(model, Baseline | Model) else None)

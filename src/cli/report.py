@@ -67,11 +67,11 @@ def report(
     std: Std = None,
 ) -> None:
     """Write one HTML file that shows a spec, a search or a probed network, and works offline."""
-    from ..compiler.graph import Graph
-    from ..data.layout import parse_shape
+    from ..data.prepare.axes import parse_shape
+    from ..graph.graph import Graph
     from ..models.model import Model
     from ..search.folder import open_run
-    from ..views.probe_targets import open_target
+    from ..views.probe.targets import open_target
     from ..views.report.page import check_path, write_report
 
     check_path(output)

@@ -20,7 +20,7 @@ from .fit_options import (
 )
 
 if TYPE_CHECKING:
-    from ..models.scores import Score
+    from ..models.scoring.result import Score
     from ..search.result import SearchResult
 
 commands = typer.Typer()
@@ -71,8 +71,8 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print one object a spec.")] = False,
 ) -> None:
     """Fit specs and score them side by side, or score saved models."""
-    from ..models.entries import gather
-    from ..models.scoring import Options, score_named
+    from ..models.opener import gather
+    from ..models.scoring.compare import Options, score_named
 
     weights = class_weight_of(class_weight)
     options = Options(seeds, head, split and split.value, folds, metric, weights, device, scheduler)

@@ -87,7 +87,7 @@ def search(
     options = {
         key: value for key, value in locals().items() if key not in ("base", "data", "as_json")
     }
-    from ..compiler.source import read_spec
+    from ..compiler.spec_files import read_spec
     from ..search.run import search_spec
 
     options["class_weight"] = class_weight_of(class_weight)
@@ -149,7 +149,7 @@ def redundancy(
     as_json: Json = False,
 ) -> None:
     """For each sentence: how much of it the layers below predict, and what it adds."""
-    from ..compiler.source import read_spec
+    from ..compiler.spec_files import read_spec
     from ..search import redundancy as measure
 
     graph, dataset = read_spec(spec), data.load()

@@ -12,8 +12,8 @@ from .data_options import NO_DATA, DataOptions, with_data
 from .fit_options import HeadOption, check_apart
 
 if TYPE_CHECKING:
-    from ..compiler.graph import Graph
     from ..data.dataset import Dataset
+    from ..graph.graph import Graph
     from ..models.model import Model
 
 commands = typer.Typer()
@@ -71,8 +71,8 @@ def show(
         raise SightwordError("--patches looks through --data, and takes no IMAGE or --index")
     _check(output, spec, image, data, patches is None)
 
-    from ..views.show import show_maps, show_patches, show_sentence
-    from ..views.show_inputs import open_subject
+    from ..views.inputs import open_subject
+    from ..views.show.figures import show_maps, show_patches, show_sentence
 
     subject = open_subject(spec)
     dataset = _load(data, subject, whole=patches is None)
@@ -115,8 +115,8 @@ def explain(
     _check(output, model, image, data, True)
 
     from ..models.model import Model, fit_model
-    from ..views.explain import explain
-    from ..views.show_inputs import open_subject
+    from ..views.explain.explanation import explain
+    from ..views.inputs import open_subject
 
     subject = open_subject(model)
     if isinstance(subject, Model) and head is not None:
@@ -170,12 +170,12 @@ def _pick(
     subject: "Graph | Model",
 ) -> Any:
     """The one image that was asked for, read as the model's or the data's images are."""
-    from ..data.arrays import describe_flags
-    from ..data.chunks import counted
+    from ..data.batches import read_batches, settle_inputs
     from ..data.dataset import Split
-    from ..data.inputs import read_batches, settle_inputs
+    from ..data.prepare.arrays import describe_flags
+    from ..data.readers.chunks import counted
     from ..models.model import Model, fitted_on
-    from ..views.show_inputs import rule_of
+    from ..views.inputs import rule_of
 
     wanted, rule = index or 0, rule_of(subject)
     if not image:

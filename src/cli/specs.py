@@ -18,7 +18,7 @@ Specs = Annotated[
 
 def _each(specs: list[Path], action: Callable[[Path], None]) -> None:
     """Go on past a file with mistakes, so that one run reports them all."""
-    from ..compiler.source import find_specs
+    from ..compiler.spec_files import find_specs
 
     problems = []
     for spec in specs:
@@ -47,8 +47,8 @@ def check(
     ] = False,
 ) -> None:
     """Validate specs and summarise them."""
-    from ..compiler.printing import head_line
-    from ..compiler.source import read_spec
+    from ..compiler.spec_files import read_spec
+    from ..graph.describe.whole_spec import head_line
 
     def summarise(path: Path) -> None:
         graph = read_spec(path)
@@ -80,8 +80,8 @@ def fmt(
     ] = False,
 ) -> None:
     """Rewrite specs tidily, in place, keeping their comments."""
-    from ..compiler.source import read_text
-    from ..compiler.tidy import format_spec
+    from ..compiler.formatting import format_spec
+    from ..compiler.spec_files import read_text
     from ..files import write_text
 
     untidy = []

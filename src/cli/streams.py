@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from warnings import warn
 
-from ..data.arrays import describe_flags, with_scale
-from ..data.chunks import Chunk, Reading, counted
-from ..data.inputs import Batch, batches_of, settle_inputs
-from ..data.layout import parse_shape
+from ..data.batches import Batch, batches_of, settle_inputs
+from ..data.prepare.arrays import describe_flags, with_scale
+from ..data.prepare.axes import parse_shape
 from ..data.preprocessing import Preprocessing
-from ..data.sources import Source, fixed_scale, read_source
+from ..data.readers.choose import Source, fixed_scale, read_source
+from ..data.readers.chunks import Chunk, Reading, counted
 from ..errors import DataError
 from .console import notice
 from .data_options import DataOptions

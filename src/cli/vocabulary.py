@@ -69,9 +69,9 @@ def enumerate_(
     ] = False,
 ) -> None:
     """Print candidate sentences, one a line."""
-    from ..compiler.source import as_graph
+    from ..compiler.spec_files import as_graph
     from ..files import write_text
-    from ..search.vocabulary import ARTICLE, vocabulary
+    from ..search.propose.vocabulary import ARTICLE, vocabulary
 
     graph = as_graph(base or ARTICLE)
     names = listed(kinds)

@@ -1,1 +1,1 @@
-"""Text to Graph and back. Nothing here imports torch."""
+"""Text to Graph. Only ``syntax`` imports lark, and only once there is text to read."""

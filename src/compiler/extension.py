@@ -5,12 +5,12 @@ import math
 import re
 
 from ..errors import SightwordError
-from .graph import Graph
-from .lexing import fold
-from .nodes import Word
-from .outline import SECOND_LAYER
-from .printing import head_line, layer_lines
-from .source import compile_quietly
+from ..graph.describe.whole_spec import head_line, layer_lines
+from ..graph.graph import Graph
+from ..graph.nodes import Word
+from .resolve.outline import SECOND_LAYER
+from .spec_files import compile_quietly
+from .syntax.lexing import fold
 
 
 def new_layer_name(graph: Graph, preferred: str = "shapes") -> str:

@@ -13,14 +13,14 @@ import psutil
 from numpy.typing import NDArray
 
 from ..errors import DataError
-from .arrays import Prepared, Survey, describe_flags, faintest, with_scale
-from .chunks import Chunk, Reading, counted, listed, natural_order
+from .batches import ShapeOption, batches_of
 from .dataset import Dataset, Split
-from .inputs import ShapeOption, batches_of
-from .layout import parse_shape, written
-from .pixels import as_float
+from .prepare.arrays import Prepared, Survey, describe_flags, faintest, with_scale
+from .prepare.axes import parse_shape, written
+from .prepare.pixels import as_float
 from .preprocessing import Preprocessing, Resize
-from .sources import Source, add_to_survey, fixed_scale, read_source
+from .readers.choose import Source, add_to_survey, fixed_scale, read_source
+from .readers.chunks import Chunk, Reading, counted, listed, natural_order
 from .splits import holdout
 from .warning_signs import warn_of_classes, warn_of_leaks
 

@@ -10,12 +10,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from ..compiler.graph import Graph
-from ..data.arrays import BLANK, Prepared, describe_flags, prepare_flagged, settle
+from ..data.batches import ShapeOption
 from ..data.dataset import Dataset, Split
-from ..data.inputs import ShapeOption
-from ..data.layout import as_real, fold, parse_shape
+from ..data.prepare.arrays import BLANK, Prepared, describe_flags, prepare_flagged, settle
+from ..data.prepare.axes import as_real, fold, parse_shape
 from ..errors import DataError
+from ..graph.graph import Graph
 
 _TOY_ROW = 36
 """Flat rows shorter than this are no pictures, but scikit-learn's own checks are made of them."""

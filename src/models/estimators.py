@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
-from ..compiler.source import Spec, as_graph
-from ..data.inputs import ShapeOption
+from ..compiler.spec_files import Spec, as_graph
+from ..data.batches import ShapeOption
 from ..errors import DataError
 from ..runtime.extract import extract
 from . import fitting

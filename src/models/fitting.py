@@ -12,11 +12,11 @@ import psutil
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from ..compiler.graph import Graph
-from ..compiler.heads import HeadSpec
-from ..compiler.source import Spec, as_graph
-from ..data.chunks import label_text, listed
+from ..compiler.spec_files import Spec, as_graph
+from ..data.readers.chunks import label_text, listed
 from ..errors import DataError, SightwordError
+from ..graph.graph import Graph
+from ..graph.heads import HeadSpec
 from ..runtime.extract import Extractor
 from ..runtime.heads import Head, fit_head
 

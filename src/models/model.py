@@ -11,21 +11,21 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiler.graph import Graph
-from ..compiler.source import Spec, as_graph
-from ..data.arrays import describe_flags
-from ..data.chunks import label_text
+from ..compiler.spec_files import Spec, as_graph
+from ..data.batches import Batch, read_batches
 from ..data.dataset import Dataset
-from ..data.inputs import Batch, read_batches
 from ..data.load import load_data
-from ..data.pixels import as_float, join
+from ..data.prepare.arrays import describe_flags
+from ..data.prepare.pixels import as_float, join
 from ..data.preprocessing import Preprocessing
-from ..data.sources import Source
+from ..data.readers.choose import Source
+from ..data.readers.chunks import label_text
 from ..errors import DataError, ModelError
+from ..graph.graph import Graph
 from ..runtime.extract import Extractor
 from ..runtime.heads import Head, PrototypeHead
 from . import fitting
-from .model_file import Parts, read_model, write_model
+from .container import Parts, read_model, write_model
 
 
 @dataclass(frozen=True, eq=False, repr=False)

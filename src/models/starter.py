@@ -5,12 +5,12 @@ import os
 import textwrap
 from typing import Any
 
-from ..compiler.tidy import format_spec
-from ..data.arrays import settle
+from ..compiler.formatting import format_spec
 from ..data.dataset import Dataset
 from ..data.load import load_data
+from ..data.prepare.arrays import settle
 from ..data.preprocessing import Preprocessing
-from ..data.sources import Source
+from ..data.readers.choose import Source
 
 COLOURS = ("redder", "greener", "yellower", "bluer")
 SMALL_SIDE = 40  # Up to here an image is mostly one centred object, so fine regions pay.

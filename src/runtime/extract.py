@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..compiler.graph import Graph
 from ..errors import DataError, SightwordError
+from ..graph.graph import Graph
 from .network import Network
 from .plan import Plan, cells
 

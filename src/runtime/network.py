@@ -7,10 +7,10 @@ from collections.abc import Hashable
 import torch
 from torch import Tensor, nn
 
-from ..compiler.graph import Graph
-from ..compiler.nodes import Node
-from ..compiler.pooling import Pooling
 from ..errors import DataError, SightwordError
+from ..graph.graph import Graph
+from ..graph.nodes import Node
+from ..graph.pooling import Pooling
 from .combinators import combine
 from .plan import LUMA, NORM_EPSILON, Output, Plan, cells
 from .pooling import pool

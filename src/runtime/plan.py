@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiler.graph import Graph
-from ..compiler.nodes import Node, Ref, Word
-from ..compiler.pooling import Pooling
+from ..graph.graph import Graph
+from ..graph.nodes import Node, Ref, Word
+from ..graph.pooling import Pooling
 
 Operation = Literal["word", "coarsen", "shift", "min", "geomean", "product", "or", "unless"]
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..compiler.pooling import Pooling
+from ..graph.pooling import Pooling
 from .combinators import raised
 from .plan import region_weights, region_windows
 

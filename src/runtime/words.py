@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..compiler.nodes import Word
-from ..compiler.values import displacement
+from ..graph.kinds.values import displacement
+from ..graph.nodes import Word
 from .combinators import raised
 from .plan import taps
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..compiler.source import Spec, as_graph
-from ..data.inputs import ShapeOption
+from ..compiler.spec_files import Spec, as_graph
+from ..data.batches import ShapeOption
 from ..models.estimators import SpecClassifier, seed_of
 from ..models.fitting import ClassWeight
 from ..models.model import fit_model

@@ -10,10 +10,10 @@ from typing import Literal, TypeVar
 import filelock
 from pydantic import ValidationError
 
-from ..compiler.frozen import Frozen
-from ..compiler.graph import Graph
 from ..errors import SightwordError
 from ..files import csv_text, replacing, write_text
+from ..graph.frozen import Frozen
+from ..graph.graph import Graph
 from .result import SearchResult
 from .settings import Settings
 from .state import Row, State

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 
 from ..compiler.extension import new_layer_name
-from ..compiler.frozen import Frozen
-from ..compiler.graph import Graph
-from ..compiler.layers import Detector, Layer
-from ..compiler.nodes import Ref, leaves
-from ..compiler.pooling import Grid
-from ..compiler.settings import Normalise
 from ..errors import SightwordError
+from ..graph.frozen import Frozen
+from ..graph.graph import Graph
+from ..graph.layers import Detector, Layer
+from ..graph.nodes import Ref, leaves
+from ..graph.pooling import Grid
+from ..graph.settings import Normalise
 from .settings import Settings
 
 

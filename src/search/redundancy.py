@@ -5,19 +5,19 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..compiler.graph import Graph
-from ..compiler.sentences import Sentence
-from ..compiler.source import Spec
+from ..compiler.spec_files import Spec
 from ..data.dataset import Dataset
 from ..data.load import load_data
-from ..data.sources import Source
+from ..data.readers.choose import Source
 from ..data.splits import holdout
+from ..graph.describe.names import Sentence
+from ..graph.graph import Graph
 from ..models import fitting
-from ..models.metrics import metric_name
-from ..models.scoring import Progress
+from ..models.scoring.compare import Progress
+from ..models.scoring.metrics import metric_name
 from ..runtime.plan import NORM_EPSILON
-from .bench import Bench
-from .judging import standardised
+from .evaluate.held_out import Bench
+from .evaluate.judge import standardised
 from .settings import Settings
 
 _PENALTY = 1e-3

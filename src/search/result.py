@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
-from ..compiler.frozen import Frozen
-from ..compiler.graph import Graph
+from ..graph.frozen import Frozen
+from ..graph.graph import Graph
 
 
 class Point(Frozen):

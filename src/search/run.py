@@ -9,26 +9,26 @@ from typing import Any
 import psutil
 import torch
 
-from ..compiler.graph import Graph
-from ..compiler.source import Spec
+from ..compiler.spec_files import Spec
 from ..data.dataset import Dataset
 from ..data.load import load_data
-from ..data.sources import Source
+from ..data.readers.choose import Source
 from ..errors import SightwordError
+from ..graph.graph import Graph
 from ..models import fitting
-from ..models.metrics import metric_name
-from ..models.scoring import Progress
+from ..models.scoring.compare import Progress
+from ..models.scoring.metrics import metric_name
 from ..models.workers import workers
-from .bench import Bench
+from .conclude import conclude
+from .evaluate.held_out import Bench
 from .folder import Identity, RunFolder
 from .frame import Frame
+from .propose.moves import Space
+from .propose.vocabulary import spelled_out
 from .result import SearchResult
 from .settings import Settings
-from .space import Space
 from .state import State
 from .steps import Stepper
-from .verdict import conclude
-from .vocabulary import spelled_out
 
 _COPIES = 6
 """Of the feature matrix, at the peak: the matrix, its fitted rows, and a judge's working set."""

@@ -5,10 +5,10 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, field_validator
 
-from ..compiler.diagnostics import listing
-from ..compiler.frozen import Frozen
-from ..compiler.settings import AndForm, Cell, Normalise, Strength
 from ..errors import SightwordError
+from ..graph.diagnostics import listing
+from ..graph.frozen import Frozen
+from ..graph.settings import AndForm, Cell, Normalise, Strength
 
 Move = Literal["add", "drop", "swap", "regions", "reach", "and", "pooling", "base"]
 MOVES: tuple[Move, ...] = get_args(Move)

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from ..compiler.frozen import Frozen
-from ..compiler.layers import Detector
+from ..graph.frozen import Frozen
+from ..graph.layers import Detector
 from .frame import Frame
 from .settings import Settings
 

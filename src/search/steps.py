@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from ..compiler.layers import Detector
-from ..compiler.phrasing import assignments, phrase, style_of
-from ..compiler.pooling import Pooling, write_regions
-from ..compiler.settings import POOLING, STYLE
+from ..graph.describe.line import assignments, phrase, style_of
+from ..graph.layers import Detector
+from ..graph.pooling import Pooling, write_regions
+from ..graph.settings import POOLING, STYLE
 from ..models.workers import Workers
-from .bench import Bench, Sitting
+from .evaluate.halving import Images, Screen
+from .evaluate.held_out import Bench, Sitting
+from .evaluate.linear import LinearJudge
 from .frame import Frame
-from .judge_linear import LinearJudge
-from .screening import Images, Screen
+from .propose.base_changes import tune
+from .propose.moves import Space, whole
 from .settings import Settings
-from .space import Space, whole
 from .state import Chosen, Milestone, Row, State
-from .tuning import tune
 
 _ELITE = 48
 _PARENTS = 12

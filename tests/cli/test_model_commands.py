@@ -15,8 +15,8 @@ from bars import SPEC, bars, write_npz, write_pictures
 from PIL import Image
 
 import sightword as sw
-from sightword.data import inputs
-from sightword.models.feature_files import Rows, write_features
+from sightword.data import batches as inputs
+from sightword.models.export.features import Rows, write_features
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import sightword as sw
-from sightword.data.inputs import read_batches
-from sightword.data.pixels import as_float
+from sightword.data.batches import read_batches
+from sightword.data.prepare.pixels import as_float
 
 
 @pytest.fixture

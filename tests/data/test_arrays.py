@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from sightword import DataError
-from sightword.data.arrays import Prepared, prepare, prepare_flagged, settle
-from sightword.data.pixels import as_float
+from sightword.data.prepare.arrays import Prepared, prepare, prepare_flagged, settle
+from sightword.data.prepare.pixels import as_float
 from sightword.data.preprocessing import Preprocessing
 
 

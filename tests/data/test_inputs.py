@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import sightword as sw
-from sightword.data.arrays import settle
-from sightword.data.inputs import read_batches, settle_inputs
+from sightword.data.batches import read_batches, settle_inputs
+from sightword.data.prepare.arrays import settle
 from sightword.data.preprocessing import Preprocessing
 
 

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 import sightword as sw
-from sightword.data.arrays import prepare
-from sightword.data.pixels import as_float
+from sightword.data.prepare.arrays import prepare
+from sightword.data.prepare.pixels import as_float
 
 
 def lossless_forms(folder, save, images, labels):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import sightword as sw
-from sightword.data import named
+from sightword.data.readers import named
 
 
 class Quiet(http.server.SimpleHTTPRequestHandler):

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import sightword as sw
-from sightword.data.pictures import read_picture
 from sightword.data.preprocessing import Preprocessing
+from sightword.data.readers.pictures import read_picture
 
 
 def test_a_folder_as_people_leave_it(tmp_path, save, read, grey):

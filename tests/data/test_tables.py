@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import sightword as sw
-from sightword.data.inputs import read_batches
+from sightword.data.batches import read_batches
 from sightword.data.preprocessing import Preprocessing
 
 TEXTS = list("000011112222")

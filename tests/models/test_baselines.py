@@ -11,8 +11,8 @@ import sightword as sw
 from sightword.data.dataset import Dataset, Split
 from sightword.data.preprocessing import Preprocessing
 from sightword.data.splits import holdout
-from sightword.models import baseline_training
-from sightword.models.baseline_networks import build_network
+from sightword.models.baselines import training as baseline_training
+from sightword.models.baselines.networks import build_network
 
 
 def bars(count, seed=0, shape=(1, 8, 8)):

@@ -7,10 +7,10 @@ import pytest
 from bars import bars, write_npz
 
 import sightword as sw
-from sightword.compiler import settings
-from sightword.compiler.heads import HEADS
-from sightword.compiler.words import WORDS
-from sightword.models import export
+from sightword.graph import settings
+from sightword.graph.heads import HEADS
+from sightword.graph.words import WORDS
+from sightword.models.export import onnx as export
 
 VALUES = {None: "", "orientation": " 30", "direction": " 210", "level": " 25"}
 EVERY_WORD = "\n".join(name + VALUES[word.domain] for name, word in WORDS.items())

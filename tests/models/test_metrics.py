@@ -4,7 +4,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score
 
 from sightword.errors import SightwordError
-from sightword.models.metrics import (
+from sightword.models.scoring.metrics import (
     METRICS,
     interval,
     measure,

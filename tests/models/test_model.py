@@ -9,8 +9,8 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 import sightword as sw
-from sightword.compiler.heads import HEADS
-from sightword.models import model_file
+from sightword.graph.heads import HEADS
+from sightword.models import container as model_file
 from sightword.models.model import fitted_on
 
 

@@ -7,7 +7,8 @@ from cluster import cluster  # noqa: F401
 
 import sightword as sw
 from sightword.data import splits
-from sightword.models import fitting, metrics
+from sightword.models import fitting
+from sightword.models.scoring import metrics
 
 BLIND = "layer raw grid=1 normalise=none\npixel\nhead prototypes per_class=3"
 

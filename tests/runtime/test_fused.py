@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from strategies import specs
 
 import sightword as sw
-from sightword.compiler.words import WORDS, choices
+from sightword.graph.words import WORDS, choices
 from sightword.runtime.extract import extract
 from sightword.runtime.fused import runner
 from sightword.runtime.fused.words import RECIPES

@@ -6,7 +6,7 @@ import torch
 from scipy import ndimage
 
 import sightword as sw
-from sightword.compiler.words import WORDS
+from sightword.graph.words import WORDS
 
 IMAGE = np.random.default_rng(0).random((13, 17))
 COLOURED = np.random.default_rng(1).random((3, 9, 11))

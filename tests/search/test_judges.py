@@ -8,13 +8,13 @@ import torch
 from scipy.stats import spearmanr
 
 import sightword as sw
-from sightword.compiler.layers import Detector
-from sightword.compiler.pooling import Pooling
+from sightword.graph.layers import Detector
+from sightword.graph.pooling import Pooling
 from sightword.models.workers import Workers
-from sightword.search.bench import Bench
+from sightword.search.evaluate.halving import Screen
+from sightword.search.evaluate.held_out import Bench
+from sightword.search.evaluate.judge import standardised
 from sightword.search.frame import Frame
-from sightword.search.judging import standardised
-from sightword.search.screening import Screen
 from sightword.search.settings import Settings
 
 BASE = "layer edges grid=2\nedge all\nhead "

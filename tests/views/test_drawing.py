@@ -147,7 +147,7 @@ def test_mistakes_exit_with_2(cli, options, message):
 
 
 def test_a_drawing_too_large_to_lay_out_is_refused(monkeypatch):
-    monkeypatch.setattr("sightword.views.drawing.MOST_LINKS", 100)
+    monkeypatch.setattr("sightword.views.draw.dot.MOST_LINKS", 100)
     with pytest.raises(sw.SightwordError, match="links and the limit is 100; fold it"):
         sw.draw_graph("full", fold=False).to_svg()
 

@@ -9,7 +9,7 @@ import torch
 from bars import SPEC, bars, write_npz, write_pictures
 
 import sightword as sw
-from sightword.compiler.heads import HEADS
+from sightword.graph.heads import HEADS
 from sightword.runtime.heads import Head
 
 DIGITS = "layer edges grid=3\nedge all\nrise all\ncorner\npixel\nhead prototypes per_class=4"

@@ -5,8 +5,8 @@ from scipy.ndimage import gaussian_filter
 from torch import nn
 
 import sightword as sw
-from sightword.views import matching
-from sightword.views.probe_targets import SOBEL_X
+from sightword.views.probe import matching
+from sightword.views.probe.targets import SOBEL_X
 
 SPEC = "layer words\nrise all\npixel"
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import sightword as sw
-from sightword.views.probe_targets import layer_reader
-from sightword.views.stimuli import STIMULI
+from sightword.views.probe.stimuli import STIMULI
+from sightword.views.probe.targets import layer_reader
 
 ANGLES = range(0, 180, 30)
 LABELS = [sentence.label for sentence in sw.read_spec("full").sentences][7:]

@@ -8,8 +8,8 @@ import torch
 from torch import nn
 
 import sightword as sw
-from sightword.views.probe_measures import describe
-from sightword.views.stimuli import STIMULI
+from sightword.views.probe.measures import describe
+from sightword.views.probe.stimuli import STIMULI
 
 ANGLES = np.arange(0, 180, 5.0)
 

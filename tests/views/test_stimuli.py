@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sightword.errors import SightwordError
-from sightword.views.stimuli import STIMULI, find_stimulus, sweep_values
+from sightword.views.probe.stimuli import STIMULI, find_stimulus, sweep_values
 
 
 def draw(name, angle, value=None, **options):

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 import sightword as sw
-from sightword.compiler.words import WORDS
-from sightword.views.probe_targets import layer_reader
-from sightword.views.stimuli import STIMULI
+from sightword.graph.words import WORDS
+from sightword.views.probe.stimuli import STIMULI
+from sightword.views.probe.targets import layer_reader
 
 ORIENTATIONS = list(range(0, 180, 30))
 COLOURS = {"red": (1, 0, 0), "green": (0, 1, 0), "blue": (0, 0, 1), "yellow": (1, 1, 0)}

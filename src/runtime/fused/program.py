@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...compiler.pooling import Pooling
+from ...graph.pooling import Pooling
 from ..plan import Output, Plan, Step, cells, region_weights, taps
 from .assembly import Assembly
 from .instructions import Op, Read

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
-from ...compiler.nodes import Word
+from ...graph.nodes import Word
 from ..plan import LUMA
 from ..words import BAND_WIDTH, CONTRAST_FLOOR, INK_LEVEL, MAGNITUDE_FLOOR, NEIGHBOURS, line_weights
 from .assembly import Assembly

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from ...compiler.heads import HeadSpec
 from ...errors import ModelError
+from ...graph.heads import HeadSpec
 from .base import Head
 from .discriminant import DiscriminantHead
 from .kernel import KernelHead

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor
 
-from ...compiler.heads import Discriminant
+from ...graph.heads import Discriminant
 from .prototypes import PrototypeHead, cluster
 from .spectrum import check_rank, principal_axes, soft_scale
 from .training import Training, choose

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from ...compiler.heads import Kernel
 from ...errors import ModelError
+from ...graph.heads import Kernel
 from .base import Head
 from .solvers import TILE, solve_exact, solve_nystrom
 from .training import Training, choose

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from ...compiler.heads import Logistic, Ridge
+from ...graph.heads import Logistic, Ridge
 from .base import Head
 from .spectrum import check_rank, principal_axes, soft_scale
 from .training import NEVER, Training, calibrate, choose

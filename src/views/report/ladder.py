@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...compiler.graph import Graph
-from ...compiler.layers import Detector, Layer
-from ...compiler.nodes import And, Node, Or, Unless, any_of
-from ...compiler.settings import AndForm
-from ...compiler.source import compile_spec
+from ...compiler.spec_files import compile_spec
 from ...data.dataset import Dataset
 from ...errors import DataError
-from ...models import metrics
-from ...models.baselines import Baseline
-from ...models.scores import Score
+from ...graph.graph import Graph
+from ...graph.layers import Detector, Layer
+from ...graph.nodes import And, Node, Or, Unless, any_of
+from ...graph.settings import AndForm
+from ...models.baselines.baseline import Baseline
+from ...models.scoring import metrics
+from ...models.scoring.result import Score
 
 MOST_KINDS = 6
 PIXEL_GRID = 28

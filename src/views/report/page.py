@@ -12,25 +12,25 @@ from typing import Any
 import jinja2
 from torch import nn
 
-from ...compiler.graph import Graph
 from ...data.dataset import Dataset
 from ...data.load import load_data
-from ...data.sources import Source
+from ...data.readers.choose import Source
 from ...errors import SightwordError
 from ...files import replacing
-from ...models.baselines import Baseline, is_baseline_file, load_baseline
-from ...models.metrics import metric_name
+from ...graph.graph import Graph
+from ...models.baselines.baseline import Baseline, is_baseline_file, load_baseline
 from ...models.model import Model
-from ...models.scoring import Progress
+from ...models.scoring.compare import Progress
+from ...models.scoring.metrics import metric_name
 from ...runtime.network import Network
 from ...search.folder import open_run
 from ...search.result import SearchResult
-from ..layers import Preprocess
-from ..probe import TuningCurves
-from ..probe_targets import Probed
-from ..show_inputs import open_subject
-from .films import Films
+from ..inputs import open_subject
+from ..probe.curves import TuningCurves
+from ..probe.layers import Preprocess
+from ..probe.targets import Probed
 from .sections import Request, network_sections, open_rivals, spec_sections
+from .sprites import Films
 from .tuning import tuning_view
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-from ...compiler.graph import Graph
 from ...data.dataset import Dataset
-from ...models.scoring import Progress
+from ...graph.graph import Graph
+from ...models.scoring.compare import Progress
+from ...search.propose.vocabulary import vocabulary
 from ...search.redundancy import redundancy
 from ...search.result import SearchResult
-from ...search.vocabulary import vocabulary
 from .charts import Scale
 
 

@@ -9,23 +9,23 @@ from typing import Any
 
 from torch import nn
 
-from ...compiler.graph import Graph
 from ...data.dataset import Dataset
 from ...errors import SightwordError
-from ...models.baselines import Baseline, is_baseline_file, load_baseline
-from ...models.entries import gather
+from ...graph.graph import Graph
+from ...models.baselines.baseline import Baseline, is_baseline_file, load_baseline
 from ...models.model import Model
-from ...models.scores import Score
-from ...models.scoring import Options, Progress, score_specs
+from ...models.opener import gather
+from ...models.scoring.compare import Options, Progress, score_specs
+from ...models.scoring.result import Score
 from ...search.result import SearchResult
-from ..drawing import draw_graph
-from ..layers import Preprocess
-from ..matching import match_channels
-from ..probe import TuningCurves, tuning_curves
+from ..draw.dot import draw_graph
+from ..probe.curves import TuningCurves, tuning_curves
+from ..probe.layers import Preprocess
+from ..probe.matching import match_channels
 from .charts import Scale, confusion_view
-from .films import Films, data_uri
 from .ladder import Rung, climb, designs, trained_rung
 from .searching import count_view, front_view, redundancy_view
+from .sprites import Films, data_uri
 from .tuning import tuning_view
 from .vocabulary import vocabulary_view
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..matching import Match
-from ..probe import TuningCurves
-from ..probe_measures import relative
-from ..probe_targets import SOBEL_X
-from .films import Films
+from ..probe.curves import TuningCurves
+from ..probe.matching import Match
+from ..probe.measures import relative
+from ..probe.targets import SOBEL_X
+from .sprites import Films
 
 MOST_CHANNELS = 64
 MOST_FRAMES = 72

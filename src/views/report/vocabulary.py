@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ...compiler.english import region_english
-from ...compiler.graph import Graph
-from ...compiler.nodes import Node
-from ...compiler.sentences import Column, Sentence
 from ...data.dataset import Split
+from ...graph.describe.english import region_english
+from ...graph.describe.names import Column, Sentence
+from ...graph.graph import Graph
+from ...graph.nodes import Node
 from ...runtime.extract import extract
 from ...runtime.network import Network
-from ..show_inputs import Pixels
-from ..show_terms import (
+from ..inputs import Pixels
+from ..probe.stimuli import STIMULI
+from ..show.terms import (
     Box,
     Patch,
     Term,
@@ -25,8 +26,7 @@ from ..show_terms import (
     surroundings,
     term_map,
 )
-from ..stimuli import STIMULI
-from .films import Films
+from .sprites import Films
 
 MOST_SENTENCES = 250
 MOST_TERMS = 40

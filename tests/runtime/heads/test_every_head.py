@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from sightword.compiler.heads import HEADS, Kernel
 from sightword.errors import DataError, ModelError
+from sightword.graph.heads import HEADS, Kernel
 from sightword.runtime.heads import fit_head, restore_head
 
 CONFIGS = {name: head() for name, head in HEADS.items()} | {

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from sightword.compiler.heads import Kernel, Ridge
 from sightword.errors import ModelError
+from sightword.graph.heads import Kernel, Ridge
 from sightword.runtime.heads import fit_head, kernel, solvers
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn import linear_model
 
-from sightword.compiler.heads import Logistic, Ridge
 from sightword.errors import ModelError
+from sightword.graph.heads import Logistic, Ridge
 from sightword.runtime.heads import fit_head, spectrum
 
 

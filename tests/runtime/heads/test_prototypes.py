@@ -4,8 +4,8 @@ import torch
 from sklearn.cluster import KMeans
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from sightword.compiler.heads import Centroid, Discriminant, Prototypes
 from sightword.errors import DataError, ModelError
+from sightword.graph.heads import Centroid, Discriminant, Prototypes
 from sightword.runtime.heads import fit_head
 
 

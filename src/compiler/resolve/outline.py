@@ -1,0 +1,123 @@
+"""Statements sorted into definitions, layers and a head, before anything is resolved."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ...graph import limits, settings
+from ...graph.diagnostics import Fatal, Mistake, Source, Span
+from ...graph.heads import HEADS
+from ...graph.kinds.checks import check_name
+from ...graph.nodes import LayerName
+from ..syntax import statements as s
+from ..syntax.parse import parse
+
+_IMPLIED = ("layer edges", "builtin.edge all", "builtin.corner", "layer shapes")
+SECOND_LAYER = {"cell": 2, "crop": 1}
+"""The article's second layer, as a spec without ``layer`` lines gets it."""
+
+
+@dataclass
+class Section:
+    """One layer as written."""
+
+    name: str
+    span: Span
+    hidden: bool = False
+    implied: bool = False
+    damaged: bool = False
+    """One of its lines did not parse."""
+    settings: list[s.Setting] = field(default_factory=list)
+    sentences: list[s.Sentence] = field(default_factory=list)
+
+
+@dataclass
+class Outline:
+    definitions: dict[str, s.Define] = field(default_factory=dict)
+    preamble: Section = field(default_factory=lambda: Section("", Span()))
+    """What stands above the first ``layer`` line."""
+    sections: list[Section] = field(default_factory=list)
+    head: s.HeadLine | None = None
+    head_settings: list[s.Setting] = field(default_factory=list)
+    named: dict[str, s.Name] = field(default_factory=dict)
+    broken: set[str] = field(default_factory=set)
+    """Names whose line did not parse."""
+
+    def read(self, statements: list[s.Statement]) -> Iterator[Mistake]:
+        for statement in statements:
+            try:
+                self._take(statement)
+            except Fatal:
+                raise
+            except Mistake as mistake:
+                yield mistake
+        if not self.sections:
+            self._imply_layers()
+            return
+        for sentence in self.preamble.sentences:
+            hint = "move it under a `layer` line, or remove them all to imply the article's layers"
+            yield Mistake(sentence.span, "this sentence is above the first `layer`", hint)
+
+    def _take(self, statement: s.Statement) -> None:
+        current = self.sections[-1] if self.sections else self.preamble
+        match statement:
+            case s.Define():
+                self._claim(statement.name)
+                self.definitions[statement.name.text] = statement
+            case s.Sentence():
+                current.sentences.append(statement)
+                if statement.name:
+                    self._claim(statement.name)
+            case s.LayerLine():
+                self._open(statement)
+            case s.HeadLine():
+                if self.head:
+                    reason = f"a spec has one head, and line {self.head.span.line} already gives it"
+                    raise Mistake(statement.span, reason)
+                self.head = statement
+                self.head_settings += statement.settings
+            case s.SettingsLine():
+                for setting in statement.settings:
+                    (self.head_settings if self._for_head(setting) else current.settings).append(
+                        setting
+                    )
+            case s.Unreadable(keyword="layer"):
+                self.sections.append(Section(statement.name, statement.span, damaged=True))
+            case s.Unreadable():
+                current.damaged = True
+                if statement.keyword != "head":
+                    self.broken.add(statement.name)
+
+    def _for_head(self, setting: s.Setting) -> bool:
+        key = setting.key.text
+        own = any(p.name.text == key for d in self.definitions.values() for p in d.parameters)
+        known = any(key in head.model_fields for head in HEADS.values())
+        return known and not own and key not in settings.TYPES
+
+    def _claim(self, name: s.Name) -> None:
+        first = self.named.setdefault(name.text, name)
+        if first is not name:
+            raise Mistake(name.span, f"`{name.text}` is already named on line {first.span.line}")
+
+    def _open(self, line: s.LayerLine) -> None:
+        if len(self.sections) == limits.LAYERS:
+            raise Fatal(line.span, f"a spec may have at most {limits.LAYERS} layers")
+        name = line.name
+        twin = next((section for section in self.sections if section.name == name.text), None)
+        self.sections.append(Section(name.text, line.span, line.hidden, settings=[*line.settings]))
+        check_name(name, LayerName)
+        if twin:
+            raise Mistake(name.span, f"line {twin.span.line} already has a layer `{name.text}`")
+
+    def _imply_layers(self) -> None:
+        """The article's first layer, then the file's sentences. Word settings hold for both."""
+        statements, _ = parse(Source("", _IMPLIED))
+        written, self.preamble = self.preamble, Section("", Span())
+        for statement in statements:
+            self._take(statement)
+        first, second = self.sections
+        first.implied = second.implied = True
+        first.span = second.span = Span()
+        for setting in written.settings:
+            shared = setting.key.text in settings.INHERITED and setting.key.text != "cell"
+            (self.preamble if shared else second).settings.append(setting)
+        second.sentences, second.damaged = written.sentences, written.damaged

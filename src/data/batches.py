@@ -1,0 +1,178 @@
+"""Images in batches, for work whose memory must not grow with their number."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import DataError
+from .dataset import Split
+from .prepare.arrays import Prepared, Survey, flags_of, is_one_image, rows_per_block, with_scale
+from .prepare.axes import as_real, channels_first, check_finite, parse_shape, row_shape_of
+from .prepare.pixels import conform, join, to_unit
+from .preprocessing import Preprocessing, Resize
+from .readers.choose import Source, add_to_survey, fixed_scale, read_source
+from .readers.chunks import Chunk, Reading
+from .readers.pictures import is_picture, read_picture
+
+ShapeOption = int | str | Sequence[int] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Prepared images, each with a name and a flag.
+
+    A name is a picture's path, or ``file[row]`` with rows counted from 0. A flag is "", "blank",
+    "out of range" or "too dark". ``skipped`` holds the path and the cause for each unreadable
+    picture met on the way; those have no row, so a batch may be empty. ``part`` is "train",
+    "validation" or "test" where the source says so.
+    """
+
+    images: NDArray[Any]
+    names: list[str]
+    flags: list[str]
+    labels: list[str] | None = None
+    part: str | None = None
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+
+def read_batches(
+    inputs: Any,
+    preprocessing: Preprocessing,
+    *,
+    skip_unreadable: bool = False,
+    labelled: bool = False,
+    label_column: str | None = None,
+    labels: Source | None = None,
+    shape: ShapeOption = None,
+    scale: float | None = None,
+) -> Iterator[Batch]:
+    """Stream an array, a Split, a path, a data set's name, or a list of paths and names.
+
+    ``scale`` replaces the remembered value of white. With ``labelled``, labels are required.
+    """
+    reading = _reading(labelled, label_column, labels, shape, preprocessing)
+    if (sources := _sources(inputs)) is None:
+        images = inputs.images if isinstance(inputs, Split) else inputs
+        if isinstance(inputs, Split) or isinstance(images, Prepared):
+            scale = 255 if images.dtype == np.uint8 else 1
+        paths = inputs.paths if isinstance(inputs, Split) else None
+        for chunk in _array_chunks(images, reading):
+            for batch in batches_of(chunk, with_scale(preprocessing, scale)):
+                rows = slice(chunk.start, chunk.start + len(chunk))
+                yield replace(batch, names=list(paths[rows])) if paths else batch
+        return
+    for source, chunk in _source_chunks(sources, reading):
+        rule = with_scale(preprocessing, scale if scale is not None else fixed_scale(source))
+        yield from batches_of(chunk, rule, skip_unreadable=skip_unreadable)
+
+
+def settle_inputs(
+    inputs: Source | Sequence[Source],
+    *,
+    skip_unreadable: bool = False,
+    label_column: str | None = None,
+    shape: ShapeOption = None,
+    scale: float | None = None,
+    size: ShapeOption = None,
+    resize: Resize = "stretch",
+) -> Preprocessing:
+    """The Preprocessing that suits files for which there is no model, in one pass over them."""
+    survey, sources = Survey(), _sources(inputs) or []
+    for source, chunk in _source_chunks(sources, _reading(False, label_column, None, shape, None)):
+        scale = scale if scale is not None else fixed_scale(source)
+        for piece in [replace(chunk, paths=[path]) for path in chunk.paths or ()] or [chunk]:
+            try:
+                add_to_survey(survey, piece)
+            except DataError:
+                if not skip_unreadable:
+                    raise
+    if not survey.sizes:
+        raise DataError("none of the pictures can be read")
+    settled = survey.settle(parse_shape(size, "size"), scale, resize)
+    return settled.model_copy(update={"faintest": 0.0})
+
+
+def batches_of(
+    chunk: Chunk, preprocessing: Preprocessing, *, skip_unreadable: bool = False
+) -> Iterator[Batch]:
+    """Prepare a chunk, in pieces small enough for the size that its images become."""
+    step = rows_per_block(math.prod(preprocessing.shape))
+    for first in range(0, len(chunk), step):
+        rows = range(first, min(first + step, len(chunk)))
+        skipped = []
+        if chunk.pixels is not None:
+            raw = chunk.pixels[first : first + step]
+            images = conform(to_unit(raw, preprocessing), preprocessing)
+            names = [f"{chunk.file}[{chunk.start + row}]" for row in rows]
+            flags, kept = flags_of(images, preprocessing, raw), list(rows)
+        else:
+            paths, read = chunk.paths or [], {}
+            for row in rows:
+                try:
+                    read[row] = read_picture(paths[row], preprocessing)
+                except DataError as error:
+                    if not skip_unreadable:
+                        raise
+                    skipped.append((paths[row], str(error).removeprefix(f"{paths[row]}: ")))
+            kept, none = list(read), np.zeros((0, *preprocessing.shape), np.uint8)
+            images = join([none, *(image for image, _ in read.values())])
+            names, flags = [paths[row] for row in kept], [flag for _, flag in read.values()]
+        labels = chunk.labels and [chunk.labels[row] for row in kept]
+        yield Batch(images, names, flags, labels, chunk.part, skipped)
+
+
+def _reading(
+    labelled: bool,
+    label_column: str | None,
+    labels: Source | None,
+    shape: ShapeOption,
+    known: Preprocessing | None,
+) -> Reading:
+    label_file = None if labels is None else Path(labels)
+    return Reading(labelled, label_column, label_file, None, parse_shape(shape, "shape"), known)
+
+
+def _sources(inputs: Any) -> list[Source] | None:
+    """The paths and names in ``inputs``; None if it is pixels."""
+    if isinstance(inputs, str | os.PathLike):
+        return [inputs]
+    if isinstance(inputs, list | tuple) and all(isinstance(i, str | os.PathLike) for i in inputs):
+        return list(inputs)
+    return None
+
+
+def _source_chunks(sources: Iterable[Source], reading: Reading) -> Iterator[tuple[Source, Chunk]]:
+    """Pictures that are named one by one share a chunk, where a missing one can be skipped."""
+    waiting: list[str] = []
+    for source in sources:
+        if not reading.labelled and is_picture(str(source)) and not Path(source).is_dir():
+            waiting.append(os.fspath(source))
+            continue
+        if waiting:
+            yield waiting[0], Chunk(waiting[0], paths=waiting)
+            waiting = []
+        yield from ((source, chunk) for chunk in read_source(source, reading))
+    if waiting:
+        yield waiting[0], Chunk(waiting[0], paths=waiting)
+
+
+def _array_chunks(images: Any, reading: Reading) -> Iterator[Chunk]:
+    name = "images"
+    array = as_real(images, name)
+    if reading.known and not reading.shape and is_one_image(array.shape, reading.known):
+        array = array[None]
+    row_shape = row_shape_of(array.shape, reading.shape, reading.known, name)
+    step = rows_per_block(math.prod(row_shape))
+    for start in range(0, len(array), step):
+        pixels = channels_first(array[start : start + step], row_shape, name)
+        check_finite(pixels, name, start)
+        yield Chunk(name, start, pixels)

@@ -1,0 +1,1 @@
+"""Any array of images to the one form."""

@@ -1,0 +1,95 @@
+"""Choosing the reader for a name, a file or a folder."""
+
+import difflib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...errors import DataError
+from ..prepare.arrays import Survey
+from .array_files import read_array_file, read_array_folder
+from .array_formats import is_array_file
+from .chunks import Chunk, Reading, listed, part_in
+from .csv.cells import is_table
+from .csv.images import read_table
+from .folders import entries, picture_folders, read_pictures
+from .named import DIGITS_WHITE, NAMES, read_named
+from .pictures import is_picture, survey_picture
+
+Source = str | os.PathLike[str]
+
+
+def name_of(source: Source) -> str | None:
+    """The public data set that a source means. A path of that name is written ./mnist."""
+    name = source.lower().replace("_", "-") if isinstance(source, str) else None
+    return name if name in NAMES else None
+
+
+def fixed_scale(source: Source) -> float | None:
+    """The value of white, for a source that is known to have its own."""
+    return DIGITS_WHITE if name_of(source) == "digits" else None
+
+
+def read_source(source: Source, reading: Reading) -> Iterator[Chunk]:
+    empty = True
+    for chunk in _reader(source, reading):
+        empty = False
+        yield chunk
+    if empty:
+        raise DataError(f"{source}: there are no images")
+
+
+def add_to_survey(survey: Survey, chunk: Chunk) -> None:
+    if chunk.pixels is not None:
+        survey.add(chunk.pixels)
+        survey.row_shape = chunk.row_shape
+    for path in chunk.paths or ():
+        survey_picture(path, survey)
+
+
+def _reader(source: Source, reading: Reading) -> Iterator[Chunk]:
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises for "~$book.csv")
+    name = name_of(source)
+    if not name and not (os.fspath(source) and path.exists()):
+        near = difflib.get_close_matches(str(source).lower(), NAMES, 1)
+        hint = f"did you mean {near[0]}?" if near else f"the named sets are {listed(NAMES)}"
+        raise DataError(f"{source}: there is no such file, folder or data set; {hint}")
+    if reading.labels and (name or path.is_dir() or is_table(path) or is_picture(path.name)):
+        raise DataError(f"{source}: --labels goes with a .npy, .npz or IDX file of images")
+    if name:
+        if reading.groups:
+            raise DataError(f"{name} has no groups")
+        if path.exists():
+            reading.note(f"{source} is read as the public data set; for yours, write ./{source}")
+        return read_named(name, reading)
+    if path.is_dir():
+        return _folder_reader(path, reading)
+    if not path.is_file():
+        raise DataError(f"{source}: images are read from files, not from pipes or devices")
+    if is_picture(path.name):
+        if reading.labelled:
+            raise DataError(f"{source}: one picture has no label; give a folder of class folders")
+        return iter([Chunk(str(path), paths=[str(path)])])
+    return read_table(path, reading) if is_table(path) else read_array_file(path, reading)
+
+
+def _folder_reader(folder: Path, reading: Reading) -> Iterator[Chunk]:
+    files = [entry for entry in entries(folder) if entry.is_file()]
+    arrays = [file for file in files if is_array_file(file)]
+    tables = [file for file in files if is_table(file) and ".txt" not in file.suffixes]
+    loose, nested = any(is_picture(file.name) for file in files), len(picture_folders(folder))
+    # A preview or a folder of samples beside IDX files does not make a folder of pictures.
+    idx = any(".np" not in file.name.lower() for file in arrays)
+    if arrays and (idx or not (nested or (loose and not reading.labelled))):
+        return read_array_folder(folder, arrays, reading)
+    if loose or nested:
+        return read_pictures(folder, reading)
+    if len(tables) == 1:
+        return read_table(tables[0], reading)
+    parts = [(part, file) for file in tables if (part := part_in(file.name))]
+    if parts and len(dict(parts)) == len(parts):
+        parts.sort(key=lambda item: item[0] != "train")
+        return (chunk for part, file in parts for chunk in read_table(file, reading, part))
+    if tables:
+        raise DataError(f"{folder}: give one of {listed(file.name for file in tables)}")
+    raise DataError(f"{folder}: the folder holds no pictures and no IDX, .npy, .npz or .csv files")

@@ -1,0 +1,94 @@
+"""What every reader takes (a Reading) and yields (Chunks)."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ..prepare.axes import Shape
+from ..preprocessing import Preprocessing
+
+PARTS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("test", "testing", "t10k"), "test"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "validation"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """A run of images from one source: stored values as (N, C, H, W), or paths of pictures."""
+
+    file: str
+    start: int = 0
+    pixels: NDArray[Any] | None = None
+    paths: list[str] | None = None
+    labels: list[str] | None = None
+    groups: list[str] | None = None
+    part: str | None = None
+    row_shape: Shape | None = None
+
+    def __len__(self) -> int:
+        return len(self.pixels) if self.pixels is not None else len(self.paths or ())
+
+
+@dataclass
+class Reading:
+    """The user's options on the way in; class names and notes on the way out.
+
+    Without ``labelled``, labels are neither looked for nor missed.
+    """
+
+    labelled: bool = True
+    label_column: str | None = None
+    labels: Path | None = None
+    groups: str | None = None
+    shape: Shape | None = None
+    known: Preprocessing | None = None
+    classes: tuple[str, ...] = ()
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+
+def label_text(value: object) -> str:
+    """One spelling for a label, so that 3, 3.0 and "3" are one class, as are both forms of é."""
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    if text.isdigit():
+        return text
+    text = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", unicodedata.normalize("NFC", text)).strip()
+    whole = re.fullmatch(r"-?\d+[.,]0+|-?\d\.\d+e\+\d\d", text)
+    if whole and (number := float(text.replace(",", "."))).is_integer():
+        return str(int(number))
+    return text
+
+
+def natural_order(text: str) -> tuple[list[Any], str]:
+    """A sort key under which "img2" comes before "img10"."""
+    pieces = re.split(r"((?:^-)?[0-9]{1,18})", text.casefold())
+    return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)], text
+
+
+def words_of(name: str) -> list[str]:
+    """The words in a name such as X_train, trainLabels or t10k-images-idx3-ubyte."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def part_in(name: str) -> str | None:
+    return next((PARTS[word] for word in reversed(words_of(name)) if word in PARTS), None)
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    texts = [str(item) for item in items]
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Tables: their cells, the role of each column, and the images in them."""

@@ -1,0 +1,211 @@
+"""A CSV file as people save it: its separator, its header if it has one, and its rows."""
+
+import csv
+import io
+import re
+import statistics
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+
+from ....errors import DataError
+from ..array_formats import open_bytes
+from ..chunks import Reading, counted, label_text, listed, words_of
+from ..pictures import is_picture
+
+Row = tuple[int, list[str]]  # The line number and the cells.
+
+SUFFIXES = (".csv", ".tsv", ".txt")
+SAMPLE = 40
+NUMBER = re.compile(r"\s*[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE)
+NO_VALUE = re.compile(r"nan|NaN|-?inf|#N/A|#NAME\?|#(DIV/0|VALUE|REF|NUM|NULL)!")
+LABEL_NAMES = {"label", "labels", "class", "classes", "target", "y", "category"}
+INDEX_NAMES = {"index", "idx", "id", "imageid", "image id", "row", "unnamed 0", "no"}
+
+
+def is_table(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(SUFFIXES)
+
+
+def is_number(cell: str) -> bool:
+    return NUMBER.fullmatch(cell) is not None
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    separator: str
+    header: list[str] | None
+    sample: list[Row]  # The first rows of data.
+    columns: list[int]  # Those that are not empty throughout.
+
+    def rows(self) -> Iterator[Row]:
+        width = self.columns[-1] + 1
+        for line, cells in _rows(self.path, self.separator):
+            if line < self.sample[0][0] or cells == self.header:
+                continue
+            if len(cells) < width or any(cell.strip() for cell in cells[width:]):
+                raise DataError(
+                    f"{self.path}, line {line}: the row has {counted(len(cells), 'cell')} where"
+                    f" the table has {counted(width, 'column')}"
+                )
+            yield line, cells
+
+    def values(self, column: int) -> list[str]:
+        return [cells[column].strip() for _, cells in self.sample if column < len(cells)]
+
+    def name(self, column: int) -> str:
+        """The heading of a column in lower-case words; "" if it has none."""
+        named = self.header and column < len(self.header)
+        return " ".join(words_of(self.header[column])) if self.header and named else ""
+
+    def describe(self, column: int) -> str:
+        heading = self.header[column].strip() if self.header and self.name(column) else ""
+        return repr(heading) if heading else f"column {column + 1}"
+
+    def find(self, wanted: str, among: list[int], option: str) -> int:
+        """The column that a user means by a name, a number from 1, "first" or "last"."""
+        for column in self.columns:
+            if self.name(column) == " ".join(words_of(wanted)) != "" and not wanted.isdecimal():
+                return column
+        if wanted.lower() in ("first", "last") and among:
+            return among[0 if wanted.lower() == "first" else -1]
+        if wanted.isdecimal() and int(wanted) - 1 in self.columns:
+            return int(wanted) - 1
+        headings = f"one of {listed(map(self.describe, self.columns))}; " if self.header else ""
+        raise DataError(
+            f"{self.path}: {option} {wanted} names no column; give {headings}first, last or a"
+            f" number from 1 to {self.columns[-1] + 1}"
+        )
+
+    def has_index(self, column: int) -> bool:
+        """Whether the heading marks a column as row numbers, as pandas and R write them."""
+        unnamed = bool(self.header) and column == self.columns[0] and not self.name(column)
+        return unnamed or self.name(column) in INDEX_NAMES
+
+
+def open_table(path: Path, reading: Reading) -> Table:
+    """Read the top of a file of pixels or paths."""
+    separator = _separator(path)
+    top = list(islice(_rows(path, separator), SAMPLE))
+    first = next((i for i, (_, cells) in enumerate(top) if _is_data(cells)), None)
+    if first is None:
+        raise DataError(
+            f"{path}: no row holds pixel values or the path of a picture (a name that ends in"
+            " .png, .jpg, .bmp or .tif)"
+        )
+    if _counts_up(top[first][1]) and top[first + 1 :]:
+        if all(map(is_number, top[first][1])):
+            reading.note(f"{path}: line {top[first][0]} counts upward, so it is read as a header")
+        first += 1
+    sample = top[first:]
+    filled = statistics.mode(_filled(cells) for _, cells in sample)
+    above = [cells for _, cells in top[:first] if _filled(cells) >= max(filled - 1, min(filled, 2))]
+    header = next(filter(_names_labels, above), above[-1] if above else None)
+    if skipped := [line for line, cells in top[:first] if cells is not header]:
+        reading.note(f"{path}: left out {counted(len(skipped), 'line')} above the table")
+    if header and all(len(cells) == len(header) + 1 and cells[-1] for _, cells in sample):
+        header = ["", *header]  # R writes no heading over row names.
+    width = len(header) if header else statistics.mode(len(cells) for _, cells in sample)
+    rows = [header or [], *(cells for _, cells in sample)]
+    columns = [c for c in range(width) if any(c < len(row) and row[c].strip() for row in rows)]
+    return Table(path, separator, header, sample, columns)
+
+
+def read_label_list(path: Path, count: int, reading: Reading) -> list[str]:
+    """The labels in a text file that has one a line, perhaps after a header and an index."""
+    rows = list(_rows(path, _separator(path, spaces=False)))
+    if not rows:
+        return []
+    named = _names_labels(rows[0][1])
+    only_once = all(cells != rows[0][1] for _, cells in rows[1:])
+    # A lone "0" is what pandas writes over an unnamed column.
+    heading = rows[0][1] == ["0"] or not all(map(is_number, rows[0][1]))
+    header = rows.pop(0)[1] if (named and only_once) or (heading and len(rows) > count) else None
+    if not rows:
+        return []
+    columns = list(range(len(rows[0][1])))
+    table = Table(path, _separator(path, spaces=False), header, rows[:SAMPLE], columns)
+    if reading.label_column:
+        found = [table.find(reading.label_column, table.columns, "--label-column")]
+    else:
+        found = [c for c in table.columns if table.name(c) in LABEL_NAMES] or [
+            c for c in table.columns if not table.has_index(c)
+        ]
+    if len(found) != 1:
+        raise ambiguous_labels(table, found or table.columns)
+    return [text_in(table, row, found[0], "label") for row in table.rows()]
+
+
+def text_in(table: Table, row: Row, column: int, what: str) -> str:
+    if not (text := label_text(row[1][column])):
+        raise DataError(f"{table.path}, line {row[0]}: the {what} is empty")
+    # Among words, "NA" or "None" may be a class; among numbers it is a gap.
+    if NO_VALUE.fullmatch(text) or (
+        text.lower() in ("na", "n/a", "none", "null")
+        and 2 * sum(map(is_number, table.values(column))) > len(table.sample)
+    ):
+        raise DataError(f"{table.path}, line {row[0]}: the {what} is missing ({text})")
+    return text
+
+
+def ambiguous_labels(table: Table, columns: list[int]) -> DataError:
+    return DataError(
+        f"{table.path}: any of {listed(map(table.describe, columns))} could hold the labels;"
+        " choose with --label-column"
+    )
+
+
+@contextmanager
+def _text(path: Path) -> Iterator[io.TextIOWrapper]:
+    with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", newline="") as text:
+        try:
+            yield text
+        except UnicodeDecodeError:
+            raise DataError(f"{path}: the file is not UTF-8 text; save it as CSV UTF-8") from None
+
+
+def _rows(path: Path, separator: str) -> Iterator[Row]:
+    with _text(path) as text:
+        reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+        try:
+            yield from ((reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
+        except csv.Error as error:
+            raise DataError(f"{path}, line {reader.line_num}: not CSV ({error})") from None
+
+
+def _separator(path: Path, *, spaces: bool = True) -> str:
+    with _text(path) as text:
+        lines = list(islice(filter(str.strip, text), SAMPLE))
+    bare = [re.sub(r'"[^"]*"', "", line) for line in lines]
+    for separator in "\t;|,":
+        if 2 * sum(separator in line for line in bare) >= len(bare):
+            return separator
+    spaced = (line.split() for line in lines[-1:])
+    if spaces and any(len(cells) > 1 and is_number(cells[-1]) for cells in spaced):
+        return " "
+    return ","
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _names_labels(cells: list[str]) -> bool:
+    return any(" ".join(words_of(cell)) in LABEL_NAMES for cell in cells)
+
+
+def _is_data(cells: list[str]) -> bool:
+    numbers = sum(map(is_number, cells))
+    return (numbers >= 4 and 2 * numbers > _filled(cells)) or any(
+        is_picture(cell.strip()) for cell in cells
+    )
+
+
+def _counts_up(cells: list[str]) -> bool:
+    """Whether a row is 0, 1, 2, …: the header of a data frame whose columns have no names."""
+    numbers = [int(cell) for cell in cells if cell.strip().isdecimal()]
+    steps = sum(b == a + 1 for a, b in pairwise(numbers))
+    return steps >= max(3, len(cells) - 4) and min(numbers) <= 1

@@ -1,0 +1,1 @@
+"""What a model is, as validated values. No parser and no torch."""

@@ -1,0 +1,1 @@
+"""A Graph as names, English and canonical text."""

@@ -1,0 +1,158 @@
+"""The readable side of a Graph: a unique name, a text and English for everything in it."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from ..kinds.calls import library_of, recognise, unfold
+from ..kinds.library import Call, Library, prelude
+from ..layers import Detector, Layer
+from ..nodes import Ref, Shift, Word, walk
+from ..pooling import Grid, Region, write_regions
+from ..settings import POOLING, STYLE, Values
+from .english import caveat, english, mend_articles, region_english
+from .line import assignments, call_phrase, own_style, phrase, style_of
+
+
+@dataclass(frozen=True, eq=False)
+class Sentence:
+    """One detector in its place in a Graph."""
+
+    layer: Layer = field(repr=False)
+    detector: Detector = field(repr=False)
+    label: str
+    """Short, and unique in its layer."""
+    kind: str
+    """Its kind or word; for the general form, its outermost operator."""
+    english: str
+    columns: range
+    """Its features; empty in a hidden layer."""
+    phrase: str = field(repr=False)
+    """The sentence without name, regions or settings."""
+    call: Call | None = field(repr=False)
+    settings: Values = field(repr=False)
+    """Every setting that its phrase and pooling depend on."""
+
+    @property
+    def name(self) -> str:
+        """Unique in the Graph: ``shapes/junction 30 90``."""
+        return f"{self.layer.name}/{self.label}"
+
+    @property
+    def text(self) -> str:
+        """The sentence with its name, regions and the settings that shape its map."""
+        return self.written({**self.settings, **STYLE})
+
+    def written(self, assumed: Values) -> str:
+        """The line that says this sentence where the given settings hold."""
+        own = assignments(self.settings, assumed)
+        name = f"{self.detector.name}: " if self.detector.name else ""
+        # A parenthesis keeps these settings apart from a term's own options of the same name.
+        keys = {text.partition("=")[0] for text in own} - {"and"}
+        clash = keys & {*self._parameters, *self.phrase.split()}
+        body = f"({self.phrase})" if clash else self.phrase
+        return " ".join(filter(None, [name + body, write_regions(self.detector.pooling), *own]))
+
+    _parameters: Collection[str] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One feature: a sentence in a region."""
+
+    sentence: Sentence
+    grid: Grid
+    row: int
+    column: int
+
+    @property
+    def name(self) -> str:
+        """Unique in the Graph: ``shapes/junction 30 90/r0c3``."""
+        coarser = self.grid != self.sentence.detector.pooling.grid
+        level = f" of {self.grid[0]}x{self.grid[1]}" if coarser else ""
+        return f"{self.sentence.name}/r{self.row}c{self.column}{level}"
+
+    @property
+    def english(self) -> str:
+        region = Region(self.grid, self.row, self.column)
+        return f"{self.sentence.english}, {region_english(region, self.sentence.detector.pooling)}"
+
+
+def describe(layers: tuple[Layer, ...], definitions: tuple[str, ...]) -> tuple[Sentence, ...]:
+    library = library_of(definitions)
+    sentences: list[Sentence] = []
+    below: set[str] = set()
+    wordings: dict[str, str] = {}
+    start = 0
+    for layer in layers:
+        names = {detector.name for detector in layer.detectors if detector.name}
+        shadowed = {*library.own, *below, *names}
+        described = []
+        for detector in layer.detectors:
+            stop = start + (0 if layer.hidden else detector.pooling.dimensions)
+            sentence = _sentence(layer, detector, library, below, shadowed, wordings)
+            described.append(replace(sentence, columns=range(start, stop)))
+            start = stop
+        sentences += _told_apart(described)
+        wordings |= {d.name: d.says for d in layer.detectors if d.name and d.says}
+        below |= names
+    return tuple(sentences)
+
+
+def _sentence(
+    layer: Layer,
+    detector: Detector,
+    library: Library,
+    below: set[str],
+    shadowed: set[str],
+    wordings: dict[str, str],
+) -> Sentence:
+    node = detector.node
+    call = detector.call or recognise(node)
+    if call and not detector.call and call.kind in shadowed:
+        call = None
+    wording, parameters = None, []
+    if call:
+        owner = library if detector.call else prelude()
+        wording, parameters = unfold(call, owner, below)[1], owner.kinds[call.kind].parameters
+        # `step` makes any kind depend on the orientations.
+        used = {"orientations", *(key for part in walk(node) for key in own_style(part))}
+        given = {**STYLE, **dict(call.style)}
+        style = {key: given[key] for key in STYLE if key in used or given[key] != STYLE[key]}
+        scale = style.get("scale", 1)
+        if "scale" in parameters:
+            call = call.model_copy(
+                update={"style": tuple(p for p in call.style if p[0] != "scale")}
+            )
+        else:
+            style["scale"] = 1
+        wording = wording and wording + (f" at scale {scale}" if scale > 1 else "")
+        kind, text = call.kind, call_phrase(call)
+    else:
+        style = style_of(node)
+        source = node.source if isinstance(node, Shift) else node
+        kind = source.name if isinstance(source, Word | Ref) else source.op
+        text = phrase(node, style, shadowed)
+    wording = detector.says or mend_articles(wording or english(node, wordings)) + caveat(node)
+    settings = style | {key: getattr(detector.pooling, key) for key in POOLING}
+    label = detector.name or text
+    return Sentence(
+        layer, detector, label, kind, wording, range(0), text, call, settings, parameters
+    )
+
+
+def _told_apart(sentences: list[Sentence]) -> list[Sentence]:
+    """Where one phrase stands twice in a layer, label each with what sets it apart."""
+    alike = defaultdict(list)
+    for sentence in sentences:
+        alike[sentence.label].append(sentence)
+    renamed: dict[Sentence, str] = {}
+    for first, *others in alike.values():
+        if others:
+            same = {
+                key: value
+                for key, value in first.settings.items()
+                if all(other.settings.get(key) == value for other in others)
+            }
+            renamed |= {sentence: sentence.written(same) for sentence in (first, *others)}
+    return [replace(s, label=renamed[s]) if s in renamed else s for s in sentences]

@@ -1,0 +1,263 @@
+"""The Graph: a whole model, validated, with nothing left to resolve."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from ..errors import SightwordError
+from . import limits
+from .describe.names import Column, Sentence, describe
+from .describe.whole_spec import print_spec
+from .diagnostics import Diagnostic, Mistake, Source, Span, SpecError, listing
+from .frozen import Frozen
+from .heads import HEADS, HeadSpec, Prototypes
+from .kinds.calls import library_of, unfold
+from .kinds.checks import check_definitions
+from .layers import Detector, Layer
+from .nodes import Node, Ref, leaves, walk
+
+VERSION = 1
+
+
+class Origin(NamedTuple):
+    """Where a compiled Graph came from. It is outside equality, the hash and JSON."""
+
+    source: Source
+    places: dict[tuple[int, int], Span]
+    """By the indices of layer and detector; implied sentences have none."""
+
+
+class Graph(Frozen):
+    """Layers of detectors and a head.
+
+    >>> import sightword as sw
+    >>> graph = sw.compile_spec("junction 90 30")
+    >>> graph.dimensions, graph.columns[-13].english
+    (359, 'a 30° edge meeting a 90° edge, in the top-right region')
+    >>> sw.compile_spec(graph.to_spec()) == graph == sw.Graph.from_json(graph.to_json())
+    True
+    """
+
+    version: Literal[1] = 1
+    definitions: tuple[str, ...] = ()
+    """The user's ``define`` lines, in order of name."""
+    layers: Annotated[tuple[Layer, ...], Field(min_length=1, max_length=limits.LAYERS)]
+    head: HeadSpec = Field(default_factory=Prototypes)
+
+    @model_validator(mode="after")
+    def _verify(self) -> Self:
+        if len({layer.name for layer in self.layers}) < len(self.layers):
+            raise ValueError("two layers have the same name")
+        if sum(len(layer.detectors) for layer in self.layers) > limits.DETECTORS:
+            raise ValueError(f"a spec may have at most {limits.DETECTORS:,} detectors")
+        if not self.dimensions:
+            raise ValueError("every layer is hidden, so the head would see nothing")
+        if self.dimensions > limits.DIMENSIONS:
+            raise ValueError(f"a spec may have at most {limits.DIMENSIONS:,} dimensions")
+        library = library_of(self.definitions)
+        named = [d.name for layer in self.layers for d in layer.detectors if d.name]
+        if len({*named, *library.own}) < len(named) + len(self.definitions):
+            raise ValueError("two sentences or definitions have the same name")
+        for mistake in check_definitions(library, set(named), set()):
+            raise ValueError(mistake.reason)
+        cells: dict[str, int] = {}
+        for layer in self.layers:
+            for detector in layer.detectors:
+                _verify_references(detector.node, layer, cells, named)
+                self._verify_call(detector, cells)
+            cells |= {d.name: layer.cell for d in layer.detectors if d.name}
+        return self
+
+    def _verify_call(self, detector: Detector, below: dict[str, int]) -> None:
+        if detector.call is None:
+            return
+        library = library_of(self.definitions)
+        if detector.call.kind not in library.own:
+            raise ValueError(f"there is no definition of `{detector.call.kind}`")
+        try:
+            agrees = unfold(detector.call, library, below)[0] == detector.node
+        except (Mistake, ValueError, ArithmeticError, TypeError):
+            agrees = False
+        if not agrees:
+            raise ValueError(f"a use of `{detector.call.kind}` does not match its definition")
+
+    @cached_property
+    def dimensions(self) -> int:
+        """The number of features that the head sees."""
+        return sum(layer.dimensions for layer in self.layers)
+
+    @cached_property
+    def sentences(self) -> tuple[Sentence, ...]:
+        """Every detector of every layer, with its name, text and English."""
+        return describe(self.layers, self.definitions)
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """What each feature is. They run layer, detector, row, column."""
+        return tuple(
+            Column(sentence, region.grid, region.row, region.column)
+            for sentence in self.sentences
+            if sentence.columns
+            for region in sentence.detector.pooling.kept
+        )
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        """Each distinct node once, after the nodes that it reads."""
+        detectors = (d for layer in self.layers for d in layer.detectors)
+        return tuple(dict.fromkeys(node for d in detectors for node in walk(d.node)))
+
+    @cached_property
+    def content_hash(self) -> str:
+        """SHA-256 of the content. Defaults are left out, so new settings change no old hash."""
+        return hashlib.sha256(json.dumps(_essence(self), sort_keys=True).encode()).hexdigest()
+
+    @cached_property
+    def origin(self) -> Origin | None:
+        """The compiler fills this in."""
+        return None
+
+    def to_spec(self) -> str:
+        """Canonical text, which compiles to an equal Graph."""
+        return print_spec(self.sentences, self.definitions, self.head)
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=1)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Graph:
+        """Read ``to_json``'s text. Raises SpecError."""
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            problems = error.errors()
+        if newer := [problem for problem in problems if problem["loc"] == ("version",)]:
+            reason = f"this is version {newer[0]['input']}; this Sightword reads version {VERSION}"
+            raise SpecError([Diagnostic(reason, "upgrade Sightword", "graph JSON")])
+        raise SpecError(
+            Diagnostic(
+                problem["msg"].removeprefix("Value error, "),
+                file=f"graph JSON {'.'.join(map(str, problem['loc']))}".strip(),
+            )
+            for problem in problems[: limits.MISTAKES]
+        )
+
+    @classmethod
+    def json_schema(cls) -> dict[str, Any]:
+        """The JSON Schema of ``to_json``'s text."""
+        return cls.model_json_schema()
+
+    def with_head(self, head: str | HeadSpec) -> Graph:
+        """The same layers under another head. Naming its own kind keeps its settings."""
+        if isinstance(head, str):
+            if head not in HEADS:
+                raise SightwordError(f"there is no head `{head}`; use {listing(list(HEADS))}")
+            head = self.head if head == self.head.kind else HEADS[head]()
+        changed = self.model_copy(update={"head": head})
+        changed.__dict__["origin"] = self.origin
+        return changed
+
+    def extend(self, candidates: Iterable[object], *, layer: str | None = None) -> Graph:
+        """A new Graph with more sentences: candidates of a vocabulary, or text.
+
+        They join the top layer. They get a new layer if that one holds only first words, is
+        hidden, or has a name that they read. ``layer`` names the layer to join or make.
+
+        >>> import sightword as sw
+        >>> sw.compile_spec("junction 0 90").extend(["bend 30"]).sentences[-1].name
+        'shapes/bend 30'
+        """
+        from ..compiler.extension import extend
+
+        return extend(self, [str(candidate) for candidate in candidates], layer)
+
+    @cached_property
+    def smallest_image(self) -> tuple[int, int]:
+        """The least height and width that the spec can run on."""
+        shown = (layer for layer in self.layers if not layer.hidden)
+        heights, widths = zip(
+            *(y.smallest_image(d) for y in shown for d in y.detectors), strict=True
+        )
+        return max(heights), max(widths)
+
+    def check_size(self, height: int, width: int) -> None:
+        """Raise SpecError, at the line responsible, if images of this size are too small."""
+        least = self.smallest_image
+        if height >= least[0] and width >= least[1]:
+            return
+        side = 0 if height < least[0] else 1
+        position, layer, pooling = next(
+            ((i, j), layer, detector.pooling)
+            for i, layer in enumerate(self.layers)
+            for j, detector in enumerate(layer.detectors)
+            if not layer.hidden and layer.smallest_image(detector)[side] == least[side]
+        )
+        reason = (
+            f"the images are {height}×{width}, but this spec needs at least {least[0]}×{least[1]}"
+        )
+        hint = (
+            f"layer `{layer.name}` has cell={layer.cell}, crop={pooling.crop} and a "
+            f"{pooling.grid[0]}×{pooling.grid[1]} grid; lower one of them or use larger images"
+        )
+        origin = self.origin
+        if origin is None:
+            from ..compiler.spec_files import compile_spec
+
+            origin = compile_spec(self.to_spec()).origin
+            assert origin is not None
+        place = origin.places.get(position, Span())
+        raise SpecError([origin.source.diagnose(Mistake(place, reason, hint))])
+
+    def __repr__(self) -> str:
+        layers = ", ".join(f"{layer.name}: {len(layer.detectors)}" for layer in self.layers)
+        return f"<Graph {layers}; {self.dimensions} dimensions; head {self.head.kind}>"
+
+    def __str__(self) -> str:
+        return self.to_spec()
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        import importlib
+
+        # Drawing belongs to the views; the public name is the one way up to it.
+        drawing = importlib.import_module("sightword").draw_graph(self)
+        return drawing._repr_mimebundle_(**options)
+
+
+def _verify_references(node: Node, layer: Layer, cells: dict[str, int], named: list[str]) -> None:
+    for source, _, _ in leaves(node):
+        if not isinstance(source, Ref):
+            continue
+        if source.name not in cells:
+            if source.name not in named:
+                raise ValueError(f"there is no sentence `{source.name}`")
+            raise ValueError(
+                f"layer `{layer.name}` reads `{source.name}`, which is not in a layer below it; "
+                "that would allow a cycle"
+            )
+        if layer.cell % cells[source.name]:
+            raise ValueError(cell_mismatch(layer.name, layer.cell, source.name, cells[source.name]))
+
+
+def cell_mismatch(layer: str, cell: int, source: str, source_cell: int) -> str:
+    return (
+        f"layer `{layer}` has cell={cell}, which is not a multiple of "
+        f"the cell={source_cell} of `{source}`"
+    )
+
+
+def _essence(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_essence(item) for item in value]
+    if not isinstance(value, Frozen):
+        return value + 0.0 if isinstance(value, int | float) else value
+    return {
+        name: _essence(getattr(value, name))
+        for name, field in type(value).model_fields.items()
+        if name in ("op", "kind") or getattr(value, name) != field.default
+    }

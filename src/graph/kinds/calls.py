@@ -1,0 +1,99 @@
+"""Between a node and the use of a kind that says it: ``junction 30 90`` and back."""
+
+import itertools
+import math
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+
+from ...compiler.syntax import statements as s
+from ...compiler.syntax.lexing import split_lines
+from ...compiler.syntax.parse import parse
+from .. import nodes
+from ..diagnostics import Mistake, Source
+from ..nodes import Node
+from ..settings import STYLE
+from .binding import Scope
+from .expand import Expander, Use
+from .library import Call, Library, prelude
+
+
+def unfold(call: Call, library: Library, below: Collection[str] = ()) -> tuple[Node, str | None]:
+    """The node and the wording of a call."""
+    node, inner = _instance(call, library, below)
+    return node, library.kinds[call.kind].wording(inner.variables)
+
+
+def _instance(call: Call, library: Library, below: Collection[str]) -> tuple[Node, Scope]:
+    scope = Scope(library, {**STYLE, **dict(call.style)}, dict(call.parameters))
+    return Expander(below).instance(library.kinds[call.kind], call.arguments, scope)
+
+
+def _means(call: Call, node: Node, library: Library, below: Collection[str]) -> bool:
+    try:
+        return _instance(call, library, below)[0] == node
+    except Mistake:
+        return False
+
+
+def canonical_call(use: Use, node: Node, library: Library, below: Collection[str]) -> Call:
+    """The plainest call of a kind that gives the node: no idle option, least arguments first."""
+    scope = use.scope
+    call = Call(
+        kind=use.kind.name,
+        arguments=tuple(scope.bound[name].value for name in use.kind.required),
+        parameters=tuple(sorted(scope.parameters.items())),
+        style=tuple((key, scope.style[key]) for key in STYLE if scope.style[key] != STYLE[key]),
+    )
+    for field in ("parameters", "style"):
+        for option in getattr(call, field):
+            rest = tuple(other for other in getattr(call, field) if other != option)
+            plainer = call.model_copy(update={field: rest})
+            if _means(plainer, node, library, below):
+                call = plainer
+    for arguments in (
+        sorted(itertools.permutations(call.arguments)) if len(call.arguments) < 5 else ()
+    ):
+        reordered = call.model_copy(update={"arguments": arguments})
+        if arguments == call.arguments or _means(reordered, node, library, below):
+            return reordered
+    return call
+
+
+@lru_cache(maxsize=4096)
+def recognise(node: Node) -> Call | None:
+    """The built-in kind that a node is an instance of, however it was written."""
+    return next((call for call in _guesses(node) if _means(call, node, prelude(), ())), None)
+
+
+def _guesses(node: Node) -> Iterator[Call]:
+    if not isinstance(node, nodes.And) or len(node.terms) != 2:
+        return
+    found = list(nodes.leaves(node))
+    edges = [w for w, _, _ in found if isinstance(w, nodes.Word) and w.name == "edge"]
+    if len(edges) < len(found) or node.terms[0] != edges[0]:
+        return
+    given = {**edges[0].style, "and": node.form}
+    style = tuple((key, given[key]) for key in STYLE if given.get(key, STYLE[key]) != STYLE[key])
+    angles = tuple(dict.fromkeys(edge.value or 0.0 for edge in edges))
+    distance = round(max(math.hypot(dx, dy) for _, dx, dy in found), 4)
+    for name, kind in prelude().own.items():
+        count = len(kind.required)
+        options = kind.parameters[count:]
+        same_size = len(found) == sum(1 for _ in s.terms(kind.definition.body))
+        if same_size and len(angles) >= count and bool(options) == bool(distance):
+            yield Call(kind=name, arguments=angles[:count], style=style)
+            for option, value in itertools.product(options, (distance, -distance)):
+                parameters = ((option, value),)
+                yield Call(kind=name, arguments=angles[:count], parameters=parameters, style=style)
+
+
+@lru_cache(maxsize=64)
+def library_of(definitions: tuple[str, ...]) -> Library:
+    """The kinds that a Graph's stored definitions make."""
+    found = []
+    for text in definitions:
+        statements, mistakes = parse(Source("", split_lines(text)))
+        if mistakes or len(statements) != 1 or not isinstance(statements[0], s.Define):
+            raise ValueError(f"this is not one definition: {text[:80]!r}")
+        found.append(statements[0])
+    return Library(found)

@@ -1,0 +1,74 @@
+"""Checks on the user's ``define`` lines, made whether or not a sentence uses them."""
+
+import graphlib
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from pydantic import ValidationError
+
+from ...compiler.syntax import statements as s
+from ..diagnostics import Consequence, Mistake
+from ..nodes import Label
+from ..settings import STYLE, adapter
+from .binding import Scope
+from .expand import Expander
+from .library import Kind, Library
+
+
+def check_name(name: s.Name, kind: Any = Label) -> None:
+    try:
+        adapter(kind).validate_python(name.text)
+    except ValidationError as error:
+        reason = error.errors()[0]["ctx"].get("error", "a name has at most 100 characters")
+        raise Mistake(name.span, str(reason)) from None
+
+
+def check_definitions(
+    library: Library, names: Collection[str], broken: set[str]
+) -> Iterator[Mistake]:
+    """Every mistake in the library's own kinds. Those that have one are added to ``broken``."""
+    uses = {
+        name: {term.name.text for term in s.terms(kind.definition.body)} & library.own.keys()
+        for name, kind in library.own.items()
+    }
+    while True:
+        try:
+            order = list(graphlib.TopologicalSorter(uses).static_order())
+            break
+        except graphlib.CycleError as error:
+            cycle = error.args[1][::-1]
+            path = " → ".join(cycle)
+            hint = (
+                f"`builtin.{cycle[0]}` is the built-in"
+                if library.find(s.BUILTIN + cycle[0])
+                else ""
+            )
+            place = library.own[cycle[0]].definition.name.span
+            yield Mistake(place, f"`{cycle[0]}` is defined in terms of itself: {path}", hint)
+            broken.update(cycle)
+            uses.update({name: set() for name in cycle})
+    expander = Expander(names, broken=broken)
+    for name in order:
+        try:
+            if name in broken or uses[name] & broken:
+                raise Consequence
+            _try(library.own[name], expander)
+        except Consequence:
+            broken.add(name)
+        except Mistake as mistake:
+            broken.add(name)
+            yield mistake
+
+
+def _try(kind: Kind, expander: Expander) -> None:
+    check_name(kind.definition.name)
+    for index, (name, default) in enumerate(kind.definition.parameters):
+        check_name(name)
+        if name.text in kind.parameters[:index]:
+            raise Mistake(name.span, f"`{kind.name}` has two parameters named `{name.text}`")
+        if default is None and index >= len(kind.required):
+            raise Mistake(name.span, "parameters without a default come first")
+    # Distinct and non-zero, so that a sound definition does not divide by zero.
+    arguments = [1 + index / 7 for index in range(len(kind.required))]
+    _, inner = expander.instance(kind, arguments, Scope(kind.library, STYLE, trial=True))
+    kind.wording(inner.variables)

@@ -1,0 +1,1 @@
+"""Trained networks to compare specs with."""

@@ -1,0 +1,227 @@
+"""Trained networks to compare specs with: training them, using them, and their files."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import Field, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from ...data.batches import read_batches
+from ...data.dataset import Dataset, Split
+from ...data.prepare.arrays import BLANK, describe_flags
+from ...data.preprocessing import Preprocessing
+from ...data.splits import holdout
+from ...errors import DataError, ModelError, SightwordError
+from ...files import replacing
+from ...graph.frozen import Frozen
+from ...graph.heads import HEADS, HeadSpec
+from ...runtime.heads import Head, fit_head, restore_head
+from ..fitting import check_device
+from .networks import Backbone, build_network
+from .training import Progress, Trainer, as_input, images_at_once
+
+Kind = Literal["cnn", "converged", "second-layer", "small"]
+KINDS: tuple[str, ...] = get_args(Kind)
+ARTICLE_EPOCHS = 6
+FORMAT = "sightword-baseline"
+VERSION = 1
+
+
+class _Record(Frozen):
+    """What a file holds beside its tensors."""
+
+    kind: Kind
+    classes: tuple[str, ...] = Field(min_length=2)
+    preprocessing: Preprocessing
+    epochs: int
+    head: HeadSpec | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Baseline:
+    """A trained network. With a ``head``, that stands in for the network's output layer.
+
+    ``images`` is an array scaled as the training images were, a part of a data set, or paths.
+    """
+
+    kind: str
+    network: Backbone
+    classes: tuple[str, ...]
+    preprocessing: Preprocessing
+    epochs: int
+    head: Head | None = None
+
+    def features(self, images: Any) -> NDArray[np.float32]:
+        """What the backbone gives the output layer, (N, D)."""
+        network = self.network
+        return self._run(images, lambda batch: network.learned(*network.fixed(batch)))
+
+    def predict(self, images: Any) -> NDArray[np.int64]:
+        """Each image's index in ``classes``."""
+        if self.head is not None:
+            return self.head.predict(self.features(images))
+        return np.asarray(self._run(images, self.network).argmax(1), np.int64)
+
+    def with_head(self, kind: str, train: Split, *, seed: int = 0) -> "Baseline":
+        """The same backbone under one of the heads that a spec can name, fitted on ``train``."""
+        config = head_config(kind)
+        head = fit_head(config, self.features(train), train.targets, len(self.classes), seed=seed)
+        return replace(self, head=head)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file, which ``load_baseline`` reads without pickle."""
+        fields = {name: getattr(self, name) for name in _Record.model_fields}
+        record = _Record.model_validate(fields | {"head": self.head and self.head.config})
+        parts = {"network": self.network.trained_state()}
+        if self.head is not None:
+            parts["head"] = self.head.state_dict()
+        tensors = {
+            f"{part}.{name}": tensor.cpu().clone(memory_format=torch.contiguous_format)
+            for part, state in parts.items()
+            for name, tensor in state.items()
+        }
+        metadata = {"format": FORMAT, "version": str(VERSION), "record": record.model_dump_json()}
+        with replacing(path) as scratch:
+            scratch.write_bytes(save(tensors, metadata))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Baseline {self.kind}: {self.preprocessing} images, {len(self.classes)} classes, "
+            f"{self.epochs} epochs>"
+        )
+
+    def _run(self, images: Any, step: Callable[[Tensor], Tensor]) -> NDArray[np.float32]:
+        flags: Counter[str] = Counter()
+        blank = np.zeros((1, *self.preprocessing.shape), np.uint8)
+        parts = [_in_batches(self.network, blank, lambda batch: (step(batch),))[0][:0]]
+        for read in read_batches(images, self.preprocessing):
+            flags.update(flag for flag in read.flags if flag != BLANK)
+            parts += _in_batches(self.network, read.images, lambda batch: (step(batch),))
+        for text in describe_flags(flags, self.preprocessing):
+            warnings.warn(text, stacklevel=3)
+        return torch.cat(parts).numpy()
+
+
+def train_baseline(
+    data: Dataset,
+    kind: str = "cnn",
+    *,
+    epochs: int | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    progress: Progress | None = None,
+) -> Baseline:
+    """Train one of ``KINDS`` on ``data.train``. The test images are never read.
+
+    ``cnn`` trains for the article's 6 epochs. The others hold out some training images and stop
+    when accuracy on those stops rising. ``epochs`` makes any kind train for just that long.
+    """
+    check_kind(kind)
+    check_device(device)
+    if not isinstance(data, Dataset):
+        raise DataError(f"a baseline trains on what load_data returns, not {type(data).__name__}")
+    if epochs is not None and epochs < 1:
+        raise SightwordError(f"training takes at least 1 epoch, not {epochs}")
+    train = data.train
+    network = _untrained(kind, data.preprocessing, len(data.classes), seed).to(device)
+    if kind == "second-layer":
+        fixed = _in_batches(network, train.images, network.fixed)
+    else:
+        fixed = (torch.from_numpy(np.require(train.images, requirements=["C", "W"])),)
+    network.calibrate(*fixed)
+    at_once = images_at_once(train.images)
+    trainer = Trainer(network, fixed, train.targets, at_once=at_once, seed=seed, progress=progress)
+    if epochs is None and kind != "cnn":
+        share = 0.1 if len(train) >= 5000 else 0.2
+        fit, held = holdout(train.targets, groups=train.groups, fraction=share, seed=seed)
+        epochs = trainer.converge(fit, held)
+    else:
+        epochs = epochs or ARTICLE_EPOCHS
+        trainer.run(epochs)
+    network.zero_grad()
+    return Baseline(kind, network.eval(), data.classes, data.preprocessing, epochs)
+
+
+def load_baseline(path: str | os.PathLike[str]) -> Baseline:
+    """Read a file that ``Baseline.save`` or ``sightword baseline -o`` wrote."""
+    metadata = _metadata(path)
+    if metadata is None:
+        raise ModelError(f"{path} is not a baseline file, or is cut short")
+    version = metadata.get("version", "")
+    if version.isdecimal() and int(version) > VERSION:
+        raise ModelError(
+            f"{path} is a version {version} baseline and this Sightword reads up to version "
+            f"{VERSION}; upgrade Sightword"
+        )
+    parts: dict[str, dict[str, Tensor]] = {"network": {}, "head": {}}
+    try:
+        record = _Record.model_validate_json(metadata["record"])
+        with safe_open(path, "pt") as file:
+            for key in file.keys():  # noqa: SIM118 - it is no dict
+                part, _, name = key.partition(".")
+                parts[part][name] = file.get_tensor(key).clone()
+        network = _untrained(record.kind, record.preprocessing, len(record.classes), 0)
+        if parts["network"].keys() != network.trained_state().keys():
+            raise KeyError
+        network.load_state_dict(parts["network"], strict=False)
+        head = None if record.head is None else restore_head(record.head, parts["head"])
+    except (KeyError, RuntimeError, ValidationError, SafetensorError, ModelError) as error:
+        raise ModelError(f"{path} is damaged: it does not hold the baseline it names") from error
+    network.eval()
+    return Baseline(record.kind, network, record.classes, record.preprocessing, record.epochs, head)
+
+
+def is_baseline_file(path: str | os.PathLike[str]) -> bool:
+    return Path(path).is_file() and _metadata(path) is not None
+
+
+def check_kind(kind: str) -> None:
+    if kind not in KINDS:
+        raise SightwordError(f"there is no baseline {kind!r}; choose from {', '.join(KINDS)}")
+
+
+def head_config(kind: str) -> HeadSpec:
+    if kind not in HEADS:
+        raise SightwordError(f"there is no head {kind!r}; choose from {', '.join(HEADS)}")
+    return HEADS[kind]()
+
+
+def _metadata(path: str | os.PathLike[str]) -> dict[str, str] | None:
+    Path(path).open("rb").close()  # safetensors' own errors do not name the file.
+    try:
+        with safe_open(path, "pt") as file:
+            metadata: dict[str, str] = file.metadata() or {}
+    except SafetensorError:
+        return None
+    return metadata if metadata.get("format") == FORMAT else None
+
+
+def _untrained(kind: str, preprocessing: Preprocessing, classes: int, seed: int) -> Backbone:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return build_network(kind, preprocessing.shape, classes)
+
+
+@torch.no_grad()
+def _in_batches(
+    network: Backbone, images: NDArray[Any], step: Callable[[Tensor], tuple[Tensor, ...]]
+) -> tuple[Tensor, ...]:
+    like, at_once = network.output.weight, images_at_once(images)
+    results: list[Tensor] = []
+    for start in range(0, len(images), at_once):
+        batch = torch.from_numpy(np.array(images[start : start + at_once]))
+        parts = step(as_input(batch, like.device).to(like.dtype))
+        results = results or [torch.empty(len(images), *part.shape[1:]) for part in parts]
+        for result, part in zip(results, parts, strict=True):
+            result[start : start + at_once] = part
+    return tuple(results)

@@ -1,0 +1,79 @@
+"""A model as an ONNX file."""
+
+import json
+import logging
+import os
+import warnings
+from importlib.util import find_spec
+
+import torch
+from torch import Tensor, nn
+
+from ...errors import ModelError
+from ...files import replacing
+from ...runtime.network import Network
+from ..model import Model, load_model
+
+VERSION = 1
+_OPSET = 18
+_LIMIT = 2**31 - 2**24
+"""Protocol buffers end at 2 GB, and the graph needs room beside the head's numbers."""
+
+
+class _Whole(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.network, self.head = Network(model.graph), model.head
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        # Double precision, as in Head.scores: a kernel head's sums cancel too much for single.
+        scores = self.head(self.network(images).double())
+        return self.head.confidence(scores).float(), scores.argmax(dim=1)
+
+
+def export_onnx(model: Model | str | os.PathLike[str], path: str | os.PathLike[str]) -> None:
+    """Write a Model, or a model file, as ONNX.
+
+    The input ``images`` is float32 (N, C, H, W) in 0..1, at the model's size. The outputs are
+    ``probabilities`` (N, classes) and ``label``, an index into the metadata's ``classes``.
+    """
+    if not (find_spec("onnx") and find_spec("onnxscript")):
+        raise ModelError("exporting needs the onnx extra: pip install 'sightword[onnx]'")
+    model = model if isinstance(model, Model) else load_model(model)
+    if (size := sum(buffer.nbytes for buffer in model.head.buffers())) > _LIMIT:
+        raise ModelError(f"the head takes {size / 1e9:.1f} GB, and an ONNX file holds at most 2 GB")
+    with replacing(path) as scratch:
+        proto = _traced(model).model_proto
+        for node in proto.graph.node:
+            del node.metadata_props[:]  # Stack traces, with this machine's paths in them.
+        metadata = {
+            "sightword_export_version": str(VERSION),
+            "classes": json.dumps(model.classes),
+            "spec": model.graph.to_spec(),
+            "preprocessing": model.preprocessing.model_dump_json(),
+        }
+        for key, value in metadata.items():
+            proto.metadata_props.add(key=key, value=value)
+        scratch.write_bytes(proto.SerializeToString())
+
+
+def _traced(model: Model) -> torch.onnx.ONNXProgram:
+    # The exporter remarks on its own internals and on packages that nothing here uses.
+    disabled = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            program = torch.onnx.export(
+                _Whole(model).eval(),
+                (torch.zeros(2, *model.preprocessing.shape),),
+                input_names=["images"],
+                output_names=["probabilities", "label"],
+                dynamic_shapes=({0: torch.export.Dim("batch")},),
+                opset_version=_OPSET,
+                dynamo=True,
+                verbose=False,
+            )
+    finally:
+        logging.disable(disabled)
+    assert program is not None
+    return program

@@ -1,0 +1,1 @@
+"""Comparing specs and models on the same images."""

@@ -1,0 +1,155 @@
+"""The end of a search: choose the winner on training images, and only then test it."""
+
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..graph.describe.whole_spec import print_spec
+from ..graph.graph import Graph
+from ..graph.layers import Detector
+from ..models.scoring.compare import Progress, score_specs
+from ..models.scoring.metrics import measure, paired_interval
+from .evaluate.held_out import Bench
+from .frame import Frame
+from .propose.moves import Space
+from .result import Control, Point, SearchResult
+from .settings import Settings
+from .state import Milestone, State
+from .steps import describe
+
+RANDOM_VOCABULARIES = 5
+_EVIDENCE = 1.5
+"""Standard errors by which added sentences must have helped, so that luck adds none."""
+_RESCORED = 3
+
+
+def _detectors(milestone: Milestone) -> list[Detector]:
+    return [chosen.detector for chosen in milestone.chosen]
+
+
+def winner(state: State, bench: Bench, settings: Settings) -> Milestone:
+    """The best milestone. With several seeds, the leaders are scored again under all of them."""
+    first, *later = state.milestones
+    credible = [m for m in later if m.evidence is None or m.evidence > _EVIDENCE]
+    ranked = sorted([first, *credible], key=lambda m: (-m.score, len(m.chosen)))
+    if settings.seeds == 1:
+        return ranked[0]
+    rescored = []
+    for milestone in dict.fromkeys([*ranked[:_RESCORED], *credible[-1:]]):
+        predictions = bench.predictions(state.frame.graph(_detectors(milestone)), settings.seeds)
+        rescored.append(milestone.model_copy(update={"score": bench.score(predictions)}))
+    return max(rescored, key=lambda m: (m.score, -len(m.chosen)))
+
+
+def front(state: State) -> list[Milestone]:
+    """The milestones that no smaller one matches, smallest first."""
+    points: list[Milestone] = []
+    size = {m: sum(d.pooling.dimensions for d in _detectors(m)) for m in state.milestones}
+    for milestone in sorted(state.milestones, key=lambda m: (size[m], -m.score)):
+        if not points or milestone.score > points[-1].score:
+            points.append(milestone)
+    return points
+
+
+def random_twin(space: Space, detectors: list[Detector], random: Random) -> list[Detector]:
+    """As many random sentences, each with the pooling of one of these."""
+    twins: list[Detector] = []
+    for detector in detectors:
+        draws = (space.random_like(random, detector) for _ in range(1000))
+        twins += [twin for twin in [next((d for d in draws if d not in twins), None)] if twin]
+    return twins
+
+
+def spec_text(frame: Frame, milestone: Milestone, bench: Bench, metric: str) -> str:
+    graph = frame.graph(_detectors(milestone))
+    found = [sentence for sentence in graph.sentences if sentence.layer.name == frame.name]
+    comments = {
+        sentence.name: f"gain {100 * chosen.gain:.1f}%"
+        for sentence, chosen in zip(found, milestone.chosen, strict=True)
+        if chosen.gain is not None
+    }
+    held = f"{bench.folds}-fold cross-validated" if bench.folds else "Validation"
+    header = f"# Written by sightword search. {held} {metric}: {100 * milestone.score:.2f}%.\n"
+    if comments:
+        header += "# A gain is the share of the held-out loss that a sentence removed.\n"
+    return header + print_spec(graph.sentences, graph.definitions, graph.head, comments)
+
+
+def conclude(
+    base: Graph,
+    data: Dataset,
+    state: State,
+    bench: Bench,
+    space: Space,
+    settings: Settings,
+    candidates: int,
+    progress: Progress | None,
+) -> tuple[SearchResult, dict[str, str]]:
+    """The result, and the text of each spec file."""
+    best, frame = winner(state, bench, settings), state.frame
+    detectors = _detectors(best)
+    graph = frame.graph(detectors)
+    specs = {"best.sight": spec_text(frame, best, bench, settings.metric)}
+    points = []
+    for milestone in front(state):
+        count, dimensions = len(milestone.chosen), frame.graph(_detectors(milestone)).dimensions
+        file = f"front/{count:02}-sentences-{dimensions}-dimensions.sight"
+        specs[file] = spec_text(frame, milestone, bench, settings.metric)
+        points.append(
+            Point(sentences=count, dimensions=dimensions, score=milestone.score, file=file)
+        )
+    bench.release()
+
+    options: dict[str, Any] = settings.model_dump(include={"metric", "class_weight"})
+    options |= {"device": bench.images.device, "progress": progress}
+    if not len(data.test):
+        options |= {"folds": bench.folds} if bench.folds else {"split": "validation"}
+    rivals = {"winner": graph, "base": base}
+    if state.tuned and detectors:
+        rivals["tuned base"] = frame.below
+    ours, *others = score_specs(rivals, data, seeds=settings.seeds, **options)
+    answers = {other.spec: other.predictions for other in others}
+    if detectors:
+        twins = {
+            f"random {n + 1}": frame.graph(
+                random_twin(space, detectors, Random(f"{settings.seed} r{n}"))
+            )
+            for n in range(RANDOM_VOCABULARIES)
+        }
+        scores = score_specs(twins, data, **options)
+        answers["random sentences"] = np.concatenate([score.predictions for score in scores])
+    controls = []
+    for name, predictions in answers.items():
+        count = len(data.classes)
+        value = measure(settings.metric, ours.labels, predictions, count)
+        groups = data.test.groups if len(data.test) else None
+        low, high = paired_interval(
+            settings.metric, ours.labels, ours.predictions, predictions, count, groups=groups
+        )
+        controls.append(
+            Control(name=name, score=value, difference=ours.value - value, low=low, high=high)
+        )
+    result = SearchResult(
+        graph=graph,
+        base=base,
+        settings=settings.model_dump(mode="json"),
+        complete=not state.steps_left(settings),
+        candidates=candidates,
+        sentences=tuple(map(describe, detectors)),
+        tuned=state.tuned,
+        validation=best.score,
+        folds=bench.folds,
+        split=ours.split,  # type: ignore[arg-type]
+        images=ours.images,
+        score=ours.value,
+        interval=ours.interval,
+        recall=ours.recall,
+        support=ours.support,
+        majority=ours.majority,
+        majority_class=ours.majority_class,
+        controls=tuple(controls),
+        front=tuple(points),
+    )
+    return result, specs

@@ -1,0 +1,1 @@
+"""What a candidate would add: estimated in bulk, tried singly, confirmed by a refit."""

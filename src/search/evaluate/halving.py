@@ -1,0 +1,113 @@
+"""Successive halving: many candidates on few images, the promising ones on more."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ...graph.graph import Graph
+from ...graph.layers import Detector
+from ...models.workers import Workers
+from ...runtime.extract import Extractor, extract
+from .judge import Judge
+from .prototypes_bulk import Sieve
+
+_TASK = 192
+"""Candidates in one piece of work. It is fixed, so that results do not depend on the workers."""
+_BLOCK_FLOATS = 6_000_000
+_KEPT_FLOATS = 30_000_000
+_THINNING = 4
+"""Each rung keeps one candidate in this many, and gives it this many times the images."""
+_FEWEST_ROWS = 800
+
+
+@dataclass(frozen=True, eq=False)
+class Images:
+    """What a worker holds: the training images, and where to work on them."""
+
+    pixels: NDArray[Any]
+    device: str
+    fused: bool
+    """One path for the whole search, so that every machine and every resumption agrees."""
+
+    def features(self, graph: Graph, rows: slice | NDArray[np.int64] = slice(None)) -> Tensor:
+        return torch.from_numpy(extract(graph, self.pixels[rows], self.device, fused=self.fused))
+
+
+class Screened(NamedTuple):
+    detector: Detector
+    gain: float
+    """The sieve's estimate, on the most images that the candidate got."""
+    images: int
+
+
+def sift(images: Images, task: tuple[Graph, Sieve, NDArray[np.int64], int | None]) -> list[float]:
+    """One piece of work: each detector's gain from its best ``most`` regions."""
+    graph, sieve, rows, most = task
+    step = max(16, _BLOCK_FLOATS // graph.dimensions // 16 * 16)
+    extractor = Extractor(graph, images.device, fused=images.fused)
+    blocks = (
+        torch.from_numpy(extractor(images.pixels[rows[start : start + step]])).to(images.device)
+        for start in range(0, len(rows), step)
+    )
+    sizes = [detector.pooling.dimensions for detector in graph.layers[-1].detectors]
+    return sieve.gains(blocks, sizes, most)
+
+
+class Screen:
+    """Ranks candidates for one judge. ``rows`` are its fitted images, in shuffled order."""
+
+    def __init__(
+        self,
+        workers: Workers[Images],
+        judge: Judge,
+        rows: NDArray[np.int64],
+        graph_of: Callable[[Sequence[Detector]], Graph],
+        most: int | None,
+        tick: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._workers, self._rows, self._graph_of = workers, rows, graph_of
+        self._most, self._tick = most, tick
+        sizes = [len(rows)]
+        while sizes[0] // _THINNING >= _FEWEST_ROWS and len(sizes) < 3:
+            sizes.insert(0, sizes[0] // _THINNING)
+        self._sieves = [judge.sieve(size) for size in sizes]
+        self.seen: dict[Detector, Screened] = {}
+
+    def run(self, detectors: Sequence[Detector], *, trusted: int = 0) -> None:
+        """Screen the unseen ones, sparing them the first ``trusted`` rungs that exist."""
+        waiting = [d for d in dict.fromkeys(detectors) if d not in self.seen]
+        for sieve in self._sieves[min(trusted, len(self._sieves) - 1) :]:
+            for detector, gain in zip(waiting, self._gains(waiting, sieve), strict=True):
+                self.seen[detector] = Screened(detector, gain, sieve.rows)
+            waiting.sort(key=lambda detector: -self.seen[detector].gain)
+            waiting = waiting[: max(8, len(waiting) // _THINNING)]
+
+    def _gains(self, detectors: list[Detector], sieve: Sieve) -> Iterator[float]:
+        watched = int(sieve.watched.sum()) * sum(d.pooling.dimensions for d in detectors)
+        pieces = max(-(-len(detectors) // _TASK), -(-watched // _KEPT_FLOATS))
+        pieces = min(pieces, len(detectors))
+        bounds = np.linspace(0, len(detectors), pieces + 1).astype(int)
+        tasks = (
+            (self._graph_of(detectors[start:stop]), sieve, self._rows[: sieve.rows], self._most)
+            for start, stop in itertools.pairwise(bounds)
+        )
+        for gains in self._workers.map(sift, tasks):
+            self._tick()
+            yield from gains
+
+    def best(self, count: int) -> list[Detector]:
+        """The best of those that got every image: at most two poolings of any one sentence."""
+        ranked = sorted(self.seen.values(), key=lambda entry: (-entry.images, -entry.gain))
+        picked: list[Detector] = []
+        for entry in ranked:
+            if len(picked) == count:
+                break
+            if sum(other.node.key == entry.detector.node.key for other in picked) < 2:
+                picked.append(entry.detector)
+        return picked

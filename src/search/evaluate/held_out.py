@@ -1,0 +1,145 @@
+"""The training images of a search: refitting the head on them, and judges made from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ...data.dataset import Dataset, Split
+from ...graph.graph import Graph
+from ...graph.heads import HeadSpec, Ridge
+from ...graph.layers import Detector
+from ...models.fitting import class_weights
+from ...models.scoring.compare import held_out_parts
+from ...models.scoring.metrics import measure, paired_interval
+from ...runtime.heads import Head, LinearHead, fit_head
+from ..frame import Frame
+from ..settings import Settings
+from .halving import Images
+from .judge import Judge, Sample
+from .linear import LinearJudge
+from .prototypes import PrototypeJudge
+
+FEW_IMAGES = 2000
+"""With fewer, a fifth is too small to judge by, and the search cross-validates."""
+_LOST = 0.4
+"""From this error, the nearest rivals say little about which classes get confused."""
+_WORTH_FUSING = 10_000_000
+"""Pixels times candidates in a step."""
+
+
+def fold_count(train: Split, folds: int | None) -> int | None:
+    if folds or len(train) >= FEW_IMAGES:
+        return folds
+    return min(5, len(train) if train.groups is None else len(np.unique(train.groups)))
+
+
+class Sitting(NamedTuple):
+    """A judge, and the images behind its rows: those it is fitted on come first."""
+
+    judge: Judge
+    rows: NDArray[np.int64]
+    fitted: int
+
+
+class Bench:
+    """Keeps no test image."""
+
+    def __init__(self, data: Dataset, settings: Settings, device: str) -> None:
+        train = data.train
+        fused = device == "cpu" and train.images.size * settings.candidates >= _WORTH_FUSING
+        self.images = Images(np.asarray(train.images), device, fused)
+        self._train, self._classes, self._settings = train, data.classes, settings
+        self.folds = fold_count(train, settings.folds)
+        self._parts = held_out_parts(data, self.folds)
+        self._held = np.concatenate([held for _, held in self._parts])
+        self._graph: Graph | None = None
+        self._features = torch.empty(0)
+        self._heads: dict[tuple[HeadSpec, int, int], Head] = {}
+
+    def features(self, graph: Graph) -> Tensor:
+        """The last Graph's features and heads are kept, since the next step starts from it."""
+        if self._graph is None or graph.layers != self._graph.layers:
+            self.release()
+            self._graph, self._features = graph, self.images.features(graph)
+        return self._features
+
+    def release(self) -> None:
+        self._graph, self._heads, self._features = None, {}, torch.empty(0)
+
+    def _fit(self, config: HeadSpec, features: Tensor, part: int, seed: int) -> Head:
+        rows = self._parts[part][0]
+        labels = self._train.targets[rows]
+        weights = class_weights(self._settings.class_weight, labels, self._classes)
+        values, count = features[rows].numpy(), len(self._classes)
+        device = self.images.device
+        return fit_head(
+            config, values, labels, count, seed=seed, class_weight=weights, device=device
+        )
+
+    def _head(self, graph: Graph, config: HeadSpec, part: int, seed: int) -> Head:
+        features = self.features(graph)
+        if (config, part, seed) not in self._heads:
+            self._heads[config, part, seed] = self._fit(config, features, part, seed)
+        return self._heads[config, part, seed]
+
+    def predictions(
+        self, graph: Graph, seeds: int = 1, features: Tensor | None = None
+    ) -> NDArray[np.int64]:
+        """``(seeds, held-out images)`` by the Graph's own head, on its features or the given."""
+
+        def predict(part: int, seed: int) -> NDArray[np.int64]:
+            held = self._parts[part][1]
+            if features is not None:
+                return self._fit(graph.head, features, part, seed).predict(features[held].numpy())
+            head = self._head(graph, graph.head, part, seed)
+            return head.predict(self._features[held].numpy())
+
+        return np.block(
+            [[predict(p, seed) for p in range(len(self._parts))] for seed in range(seeds)]
+        )
+
+    def score(self, predictions: NDArray[np.int64]) -> float:
+        labels = self._train.targets[self._held]
+        return measure(self._settings.metric, labels, predictions, len(self._classes))
+
+    def difference(self, ours: NDArray[np.int64], other: NDArray[np.int64]) -> tuple[float, float]:
+        held = self._train.take(self._held)
+        metric, count = self._settings.metric, len(self._classes)
+        return paired_interval(metric, held.targets, ours, other, count, groups=held.groups)
+
+    def sitting(self, frame: Frame, detectors: list[Detector], step: int) -> Sitting:
+        """A judge of what would add to these detectors. Folds, if any, take turns."""
+        graph, part, device = frame.graph(detectors), step % len(self._parts), self.images.device
+        fitted, held = self._parts[part]
+        shuffled = np.random.default_rng([self._settings.seed, step]).permutation(fitted)
+        rows = np.concatenate([shuffled, held])
+        labels = self._train.targets[rows]
+        weights = class_weights(self._settings.class_weight, labels, self._classes)
+        each = np.ones(len(rows)) if weights is None else weights[labels]
+        lengths = None
+        if frame.normalise == "layer":
+            lengths = torch.zeros(len(rows), device=device)
+            if detectors:
+                lengths += self.images.features(frame.alone(detectors), rows).norm(dim=1).to(device)
+        sample = Sample(
+            self.features(graph)[rows].to(device),
+            torch.from_numpy(labels).to(device),
+            torch.from_numpy(each / each.mean()).float().to(device),
+            len(fitted),
+            lengths,
+        )
+        config = graph.head
+        if config.kind in ("prototypes", "centroid"):
+            seed = self._settings.seed + step
+            judge = PrototypeJudge(sample, getattr(config, "per_class", None), seed)
+            if judge.error < _LOST:
+                return Sitting(judge, rows, len(fitted))
+        # Ridge stands in for a head with no judge of its own; the head itself still confirms.
+        head = self._head(
+            graph, config if config.kind in ("ridge", "logistic") else Ridge(), part, 0
+        )
+        assert isinstance(head, LinearHead)
+        return Sitting(LinearJudge(sample, head.to(device)), rows, len(fitted))

@@ -1,0 +1,1 @@
+"""Candidate sentences, and changes to them."""

@@ -1,0 +1,196 @@
+"""The detectors that a search may propose: drawn from the vocabulary, or bred from winners."""
+
+import itertools
+from collections.abc import Callable
+from random import Random
+from typing import Any, get_args
+
+from ...errors import SightwordError
+from ...graph.graph import Graph
+from ...graph.layers import Detector
+from ...graph.nodes import Node, all_of
+from ...graph.pooling import Grid, Pooling
+from ...graph.settings import AndForm, PoolKind
+from ...runtime.plan import cells
+from ..settings import Settings
+from .clauses import Clause, Clauses, Term
+from .vocabulary import Candidate, call_of, sources_of, vocabulary
+
+_STRENGTHS = (0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 8.0)
+_POWERS = (0.25, 0.5, 1.0)
+_OVERLAPS = (0.0, 0.5, 1.0, 2.0)
+_LARGEST_GRID = 7
+_SAMPLED_ORDER = 3
+"""Longer sentences are only bred: at random they are nearly always silent."""
+
+
+def whole(detector: Detector) -> Detector:
+    """The detector with all its regions."""
+    if detector.pooling.regions is None:
+        return detector
+    return detector.model_copy(
+        update={"pooling": detector.pooling.model_copy(update={"regions": None})}
+    )
+
+
+class Space:
+    def __init__(self, base: Graph, settings: Settings, size: Grid, cell: int) -> None:
+        self._settings, self._moves = settings, settings.moves
+        self._sources = sources_of(base, settings.words)
+        shared: dict[str, Any] = settings.model_dump(
+            include={"radius", "words", "and_form", "unless", "k", "or_"}
+        )
+        orders = range(1, min(settings.order, _SAMPLED_ORDER) + 1)
+        parts = [vocabulary(base, order=order, repeats=False, **shared) for order in orders]
+        parts += [vocabulary(base, order=0, kinds=True, **shared)] if settings.kinds else []
+        self._vocabularies = sorted((part for part in parts if len(part)), key=len)
+        if not self._vocabularies:
+            raise SightwordError("order 0 without kinds leaves no sentences to search")
+        self._cells = size[0] // cell, size[1] // cell
+        if not min(self._cells):
+            raise SightwordError(f"cell={cell} is larger than the {size[0]}×{size[1]} images")
+        self.map_cells = cells(size[0], cell) * cells(size[1], cell)
+        crop = int(min(self._cells) >= 6)
+        side = min(4, min(self._cells) - 2 * crop)
+        self._plain = Pooling(crop=crop, grid=(side, side))
+
+    def fresh(self, random: Random, count: int, most: int) -> list[Detector]:
+        """About ``count`` detectors of at most ``most`` dimensions once regions are chosen.
+
+        The orders share them equally, and one that is small enough is taken whole.
+        """
+        found: list[Candidate] = []
+        for index, part in enumerate(self._vocabularies):
+            share = (count - len(found)) // (len(self._vocabularies) - index)
+            found += part.sample(min(share, len(part)), seed=random.getrandbits(32))
+        detectors = (
+            Detector(node=c.node, call=call_of(c), pooling=self._first_pooling(random, most))
+            for c in found
+        )
+        return [detector for detector in detectors if self.fits(detector, most)]
+
+    def needles(self, random: Random, count: int) -> list[Detector]:
+        """Every two words in one cell, anywhere in the image; ``count`` of them if there are more.
+
+        Where neither word tells alone, breeding has no slope to climb and sampling no chance.
+        """
+        if self._settings.order < 2 or "pooling" not in self._moves:
+            return []
+        pairs = list(itertools.combinations(self._sources, 2))
+        anywhere = Pooling(grid=(1, 1), pool="max", power=0.5)
+        return [
+            Detector(node=all_of(pair, self._settings.and_form), pooling=anywhere)
+            for pair in random.sample(pairs, min(count, len(pairs)))
+        ]
+
+    def random_like(self, random: Random, detector: Detector) -> Detector:
+        """A random sentence with this one's pooling, regions and compression."""
+        sizes = [len(part) ** 0.25 for part in self._vocabularies]
+        (part,) = random.choices(self._vocabularies, sizes)
+        candidate = part[random.randrange(len(part))]
+        return Detector(node=candidate.node, call=call_of(candidate), pooling=detector.pooling)
+
+    def fits(self, detector: Detector, most: int) -> bool:
+        return "regions" in self._moves or detector.pooling.dimensions <= most
+
+    def _first_pooling(self, random: Random, most: int) -> Pooling:
+        if "pooling" not in self._moves:
+            return self._plain
+        largest = min(_LARGEST_GRID if "regions" in self._moves else int(most**0.5), *self._cells)
+        side = min(largest, random.choice((1, 2, 4, 4, 5, 5, 7)))
+        pool: PoolKind = random.choice(("mean", "smooth", "max"))
+        return Pooling(grid=(side, side), pool=pool, power=0.5)
+
+    def mutant(self, random: Random, parent: Detector) -> Detector:
+        """The parent with one small change, or now and then more. It may come out unchanged."""
+        node, pooling = parent.node, whole(parent).pooling
+        while True:
+            if "pooling" in self._moves and random.random() < 0.3:
+                pooling = self._repooled(random, pooling)
+            else:
+                node = self._reworded(random, node)
+            if random.random() < 0.7:
+                call = parent.call if node == parent.node else None
+                return Detector(node=node, call=call, pooling=pooling)
+
+    def plainer(self, detector: Detector) -> list[Detector]:
+        """The detector without each of its terms in turn, and with one region for the image."""
+        node, pooling, found = detector.node, whole(detector).pooling, []
+        if clauses := Clauses.of(node, self._settings.and_form, self._settings.k):
+            shorter = (_without(clauses, term) for term in clauses.terms)
+            found += [Detector(node=c.node(), pooling=pooling) for c in shorter if c.required]
+        one = Pooling(grid=(1, 1), pool=pooling.pool, power=pooling.power)
+        if "pooling" in self._moves and pooling != one:
+            found.append(Detector(node=node, call=detector.call, pooling=one))
+        return found
+
+    def _repooled(self, random: Random, pooling: Pooling) -> Pooling:
+        rows, columns = (random.randint(1, _LARGEST_GRID) for _ in range(2))
+        options: dict[str, Any] = {
+            "grid": random.choice(
+                [(rows, pooling.grid[1]), (pooling.grid[0], columns), (rows, rows)]
+            ),
+            "pool": random.choice(get_args(PoolKind)),
+            "power": random.choice(_POWERS),
+            "overlap": random.choice(_OVERLAPS),
+            "crop": random.choice((0, 1)),
+        }
+        (key,) = random.choices(list(options), (4, 2, 2, 2, 1))
+        changed = pooling.model_copy(update={key: options[key], "pyramid": 1})
+        room = (
+            side + 2 * changed.crop <= n for side, n in zip(changed.grid, self._cells, strict=True)
+        )
+        return changed if all(room) else pooling
+
+    def _reworded(self, random: Random, node: Node) -> Node:
+        settings = self._settings
+        parent = Clauses.of(node, settings.and_form, settings.k)
+        if parent is None or not settings.order:
+            return node
+        terms = list(parent.terms)
+        old, radius = random.choice(terms), settings.radius
+        new = Term(random.choice(self._sources), *(random.randint(-radius, radius) for _ in "xy"))
+        changes: list[Callable[[], Clauses]] = [
+            lambda: _mapped(parent, lambda t: (t._replace(source=new.source) if t is old else t,)),
+            lambda: _without(parent, old),
+        ]
+        if len(terms) < settings.order:
+            changes.append(lambda: parent._replace(required=(*parent.required, (new,))))
+            if settings.or_:
+                changes.append(lambda: _mapped(parent, lambda t: (t, new) if t is old else (t,)))
+            if settings.unless and (settings.or_ or not parent.veto):
+                changes += [lambda: parent._replace(veto=(*parent.veto, new))] * 2
+        else:
+            changes.append(lambda: _mapped(parent, lambda t: (new if t is old else t,)))
+        if "reach" in self._moves:
+            dx, dy = random.choice([*itertools.product((-1, 0, 1), repeat=2)])
+            nudged = old._replace(dx=old.dx + dx, dy=old.dy + dy)
+            reach = max(abs(offset) for term in terms for offset in term[1:]) or 1
+            ratio = random.randint(1, radius or 1) / reach
+            changes += [lambda: _mapped(parent, lambda t: (nudged if t is old else t,))] * 2
+            changes.append(lambda: _mapped(parent, lambda t: (_stretched(t, ratio),)))
+        if "and" in self._moves and len(parent.required) > 1:
+            changes.append(lambda: parent._replace(form=random.choice(get_args(AndForm))))
+        if "and" in self._moves and parent.veto:
+            changes.append(lambda: parent._replace(k=random.choice(_STRENGTHS)))
+        child = random.choice(changes)()
+        after = list(child.terms)
+        within = all(max(abs(t.dx), abs(t.dy)) <= radius for t in after)
+        return child.node() if child.required and within and len(set(after)) == len(after) else node
+
+
+def _stretched(term: Term, ratio: float) -> Term:
+    return Term(term.source, round(term.dx * ratio), round(term.dy * ratio))
+
+
+def _without(clauses: Clauses, term: Term) -> Clauses:
+    return _mapped(clauses, lambda t: () if t is term else (t,))
+
+
+def _mapped(clauses: Clauses, change: Callable[[Term], Clause]) -> Clauses:
+    """Each term replaced by none, one or two alternatives."""
+    *required, veto = (
+        tuple(new for term in clause for new in change(term))
+        for clause in (*clauses.required, clauses.veto)
+    )
+    return clauses._replace(required=tuple(filter(None, required)), veto=veto)

@@ -1,0 +1,282 @@
+"""The sentences that can be made from a spec's words, as a lazy sequence."""
+
+import itertools
+import random
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import get_args, overload
+
+from ...compiler.extension import extend, new_layer_name
+from ...compiler.spec_files import Spec, as_graph
+from ...errors import SightwordError
+from ...graph import nodes
+from ...graph.describe.english import caveat, english, mend_articles
+from ...graph.describe.line import assignments, phrase, style_of
+from ...graph.describe.names import Sentence
+from ...graph.describe.whole_spec import layer_settings
+from ...graph.diagnostics import SpecError, listing, suggest
+from ...graph.graph import Graph
+from ...graph.kinds.calls import library_of
+from ...graph.kinds.library import Call
+from ...graph.nodes import Node, Ref, Word
+from ...graph.settings import AndForm, Values
+from ...graph.words import WORDS
+from .clauses import Clauses, Source, Term
+from .patterns import EITHER, REQUIRED, VETO, Fillings, patterns
+
+ARTICLE = "layer edges\nedge all\ncorner"
+MAX_ORDER = 8
+MAX_RADIUS = 100
+
+
+@dataclass(frozen=True)
+class _Context:
+    """What holds where ``base.extend`` puts a sentence."""
+
+    style: Values
+    shadowed: frozenset[str]
+    wordings: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One sentence. ``str`` gives its text."""
+
+    node: Node
+    _context: _Context = field(compare=False, repr=False)
+    _sentence: Sentence | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """Its words and named sentences, such as ``("edge 0", "corner")``."""
+        style, shadowed = self._context.style, self._context.shadowed
+        return tuple(phrase(source, style, shadowed) for source, _, _ in nodes.leaves(self.node))
+
+    @property
+    def offsets(self) -> tuple[tuple[float, float], ...]:
+        """``(dx, dy)`` in cells, for each of its terms."""
+        return tuple((dx, dy) for _, dx, dy in nodes.leaves(self.node))
+
+    @property
+    def english(self) -> str:
+        if self._sentence:
+            return self._sentence.english
+        return mend_articles(english(self.node, self._context.wordings)) + caveat(self.node)
+
+    def __str__(self) -> str:
+        held = self._context.style
+        if self._sentence:
+            return self._sentence.written({**self._sentence.settings, **held})
+        own = {key: value for key, value in style_of(self.node).items() if key in ("and", "k")}
+        text = phrase(self.node, {**held, **own}, self._context.shadowed)
+        return " ".join([text, *assignments(own, held)])
+
+    def __repr__(self) -> str:
+        return f"<Candidate {self}>"
+
+
+def call_of(candidate: Candidate) -> Call | None:
+    """The user's kind that a candidate is one use of."""
+    return candidate._sentence.detector.call if candidate._sentence else None
+
+
+class Vocabulary(Sequence[Candidate]):
+    """Candidates that are only made when asked for. Build one with ``vocabulary``."""
+
+    def __init__(self, count: Callable[[], int], make: Callable[[int], Candidate]) -> None:
+        self._count, self._make = count, make
+
+    def __len__(self) -> int:
+        return self._count()
+
+    @overload
+    def __getitem__(self, index: int) -> Candidate: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Vocabulary": ...
+    def __getitem__(self, index: int | slice) -> "Candidate | Vocabulary":
+        try:
+            picked = range(len(self))[index]
+        except IndexError:
+            raise IndexError(f"there are only {len(self):,} candidates") from None
+        if isinstance(picked, range):
+            return Vocabulary(picked.__len__, lambda position: self._make(picked[position]))
+        return self._make(picked)
+
+    def __iter__(self) -> Iterator[Candidate]:
+        return map(self._make, range(len(self)))
+
+    def sample(self, count: int, *, seed: int = 0) -> list[Candidate]:
+        """Distinct candidates, each equally likely."""
+        if not 0 <= count <= len(self):
+            raise SightwordError(f"cannot sample {count:,} of {len(self):,} candidates")
+        return [self._make(index) for index in random.Random(seed).sample(range(len(self)), count)]
+
+    def filter(self, keep: Callable[[Candidate], bool]) -> "Vocabulary":
+        """The candidates that pass a test. Iterating is lazy; counting has to test them all."""
+        return _Filtered(self, keep)
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary of {len(self):,} candidates>"
+
+
+class _Filtered(Vocabulary):
+    def __init__(self, source: Vocabulary, keep: Callable[[Candidate], bool]) -> None:
+        super().__init__(lambda: len(self._passing), lambda index: source[self._passing[index]])
+        self._source, self._keep = source, keep
+
+    @cached_property
+    def _passing(self) -> list[int]:
+        return [index for index, candidate in enumerate(self._source) if self._keep(candidate)]
+
+    def __iter__(self) -> Iterator[Candidate]:
+        return filter(self._keep, self._source)
+
+    def __repr__(self) -> str:
+        return f"<filtered {self._source!r}>"
+
+
+def vocabulary(
+    base: Spec | None = None,
+    *,
+    order: int = 2,
+    radius: int = 1,
+    words: Iterable[str] = (),
+    and_form: str = "min",
+    unless: bool = False,
+    k: float = 1.0,
+    or_: bool = False,
+    kinds: bool | Iterable[str] = False,
+    repeats: bool = True,
+) -> Vocabulary:
+    """Every sentence of ``order`` terms within ``radius`` cells of one of them.
+
+    The terms are the first words and named sentences of ``base`` (the article's layer 1 by
+    default), and any further ``words``, such as ``"rise all"``. ``unless`` adds the sentences
+    whose last term is a veto of strength ``k``, and ``or_`` those with one choice of two terms.
+    ``kinds`` adds every use of the named kinds, or of all; ``order=0`` leaves those alone.
+    ``repeats=False`` drops the sentences that have one word twice in one cell.
+
+    >>> pairs = vocabulary(order=2, radius=1)
+    >>> len(pairs), str(pairs[30]), len(vocabulary(order=0, kinds=True))
+    (224, 'edge 0 and edge 60 at 1,0', 33)
+    """
+    if not (0 <= order <= MAX_ORDER and 0 <= radius <= MAX_RADIUS):
+        raise SightwordError(
+            f"the order must be from 0 to {MAX_ORDER} and the radius from 0 to {MAX_RADIUS}, "
+            f"not {order} and {radius}"
+        )
+    forms: tuple[AndForm, ...] = get_args(AndForm)
+    if and_form not in forms:
+        raise SightwordError(f"there is no AND `{and_form}`; use {listing(forms)}")
+    if not 0 < k <= 1000:
+        raise SightwordError(f"k must be above 0 and at most 1000, not {k}")
+    form = forms[forms.index(and_form)]
+    graph = as_graph(ARTICLE if base is None else base)
+    context = _context(graph)
+    sources = sources_of(graph, words)
+    shapes = [(order, 0, 0)] * (order > 0) + [(order - 1, 0, 1)] * (unless and order > 1)
+    shapes += [(order - 2, 2, 0)] * (or_ and order > 1)
+    shapes += [(order - 3, 2, 1)] * (or_ and unless and order > 2)
+    blocks = [
+        Fillings(patterns(roles, radius), len(sources), repeats and roles[REQUIRED] == order)
+        for roles in shapes
+    ]
+    named = [
+        Candidate(sentence.detector.node, context, sentence)
+        for sentence in _uses(graph, kinds, form, k)
+        if not _listed(Clauses.of(sentence.detector.node, form, k), form, k, sources, blocks)
+    ]
+    total = sum(block.size for block in blocks) + len(named)
+    if total > sys.maxsize:
+        raise SightwordError(f"that is {total:.1e} candidates; the limit is {sys.maxsize:.1e}")
+
+    def make(index: int) -> Candidate:
+        for block in blocks:
+            if index < block.size:
+                roles: tuple[list[Term], ...] = [], [], []
+                for (role, dy, dx), word in block[index]:
+                    roles[role].append(Term(sources[word], dx, dy))
+                required = [*zip(roles[REQUIRED]), *filter(None, [tuple(roles[EITHER])])]
+                return Candidate(
+                    Clauses(tuple(required), tuple(roles[VETO]), form, k).node(), context
+                )
+            index -= block.size
+        return named[index]
+
+    return Vocabulary(lambda: total, make)
+
+
+def spelled_out(words: Iterable[str], *, colour: bool = True) -> list[str]:
+    """The words, with ``all`` replaced by every built-in one."""
+    every = [
+        f"builtin.{name}{' all' * bool(info.domain)}"
+        for name, info in WORDS.items()
+        if colour or not info.colour
+    ]
+    return [line for text in words for line in (every if text.strip() == "all" else [text])]
+
+
+def sources_of(graph: Graph, words: Iterable[str] = ()) -> list[Source]:
+    """The first words and named sentences of a Graph, then the further words."""
+    found: list[Source] = []
+    for detector in (d for layer in graph.layers for d in layer.detectors):
+        if detector.name:
+            found.append(Ref(name=detector.name))
+        elif isinstance(detector.node, Word):
+            found.append(detector.node)
+    texts = spelled_out([words] if isinstance(words, str) else words)
+    for sentence in _compiled(graph, texts):
+        if not isinstance(sentence.detector.node, Word | Ref):
+            raise SightwordError(f"`{sentence.phrase}` is not one word; name it in the base spec")
+        found.append(sentence.detector.node)
+    if not found:  # A base of unnamed sentences alone still has the words that they are made of.
+        found += [node for node in graph.nodes if isinstance(node, Word)]
+    return list(dict.fromkeys(found))
+
+
+def _context(graph: Graph) -> _Context:
+    *_, (_, _, holding) = layer_settings(graph.sentences)
+    named = [d for layer in graph.layers for d in layer.detectors if d.name]
+    return _Context(
+        {key: holding[key] for key in ("and", "k", "scale", "orientations", "gamma", "contrast")},
+        frozenset([*library_of(graph.definitions).own, *(str(d.name) for d in named)]),
+        {str(d.name): d.says for d in named if d.says},
+    )
+
+
+def _compiled(graph: Graph, lines: list[str]) -> list[Sentence]:
+    """What the lines mean in a layer on top of the Graph."""
+    layer = new_layer_name(graph)
+    try:
+        return [s for s in extend(graph, lines, layer).sentences if s.layer.name == layer]
+    except SpecError as error:
+        first = error.diagnostics[0]
+        raise SightwordError("; ".join(filter(None, [first.reason, first.hint]))) from None
+
+
+def _uses(graph: Graph, kinds: bool | Iterable[str], form: AndForm, k: float) -> list[Sentence]:
+    known = library_of(graph.definitions).kinds
+    if isinstance(kinds, bool):
+        listable = [n for n, kind in known.items() if set(kind.required) <= kind.domains.keys()]
+        kinds = listable if kinds else []
+    lines = []
+    for name in [kinds] if isinstance(kinds, str) else kinds:
+        if name not in known:
+            hint = suggest(name, known) or f"the kinds are {listing(list(known), 'and')}"
+            raise SightwordError(f"there is no kind `{name}`; {hint}")
+        lines.append(f"({name}{' all' * bool(known[name].required)}) and={form} k={k}")
+    return _compiled(graph, lines)
+
+
+def _listed(
+    clauses: Clauses | None, form: AndForm, k: float, sources: list[Source], blocks: list[Fillings]
+) -> bool:
+    """Whether the general form already lists this sentence."""
+    if clauses is None or (clauses.form, clauses.k) != (form, k):
+        return False
+    roles = [(EITHER if len(clause) > 1 else REQUIRED, clause) for clause in clauses.required]
+    places = [(role, t.dy, t.dx) for role, terms in (*roles, (VETO, clauses.veto)) for t in terms]
+    layouts: Iterable[object] = itertools.chain.from_iterable(block.layouts for block in blocks)
+    return all(t.source in sources for t in clauses.terms) and tuple(sorted(places)) in layouts

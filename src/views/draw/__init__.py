@@ -1,0 +1,1 @@
+"""A Graph as a Graphviz drawing. Nothing here imports torch."""

@@ -1,0 +1,261 @@
+"""Why an image got its class and not another, in sentences."""
+
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import ModelError, SightwordError
+from ...graph.describe.english import region_english
+from ...graph.describe.names import Column, Sentence
+from ...graph.diagnostics import listing
+from ...models.fitting import class_index, probabilities
+from ...models.model import Model
+from ...runtime.extract import extract
+from ...runtime.heads.training import NEVER
+from ...runtime.network import Network
+from ..inputs import Pixels, Subject, one_image, open_subject
+from ..show.terms import Box, peak_in, region_box, term_map
+from .effects import Effects
+from .neighbours import Neighbour, nearest_images, winning_prototype
+
+if TYPE_CHECKING:
+    from ..figures import Picture
+
+MOST_REASONS = 24
+OBJECTIONS = 2
+MARKS = 3
+_REGIONS_TRIED = 512
+_WHOLE = "in the image as a whole"
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A region in which a sentence mattered. Places are in the pixels that the model sees.
+
+    ``peak`` is the (x, y) of the maximum, for a sentence that is pooled by its maximum and was
+    stronger than usual.
+    """
+
+    feature: str
+    where: str
+    stronger: bool
+    contribution: float
+    box: Box
+    peak: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Reason:
+    """What one sentence adds to the lead, and the regions that matter most."""
+
+    sentence: str
+    english: str
+    contribution: float
+    marks: tuple[Mark, ...]
+    map: NDArray[np.float32] = field(repr=False, compare=False)
+    cell: int = field(repr=False)
+
+    @property
+    def finding(self) -> str:
+        """``stronger than usual in the top-left region``."""
+        places: dict[bool, list[str]] = {}
+        for mark in self.marks:
+            where = mark.where
+            if mark.peak:
+                at = "at x={}, y={}".format(*map(int, mark.peak))
+                where = at if where == _WHOLE else f"{where} {at}"
+            places.setdefault(mark.stronger, []).append(where)
+        return "; ".join(
+            f"{'stronger' if stronger else 'weaker'} than usual {listing(where, 'and')}"
+            for stronger, where in places.items()
+        )
+
+    def __str__(self) -> str:
+        return f"{self.english}: {self.finding}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """What ``explain`` found. ``str`` gives it in words, and it shows itself in Jupyter.
+
+    ``lead`` is the score of ``predicted`` less that of ``rival``, and ``baseline`` is that lead
+    for the average training image. ``contributions`` has every sentence that the head sees,
+    largest first; if ``method`` is "linear", they add up to ``lead - baseline``.
+    """
+
+    predicted: str
+    rival: str
+    probabilities: tuple[float, float]
+    lead: float
+    baseline: float
+    method: str
+    contributions: dict[str, float]
+    reasons: tuple[Reason, ...]
+    objections: tuple[Reason, ...]
+    prototype: int | None
+    neighbours: tuple[Neighbour, ...]
+    image: Pixels
+
+    @property
+    def verdict(self) -> str:
+        first, second = self.probabilities
+        return (
+            f"{self.predicted} ({first:.0%}) rather than {self.rival} ({second:.0%}),"
+            f" by a score of {self.lead:.3g}"
+        )
+
+    @property
+    def footnote(self) -> str:
+        """What the numbers mean."""
+        if self.method != "linear":
+            return (
+                "Method: occlusion. Each number is the lead that is lost when that sentence alone"
+                " takes its average training values, so the numbers need not add up to the lead."
+            )
+        rest = self.lead - self.baseline
+        rest -= sum(reason.contribution for reason in (*self.reasons, *self.objections))
+        return (
+            f"Method: linear. With the other sentences ({rest:+z.3f}) and the lead of an average"
+            f" image ({self.baseline:+z.3f}), the numbers add up to the lead."
+        )
+
+    @property
+    def neighbours_title(self) -> str:
+        near = "this one" if self.prototype is None else f"the winning prototype ({self.prototype})"
+        return f"Training images nearest to {near}"
+
+    def lines(self) -> list[str]:
+        lines = [self.verdict + "."]
+        for title, reasons in ((self.predicted, self.reasons), (self.rival, self.objections)):
+            lines += ["", f"For {title}:"] if reasons else []
+            for reason in reasons:
+                lines += [f"  {reason.contribution:+.3g}  {reason.sentence}", f"      {reason}"]
+        if not self.reasons:
+            lines += ["", f"No single sentence speaks for {self.predicted}."]
+        if self.neighbours:
+            lines += ["", f"{self.neighbours_title}:"]
+            for each in self.neighbours:
+                lines.append("  ".join(["", each.path or f"#{each.index}", each.label or ""]))
+        return [*lines, "", self.footnote]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the pictures, ready for JSON."""
+
+        def plain(item: Reason | Neighbour) -> dict[str, Any]:
+            return {k: v for k, v in asdict(item).items() if k not in ("map", "cell", "image")}
+
+        lists = ("reasons", "objections", "neighbours")
+        return {
+            key: list(map(plain, value)) if key in lists else value
+            for key, value in vars(self).items()
+            if key != "image"
+        }
+
+    def figure(self) -> "Picture":
+        """The reasons, each with its regions marked on the image."""
+        from .figure import draw_explanation
+
+        return draw_explanation(self)
+
+    def _repr_png_(self) -> bytes:
+        return self.figure().to_bytes()
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    def __repr__(self) -> str:
+        return f"<Explanation: {self.verdict}>"
+
+
+def explain(
+    model: Subject, image: Any, *, against: str | None = None, data: Any = None, top: int = 5
+) -> Explanation:
+    """Say why a model gives one image its class and not the runner-up, or the class ``against``.
+
+    ``model`` is a Model, its file, or a fitted SpecClassifier. With ``data``, the data set that
+    it was fitted on, the nearest training images are found too.
+
+    >>> import sightword as sw
+    >>> data = sw.load_data("digits")
+    >>> model = sw.fit_model("layer edges grid=4\\nedge all\\nhead ridge", data)
+    >>> why = sw.explain(model, data.test.images[0])
+    >>> round(why.baseline + sum(why.contributions.values()) - why.lead, 9) == 0
+    True
+    """
+    if not 1 <= top <= MOST_REASONS:
+        raise SightwordError(f"an explanation gives 1 to {MOST_REASONS} reasons, not {top}")
+    fitted = open_subject(model)
+    if not isinstance(fitted, Model):
+        raise ModelError("a spec has no classes until it is fitted; explain takes a model")
+    pixels = one_image(image, fitted.preprocessing)
+    features = extract(fitted.graph, pixels)[0]
+    scores = fitted.head.scores(features[None])
+    winner, rival = _contest(fitted, scores[0], against)
+    effects = Effects(fitted.head, features, winner, rival)
+    seen = [sentence for sentence in fitted.graph.sentences if sentence.columns]
+    amounts = effects.of([sentence.columns for sentence in seen]).tolist()
+    ranked = sorted(zip(seen, amounts, strict=True), key=lambda pair: -pair[1])
+    network = Network(fitted.graph)
+
+    def reasons(pairs: list[tuple[Sentence, float]], sign: int) -> tuple[Reason, ...]:
+        telling = (pair for pair in pairs if sign * pair[1] > 1e-9 * abs(effects.lead) + 1e-12)
+        return tuple(_reason(network, pixels, effects, *pair) for pair in telling)
+
+    chances = probabilities(fitted.head, scores)[0]
+    prototype = winning_prototype(fitted, features, winner)
+    return Explanation(
+        predicted=fitted.classes[winner],
+        rival=fitted.classes[rival],
+        probabilities=(float(chances[winner]), float(chances[rival])),
+        lead=effects.lead,
+        baseline=effects.baseline,
+        method="linear" if effects.additive else "occlusion",
+        contributions={sentence.name: amount for sentence, amount in ranked},
+        reasons=reasons(ranked[:top], 1),
+        objections=reasons(ranked[::-1][: min(OBJECTIONS, top)], -1),
+        prototype=prototype,
+        neighbours=() if data is None else nearest_images(fitted, data, features, prototype),
+        image=pixels[0],
+    )
+
+
+def _contest(model: Model, scores: NDArray[np.float64], against: str | None) -> tuple[int, int]:
+    winner, *others = np.argsort(-scores, kind="stable").tolist()
+    others = [index for index in others if scores[index] > NEVER / 2]
+    if against is None:
+        if not others:
+            raise ModelError(f"the model can only answer {model.classes[winner]!r}")
+        return winner, others[0]
+    rival = class_index(against, model.classes)
+    if rival == winner:
+        raise SightwordError(f"{against!r} is the model's own answer; name another class")
+    if rival not in others:
+        raise ModelError(f"the model never answers {against!r}: it had no training image of it")
+    return winner, rival
+
+
+def _reason(
+    network: Network, pixels: Pixels, effects: Effects, sentence: Sentence, amount: float
+) -> Reason:
+    pooling, cell = sentence.detector.pooling, sentence.layer.cell
+    values = term_map(network, pixels, sentence.detector.node, sentence.layer)[0]
+    unusual = (effects.features - effects.usual)[sentence.columns]
+    tried = np.argsort(-np.abs(unusual), kind="stable")
+    tried = tried if effects.additive else tried[:_REGIONS_TRIED]
+    own = effects.of([[sentence.columns[index]] for index in tried])
+    towards, regions, marks = own * np.sign(amount), pooling.kept, []
+    for rank, place in enumerate(np.argsort(-towards, kind="stable")[:MARKS]):
+        if rank and towards[place] <= max(towards.max() / 3, 0):
+            break
+        region, stronger = regions[tried[place]], bool(unusual[tried[place]] > 0)
+        box = region_box(sentence, region, pixels.shape[2:])
+        peak = peak_in(values, box, cell) if pooling.pool == "max" and stronger else None
+        name, where = Column(sentence, *region).name, region_english(region, pooling)
+        if region.grid == (1, 1):
+            where = _WHOLE
+        elif len(pooling.grids) == 1:
+            where = where.replace("region r", "r").replace(" of {}×{}".format(*region.grid), "")
+        marks.append(Mark(name, where, stronger, float(own[place]), box, peak))
+    return Reason(sentence.name, sentence.english, amount, tuple(marks), values, cell)

@@ -1,0 +1,241 @@
+"""Tuning curves: turn one shape through every angle and record how each channel responds."""
+
+import csv
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from torch.nn import functional
+
+from ...data.preprocessing import MAX_SIDE
+from ...errors import SightwordError
+from ...files import csv_text
+from .layers import Kernels, Preprocess
+from .measures import ChannelTuning, Decoding, decode, describe
+from .stimuli import LINE_WIDTH, Stimulus, find_stimulus, sweep_values
+from .targets import Probed, layer_reader
+
+if TYPE_CHECKING:
+    from ..figures import Picture
+
+Floats = NDArray[np.float64]
+MAP_SIDE = 32
+"""Maps are kept for figures, max-pooled to at most this many cells a side."""
+MOST_PICTURES = 20_000
+PIXELS_AT_ONCE = 2**17
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """How a probe's pictures are drawn."""
+
+    stimulus: Stimulus
+    size: tuple[int, int]
+    line_width: float
+    polarity: str
+
+    def __call__(
+        self, angles: ArrayLike, value: float | None = None, shifts: ArrayLike = (0.0, 0.0)
+    ) -> NDArray[np.float32]:
+        """(angle, height, width) pictures in 0..1, before any preprocessing."""
+        pictures = self.stimulus.draw(
+            angles, value, size=self.size, line_width=self.line_width, shifts=shifts
+        )
+        return pictures if self.polarity == "bright" else 1 - pictures
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TuningCurves:
+    """What ``tuning_curves`` measured. It shows itself in Jupyter.
+
+    ``surface`` is (channel, value, angle), over the stimulus's own parameter too. ``responses``
+    (channel, angle) and ``maps`` (channel, angle, h, w) are at each channel's favourite value.
+    """
+
+    layer: str
+    names: tuple[str, ...]
+    angles: Floats
+    values: tuple[float, ...]
+    surface: Floats
+    decoding: Decoding
+    drawing: Drawing
+    maps: NDArray[np.float32] = field(compare=False)
+    kernels: Kernels = field(compare=False)
+
+    @property
+    def stimulus(self) -> Stimulus:
+        return self.drawing.stimulus
+
+    @cached_property
+    def responses(self) -> Floats:
+        best = self.surface.max(2).argmax(1)
+        return np.asarray(self.surface[np.arange(len(best)), best])
+
+    @cached_property
+    def channels(self) -> tuple[ChannelTuning, ...]:
+        """A row of the table for each channel."""
+        values = [self.values[best] for best in self.surface.max(2).argmax(1)]
+        return tuple(
+            describe(name, self.angles, curve, self.stimulus, value)
+            for name, curve, value in zip(self.names, self.responses, values, strict=True)
+        )
+
+    @property
+    def selectivity(self) -> Floats:
+        """(max − min) / max for each channel, and 0 for one that is ``silent``."""
+        return np.array([channel.selectivity or 0.0 for channel in self.channels])
+
+    @property
+    def silent(self) -> NDArray[np.bool_]:
+        return np.array([channel.silent for channel in self.channels])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The measurements as plain values, ready for JSON."""
+        return {
+            "layer": self.layer,
+            "stimulus": self.stimulus.name,
+            "parameter": self.stimulus.parameter,
+            "values": list(self.values) if self.stimulus.parameter else None,
+            "angles": self.angles.tolist(),
+            "channels": [
+                {**asdict(channel), "responses": curve.tolist()}
+                for channel, curve in zip(self.channels, self.responses, strict=True)
+            ],
+            "decoding": asdict(self.decoding),
+        }
+
+    def to_csv(self) -> str:
+        """A row for each channel: its measurements, then its response at each angle."""
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        keys = ["silent", "favourite", "value", "peak", "selectivity", "width"]
+        writer.writerow(["channel", *keys, *(f"at_{angle:g}" for angle in self.angles)])
+        for channel, curve in zip(self.channels, self.responses, strict=True):
+            measures = (getattr(channel, key) for key in keys)
+            writer.writerow([csv_text(channel.name), *measures, *(f"{r:.7g}" for r in curve)])
+        return text.getvalue()
+
+    def figure(self, channels: Sequence[int | str] | None = None) -> "Picture":
+        """Each channel's kernel, map and curve. ``channels`` picks some, by index or name."""
+        from .figure import draw_curves
+
+        return draw_curves(self, channels)
+
+    def _repr_png_(self) -> bytes:
+        return self.figure().to_bytes()
+
+    def __repr__(self) -> str:
+        return (
+            f"<TuningCurves of layer {self.layer}: {len(self.names)} channels, "
+            f"{len(self.angles)} angles of the {self.stimulus.name} stimulus>"
+        )
+
+
+def tuning_curves(
+    model: Probed,
+    layer: str | None = None,
+    *,
+    stimulus: str = "line",
+    values: Sequence[float] | None = None,
+    step: float = 5,
+    size: int | tuple[int, int] | None = None,
+    channels: int | None = None,
+    line_width: float = LINE_WIDTH,
+    polarity: str = "bright",
+    preprocess: Preprocess | None = None,
+    crop: int = 0,
+) -> TuningCurves:
+    """Turn a shape and record each channel's response: the maximum of its map, after ReLU.
+
+    ``model`` is a torch module, a spec (text, path or Graph), a fitted model or a baseline.
+    ``layer`` defaults to a module's first convolution or a spec's first layer. Angles are
+    clockwise from flat, so ``edge 0``, whose contour is upright, peaks at 90. ``crop``
+    leaves out that many outer rings of each map, where padding distorts the shape.
+
+    >>> curves = tuning_curves("layer edges\\nedge 0\\nedge 30")
+    >>> [channel.favourite for channel in curves.channels]
+    [90.0, 120.0]
+    """
+    shape = find_stimulus(stimulus)
+    sweep = sweep_values(shape, values)
+    reader = layer_reader(model, layer, preprocess)
+    drawing = _drawing(shape, reader.size if size is None else size, line_width, polarity)
+    angles = _angles(shape, step, len(sweep))
+    planes = reader.channels if channels is None else channels
+    if not 1 <= planes <= 1024:
+        raise SightwordError(f"an image has from 1 to 1024 channels, not {planes}")
+    at_once = max(1, PIXELS_AT_ONCE // math.prod(drawing.size))
+
+    def respond(value: float, shifts: Floats) -> NDArray[np.float32]:
+        """(channel, angle, h, w). Max-pooling makes the maps small and keeps their maximum."""
+        parts = []
+        for start in range(0, len(angles), at_once):
+            rows = slice(start, start + at_once)
+            maps = reader(drawing(angles[rows], value, shifts[rows])[:, None].repeat(planes, 1))
+            height, width = maps.shape[2:]
+            if not 0 <= 2 * crop < min(height, width):
+                raise SightwordError(f"cannot crop {crop} rings from a {height}×{width} map")
+            maps = maps[:, :, crop : height - crop, crop : width - crop]
+            if max(maps.shape[2:]) > MAP_SIDE:
+                maps = functional.max_pool2d(
+                    maps, math.ceil(max(maps.shape[2:]) / MAP_SIDE), ceil_mode=True
+                )
+            parts.append(maps.numpy())
+        return np.concatenate(parts).swapaxes(0, 1)
+
+    kept: NDArray[np.float32] | None = None
+    centred, moved = [], []
+    random = np.random.default_rng(0)
+    for value in sweep:
+        maps = respond(value, np.zeros((len(angles), 2)))
+        kept = maps if kept is None else kept
+        better = maps.max((1, 2, 3)) > kept.max((1, 2, 3))
+        kept[better] = maps[better]
+        centred.append(maps.max((2, 3)))
+        trials = random.uniform(-0.5, 0.5, (max(1, 4 // len(sweep)), len(angles), 2))
+        moved.append([respond(value, shifts).max((2, 3)) for shifts in trials])
+    assert kept is not None
+    surface = np.stack(centred, 1).astype(float)
+    names = reader.names(len(kept))
+    periods = [shape.repeats_after(value) for value in sweep]
+    decoding = decode(surface, np.transpose(moved, (2, 1, 0, 3)), angles, periods, names)
+    return TuningCurves(
+        reader.layer, names, angles, sweep, surface, decoding, drawing, kept,
+        reader.kernels(len(kept)),
+    )  # fmt: skip
+
+
+def _drawing(shape: Stimulus, size: ArrayLike, line_width: float, polarity: str) -> Drawing:
+    sides = np.ravel(size)
+    whole = sides.dtype.kind in "iu" and len(sides) in (1, 2)
+    if not (whole and sides.min() >= 3 and sides.max() <= MAX_SIDE):
+        raise SightwordError(
+            f"size must be one side or (height, width), each from 3 to {MAX_SIDE}, not {size!r}"
+        )
+    if not 0 < line_width < sides.min():
+        raise SightwordError(
+            f"the line's width must be above 0 and less than the image's {sides.min()} pixels, "
+            f"not {line_width:g}"
+        )
+    if polarity not in ("bright", "dark"):
+        raise SightwordError(
+            f"polarity is bright (white on black) or dark (black on white), not {polarity!r}"
+        )
+    return Drawing(shape, (int(sides[0]), int(sides[-1])), line_width, polarity)
+
+
+def _angles(shape: Stimulus, step: float, values: int) -> Floats:
+    if not 0.1 <= step <= 90 or not math.isclose(180 / step, round(180 / step)):
+        raise SightwordError(f"the step must be from 0.1° to 90° and divide 180°, not {step:g}°")
+    count = round(shape.period / step)
+    if count * values > MOST_PICTURES:
+        raise SightwordError(
+            f"{count:,} angles at {values:,} values is more than the limit of "
+            f"{MOST_PICTURES:,} pictures; take a larger step or fewer values"
+        )
+    return np.round(np.arange(count) * float(step), 6)

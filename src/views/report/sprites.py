@@ -1,0 +1,65 @@
+"""Small pictures for the page. A film is a strip of frames, of which the page shows one."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from numpy.typing import NDArray
+from PIL import Image
+
+from ...data.prepare.pixels import as_float
+from ..figures import SIGNED, STRENGTH
+from ..sheet import max_pooled
+
+MAP_SIDE = 50
+IMAGE_SIDE = 200
+
+
+def data_uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+class Films:
+    """Each method returns a CSS class that paints its frames. Equal films are stored once."""
+
+    def __init__(self) -> None:
+        self._classes: dict[tuple[str, int], str] = {}
+
+    def of_images(self, images: NDArray[Any] | list[NDArray[Any]]) -> str:
+        """Frames of (C, H, W) images that are equal in size."""
+        frames = []
+        for image in images:
+            levels = np.rint(255 * as_float(image).clip(0, 1)).astype(np.uint8).transpose(1, 2, 0)
+            frame = Image.fromarray(levels[..., 0] if len(image) == 1 else levels)
+            frame.thumbnail((IMAGE_SIDE, IMAGE_SIDE))
+            frames.append(np.asarray(frame))
+        return self._keep(Image.fromarray(np.hstack(frames)), len(frames))
+
+    def of_maps(self, maps: NDArray[Any], *, together: bool = False) -> str:
+        """(frames, rows, columns), each scaled to its own peak, or ``together`` to the highest."""
+        maps = max_pooled(maps, -(-max(maps.shape[1:]) // MAP_SIDE))
+        peaks = maps.max(axis=None if together else (1, 2), keepdims=True)
+        return self._coloured(maps / np.maximum(peaks, 1e-4), STRENGTH)
+
+    def of_kernel(self, kernel: NDArray[Any]) -> str:
+        """Red positive, blue negative, white at zero."""
+        return self._coloured(0.5 + kernel[None] / (2 * float(np.abs(kernel).max()) or 1), SIGNED)
+
+    def css(self) -> str:
+        return "\n".join(
+            f".{name}{{--frames:{frames};background-image:url({uri})}}"
+            for (uri, frames), name in self._classes.items()
+        )
+
+    def _coloured(self, shares: NDArray[Any], colours: str) -> str:
+        # 65 levels keep the file small, and put zero exactly on the middle one.
+        strip = Image.fromarray(np.rint(64 * np.hstack(list(shares))).astype(np.uint8))
+        strip.putpalette(colormaps[colours](np.linspace(0, 1, 65), bytes=True)[:, :3].tobytes())
+        return self._keep(strip, len(shares))
+
+    def _keep(self, strip: Image.Image, frames: int) -> str:
+        strip.save(buffer := io.BytesIO(), "PNG")
+        key = data_uri("image/png", buffer.getvalue()), frames
+        return self._classes.setdefault(key, f"f{len(self._classes)}")

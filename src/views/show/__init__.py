@@ -1,0 +1,1 @@
+"""What a spec sees in an image."""

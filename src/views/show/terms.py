@@ -1,0 +1,198 @@
+"""A sentence taken apart: its terms, where they look, and the patches that excite it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ...graph.describe.line import phrase, style_of
+from ...graph.describe.names import Sentence
+from ...graph.graph import Graph
+from ...graph.layers import Layer
+from ...graph.nodes import And, Node, Or, Ref, Shift, Unless, Word, leaves, walk
+from ...graph.pooling import Region
+from ...runtime.network import Network
+from ...runtime.plan import cells, region_windows
+from ..inputs import Pixels, as_batch
+
+_PIXELS_AT_ONCE = 2**23
+_CONTOURED = ("edge", "rise", "brightline", "darkline")
+
+
+class Box(NamedTuple):
+    """A rectangle of pixels; ``right`` and ``bottom`` are just outside it."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+
+class Term(NamedTuple):
+    node: Node
+    label: str
+
+
+class Step(NamedTuple):
+    """One operator of a sentence. A sentence that has none is one step without terms."""
+
+    terms: tuple[Term, ...]
+    operator: str
+    arithmetic: str
+    result: Term
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The pixels that a sentence reads at its peak in one image."""
+
+    image: int
+    box: Box
+    value: float
+
+
+def steps_of(sentence: Sentence) -> list[Step]:
+    """The operators from the innermost out. Inner results are called (a), (b) and so on."""
+    top = sentence.detector.node
+    style = style_of(top)
+    inner = [node for node in dict.fromkeys(walk(top)) if isinstance(node, And | Or | Unless)]
+    labels: dict[Node, str] = {
+        node: f"({chr(ord('a') + n) if n < 26 else n + 1})" for n, node in enumerate(inner)
+    }
+    labels[top] = sentence.label
+
+    def term(node: Node) -> Term:
+        return Term(node, labels.get(node) or phrase(node, style))
+
+    steps = [Step(tuple(map(term, n.children)), n.op, _arithmetic(n), term(n)) for n in inner]
+    return steps or [Step((), "", "", term(top))]
+
+
+def _arithmetic(node: And | Or | Unless) -> str:
+    if isinstance(node, Unless):
+        return f"minus {node.k:g}×" if node.k != 1 else "minus"
+    return node.form if isinstance(node, And) else "max"
+
+
+def contour(node: Node) -> float | None:
+    """The angle, clockwise from flat, of the line that an oriented word looks for."""
+    word = node.source if isinstance(node, Shift) else node
+    if isinstance(word, Word) and word.name in _CONTOURED and word.value is not None:
+        return (word.value + 90) % 180
+    return None
+
+
+def term_map(network: Network, images: Pixels, node: Node, layer: Layer) -> NDArray[np.float32]:
+    """(N, rows, columns): a node's map in a layer's cells."""
+    with torch.inference_mode():
+        return network.node_map(as_batch(images), node, layer.name).numpy()
+
+
+def sentence_maps(network: Network, images: Pixels) -> dict[Sentence, NDArray[np.float32]]:
+    """(N, rows, columns) for every sentence."""
+    with torch.inference_mode():
+        layers = network.maps(as_batch(images)).values()
+    maps = (each.numpy() for layer in layers for each in layer.unbind(1))
+    return dict(zip(network.graph.sentences, maps, strict=True))
+
+
+def region_box(sentence: Sentence, region: Region, size: Sequence[int]) -> Box:
+    """The pixels that one of a sentence's features is pooled from."""
+    cell, pooling = sentence.layer.cell, sentence.detector.pooling
+    # A smooth region fades out at its neighbours' centres; the box ends where it counts half.
+    overlap = pooling.overlap / 2 if pooling.pool == "smooth" else pooling.overlap
+    sides = []
+    for pixels, count, index in zip(size, region.grid, region[1:], strict=True):
+        window = region_windows(cells(pixels, cell) - 2 * pooling.crop, count, overlap)[index]
+        sides.append([min((end + pooling.crop) * cell, pixels) for end in window])
+    (top, bottom), (left, right) = sides
+    return Box(left, top, right, bottom)
+
+
+def peak_in(values: NDArray[Any], box: Box, cell: int) -> tuple[float, float]:
+    """(x, y) in pixels from the top-left corner: the middle of the strongest cell in a box."""
+    top, left = box.top // cell, box.left // cell
+    inside = values[top : cells(box.bottom, cell), left : cells(box.right, cell)]
+    # Of a plateau, such as a saturated spot, take the cell nearest to its middle.
+    tied = np.argwhere(inside == inside.max())
+    row, column = tied[np.square(tied - tied.mean(0)).sum(1).argmin()].tolist()
+    x, y = (left + column) * cell, (top + row) * cell
+    return (x + min(x + cell, box.right)) / 2, (y + min(y + cell, box.bottom)) / 2
+
+
+def reach(graph: Graph, sentence: Sentence) -> Box:
+    """The pixels that a sentence reads, from the top-left corner of its own cell."""
+    named = {each.detector.name: each for each in graph.sentences}
+    known: dict[Sentence, Box] = {}
+
+    def of(reader: Sentence) -> Box:
+        if reader not in known:
+            cell = reader.layer.cell
+            left, top, right, bottom = zip(
+                *(read(source, dx, dy, cell) for source, dx, dy in leaves(reader.detector.node)),
+                strict=True,
+            )
+            known[reader] = Box(min(left), min(top), max(right), max(bottom))
+        return known[reader]
+
+    def read(source: Word | Ref, dx: float, dy: float, cell: int) -> Box:
+        if isinstance(source, Ref):
+            own, inner = of(named[source.name]), named[source.name].layer.cell
+        else:
+            margin = 2 * source.scale - 1 + source.contrast
+            own, inner = Box(-margin, -margin, 1 + margin, 1 + margin), 1
+        return Box(
+            math.floor(dx) * cell + own.left,
+            math.floor(dy) * cell + own.top,
+            math.ceil(dx + 1) * cell - inner + own.right,
+            math.ceil(dy + 1) * cell - inner + own.bottom,
+        )
+
+    return of(sentence)
+
+
+def strongest_patches(
+    graph: Graph, sentences: Sequence[Sentence], images: Pixels, count: int
+) -> list[list[Patch]]:
+    """For each sentence, its peaks in the images that excite it most, the strongest first.
+
+    Cropped cells do not count, and neither does an image in which the sentence is silent.
+    """
+    network = Network(graph)
+    peaks = np.zeros((len(sentences), len(images)), np.float32)
+    places = np.zeros((*peaks.shape, 2), np.int32)
+    area = math.prod(images.shape[2:])
+    step = max(1, _PIXELS_AT_ONCE // sum(area // s.layer.cell**2 + 1 for s in graph.sentences))
+    for start in range(0, len(images), step):
+        rows = slice(start, start + step)
+        maps = sentence_maps(network, images[rows])
+        for index, sentence in enumerate(sentences):
+            values = maps[sentence]
+            crop = min(sentence.detector.pooling.crop, (min(values.shape[1:]) - 1) // 2)
+            values = values[:, crop:-crop, crop:-crop] if crop else values
+            flat = values.reshape(len(values), -1)
+            peaks[index, rows] = flat.max(1)
+            places[index, rows] = np.stack(np.divmod(flat.argmax(1), values.shape[2]), 1) + crop
+    found = []
+    for sentence, values, where in zip(sentences, peaks, places, strict=True):
+        around, patches = np.array(reach(graph, sentence)), []
+        for image in np.argsort(-values, kind="stable")[:count].tolist():
+            y, x = where[image] * sentence.layer.cell
+            if values[image] > 1e-5:
+                box = Box(*(around + np.array([x, y, x, y])).tolist())
+                patches.append(Patch(image, box, float(values[image])))
+        found.append(patches)
+    return found
+
+
+def surroundings(box: Box, size: Sequence[int]) -> Box:
+    """A square around a patch, wide enough to tell what it is part of, and inside the image."""
+    side = max(2 * (box.right - box.left), 2 * (box.bottom - box.top), 12, max(size) // 10)
+    height, width = (min(side, pixels) for pixels in size)
+    left = min(max((box.left + box.right - width) // 2, 0), size[1] - width)
+    top = min(max((box.top + box.bottom - height) // 2, 0), size[0] - height)
+    return Box(left, top, left + width, top + height)
