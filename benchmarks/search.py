@@ -17,8 +17,8 @@ import sightword as sw
 from sightword.graph.layers import Detector
 from sightword.models.workers import Workers
 from sightword.runtime.heads import fit_head
-from sightword.search.evaluate.halving import Screen
-from sightword.search.evaluate.held_out import Bench
+from sightword.search.evaluate.halving import Halving
+from sightword.search.evaluate.held_out import HeldOut
 from sightword.search.frame import Frame
 from sightword.search.settings import Settings
 
@@ -33,16 +33,16 @@ def main() -> int:
         sw.read_spec("layer1"),
         Settings(),
     )
-    bench = Bench(data, settings, "cpu")
+    held_out = HeldOut(data, settings, "cpu")
     frame, _ = Frame.around(base, settings, (28, 28))
     pooling = sw.read_spec("full").layers[1].detectors[0].pooling
     triples = sw.vocabulary(order=3, radius=1)
-    layer1, labels = bench.features(base).numpy(), data.train.targets
+    layer1, labels = held_out.features(base).numpy(), data.train.targets
 
     def refit(candidate: Detector) -> float:
         """Seconds to fit and score layer 1, which is cached, with one candidate."""
         start = time.perf_counter()
-        features = np.hstack([layer1, bench.images.features(frame.alone([candidate])).numpy()])
+        features = np.hstack([layer1, held_out.images.features(frame.alone([candidate])).numpy()])
         cut = IMAGES * 4 // 5
         fit_head(base.head, features[:cut], labels[:cut], len(data.classes)).predict(features[cut:])
         return time.perf_counter() - start
@@ -50,13 +50,12 @@ def main() -> int:
     def judge(indices: Sequence[int]) -> float:
         """Seconds to build the candidates and the judge, screen them, and try the best eight."""
         start = time.perf_counter()
-        sitting = bench.sitting(frame, [], 0)
-        rows = sitting.rows[: sitting.fitted]
-        screen = Screen(Workers(bench.images), sitting.judge, rows, frame.alone, None)
+        judge = held_out.judge(frame, [], 0)
+        screen = Halving(Workers(held_out.images), judge, frame.alone, None)
         screen.run([Detector(node=triples[index].node, pooling=pooling) for index in indices])
-        values = bench.images.features(frame.alone(screen.best(8)), sitting.rows)
+        values = held_out.images.features(frame.alone(screen.best(8)), judge.sample.rows)
         for block in values.split(pooling.dimensions, dim=1):
-            sitting.judge.trial(block, None)
+            judge.trial(block, None)
         assert len(screen.seen) == len(indices)
         return time.perf_counter() - start
 

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 import sightword as sw
 from sightword.graph.layers import Detector
 from sightword.search.conclude import random_twin
-from sightword.search.propose.moves import Space
+from sightword.search.propose.moves import Proposer
 from sightword.search.settings import Settings
 
 SIZES = (0, 4, 8, 16, 33)
@@ -51,7 +51,7 @@ def curves(head: str, searched: dict[str, sw.Graph], data: object) -> dict[str, 
         next(iter(searched.values())),
     )
     base, top = accuracy([layer1], seeds), model.layers[1]
-    space = Space(layer1, Settings(order=4, radius=4), (28, 28), top.cell)
+    space = Proposer(layer1, Settings(order=4, radius=4), (28, 28), top.cell)
     draws = [random_twin(space, list(top.detectors), Random(seed)) for seed in range(REPEATS)]
     return {
         "hand-picked": curve(full, [full.layers[1].detectors], seeds),

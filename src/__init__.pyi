@@ -1,6 +1,8 @@
+from .compiler.compile import compile_spec as compile_spec
 from .compiler.formatting import format_spec as format_spec
-from .compiler.spec_files import compile_spec as compile_spec
 from .compiler.spec_files import read_spec as read_spec
+from .data.dataset import Dataset as Dataset
+from .data.dataset import Split as Split
 from .data.load import load_data as load_data
 from .errors import DataError as DataError
 from .errors import ModelError as ModelError
@@ -8,6 +10,7 @@ from .errors import SightwordError as SightwordError
 from .graph.diagnostics import SpecError as SpecError
 from .graph.diagnostics import SpecWarning as SpecWarning
 from .graph.graph import Graph as Graph
+from .models.baselines.baseline import Baseline as Baseline
 from .models.baselines.baseline import load_baseline as load_baseline
 from .models.baselines.baseline import train_baseline as train_baseline
 from .models.estimators import SpecClassifier as SpecClassifier
@@ -17,18 +20,30 @@ from .models.model import Model as Model
 from .models.model import fit_model as fit_model
 from .models.model import load_model as load_model
 from .models.scoring.compare import score_specs as score_specs
+from .models.scoring.result import Score as Score
 from .models.starter import starter_spec as starter_spec
 from .runtime.network import Network as Network
 from .search.estimator import SpecSearch as SpecSearch
 from .search.folder import open_run as open_run
+from .search.propose.vocabulary import Candidate as Candidate
+from .search.propose.vocabulary import Vocabulary as Vocabulary
 from .search.propose.vocabulary import vocabulary as vocabulary
+from .search.redundancy import Redundancy as Redundancy
 from .search.redundancy import redundancy as redundancy
+from .search.result import SearchResult as SearchResult
 from .search.run import search_spec as search_spec
+from .views.draw.dot import GraphDrawing as GraphDrawing
 from .views.draw.dot import draw_graph as draw_graph
+from .views.explain.explanation import Explanation as Explanation
 from .views.explain.explanation import explain as explain
+from .views.figures import Picture as Picture
+from .views.probe.curves import TuningCurves as TuningCurves
 from .views.probe.curves import tuning_curves as tuning_curves
+from .views.probe.matching import Match as Match
 from .views.probe.matching import match_channels as match_channels
 from .views.report.page import write_report as write_report
 from .views.show.figures import show_maps as show_maps
 from .views.show.figures import show_patches as show_patches
 from .views.show.figures import show_sentence as show_sentence
+
+__version__: str

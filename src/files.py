@@ -51,3 +51,9 @@ def csv_text(cell: str) -> str:
     if not cell.startswith(("=", "+", "-", "@", "\t", "\r")):
         return cell
     return cell if cell[1:].replace(".", "", 1).isdigit() and cell[0] in "+-" else f"'{cell}"
+
+
+def is_safetensors(path: str | os.PathLike[str]) -> bool:
+    """Whether a file starts as models and baselines do, which no spec can."""
+    with Path(path).open("rb") as file:
+        return file.peek(9)[4:9] == b"\0\0\0\0{"

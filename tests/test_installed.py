@@ -24,8 +24,7 @@ def run(*command, cwd):
     return done.stdout
 
 
-@pytest.fixture(params=["wheel", "git"])
-def installed(request, root, tmp_path, need):
+def install(way, root, tmp_path):
     """The folder of scripts in a fresh environment that has the package."""
     source, home = tmp_path / "source", tmp_path / "environment"
     source.mkdir()
@@ -36,11 +35,10 @@ def installed(request, root, tmp_path, need):
             )
         else:
             shutil.copy(root / name, source)
-    if request.param == "wheel":
+    if way == "wheel":
         run(sys.executable, "-m", "pip", "wheel", *OFFLINE, "-w", "..", ".", cwd=source)
         (target,) = tmp_path.glob("sightword-*.whl")
     else:
-        need(shutil.which("git"), "git is not installed")
         settings = ("-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false")
         for command in (["init"], ["add", "."], [*settings, "commit", "-m", "Test"]):
             run("git", *command, cwd=source)
@@ -54,6 +52,25 @@ def installed(request, root, tmp_path, need):
     run(*pip, "install", *OFFLINE, "--ignore-installed", "--no-compile", target, cwd=tmp_path)
     shutil.rmtree(source)
     return home / "bin"
+
+
+@pytest.fixture(scope="module")
+def installed(root, tmp_path_factory):
+    return install("wheel", root, tmp_path_factory.mktemp("wheel"))
+
+
+def test_installing_from_git_gives_the_same_files_and_command(installed, root, tmp_path, need):
+    need(shutil.which("git"), "git is not installed")
+
+    def contents(scripts):
+        (package,) = scripts.parent.glob("lib/*/site-packages/sightword")
+        found = (p for p in package.rglob("*") if p.is_file() and "__pycache__" not in p.parts)
+        return {path.relative_to(package): path.read_bytes() for path in found}
+
+    from_git = install("git", root, tmp_path)
+    assert Path("grammar/sightword.lark") in contents(from_git)
+    assert contents(from_git) == contents(installed)
+    assert "871 dimensions" in run(from_git / "sightword", "check", "full", cwd=tmp_path)
 
 
 def test_from_a_folder_of_pictures_to_predictions(installed, root, tmp_path):

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from .. import __version__
 from ..errors import SightwordError
 from . import graph, init, models, probe, report, score, search, show, specs, vocabulary
 
@@ -25,9 +26,7 @@ for module in (init, specs, graph, score, vocabulary, search, models, show, prob
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"sightword {version('sightword')}")
+        print(f"sightword {__version__}")
         raise typer.Exit
 
 

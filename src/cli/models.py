@@ -56,15 +56,14 @@ def fit(
 
     from ..data.dataset import Split
     from ..data.prepare.pixels import join
+    from ..graph.graph import Graph
     from ..models import fitting
-    from ..models.model import Model, fit_model
-    from ..models.opener import open_entry
+    from ..models.model import fit_model
+    from ..models.opener import open_one
     from ..models.scoring import metrics
     from .score import percent, span
 
-    graph, weights = open_entry(spec), class_weight_of(class_weight)
-    if isinstance(graph, Model):
-        raise SightwordError(f"{spec} is a fitted model, not a spec")
+    graph, weights = open_one(spec, Graph).item, class_weight_of(class_weight)
     graph = graph if head is None else graph.with_head(head)
     check_apart(output, spec, data.source, data.test, data.labels)
     fitting.check_device(device)
@@ -176,15 +175,13 @@ def transform(
     """Write the named features of every image. Labels are not needed."""
     from ..models import fitting
     from ..models.export.features import Rows, write_features
-    from ..models.model import Model
-    from ..models.opener import open_entry
+    from ..models.opener import graph_of, open_subject, rule_of
     from ..runtime.extract import Extractor
     from .streams import data_batches, settled, watched
 
     check_apart(output, spec, data.source, data.test, data.labels)
-    opened = open_entry(spec)
-    graph = opened.graph if isinstance(opened, Model) else opened
-    known = opened.preprocessing if isinstance(opened, Model) else None
+    opened = open_subject(spec)
+    graph, known = graph_of(opened), rule_of(opened)
     fitting.check_device(device)
 
     def rows(report: console.Report) -> Iterator[Rows]:

@@ -114,7 +114,7 @@ def probe(
 
     sides: Any = parse_shape(size, "size")
     curves = tuning_curves(
-        open_target(target, weights),
+        open_target(target, weights).item,
         layer,
         stimulus=stimulus,
         values=None if values is None else _numbers(values, "--values"),
@@ -160,7 +160,8 @@ def match(
     from ..views.probe.matching import match_channels
     from ..views.probe.targets import open_target
 
-    model, graph, preprocess = open_target(target, weights), read_spec(spec), normaliser(mean, std)
+    model = open_target(target, weights).item
+    graph, preprocess = read_spec(spec), normaliser(mean, std)
     dataset = data.load(like=model if isinstance(model, Baseline | Model) else None)
     matches = match_channels(model, graph, dataset, layer=layer, preprocess=preprocess)
     if as_json:

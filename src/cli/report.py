@@ -69,25 +69,22 @@ def report(
     """Write one HTML file that shows a spec, a search or a probed network, and works offline."""
     from ..data.prepare.axes import parse_shape
     from ..graph.graph import Graph
-    from ..models.model import Model
-    from ..search.folder import open_run
+    from ..models.opener import model_of
     from ..views.probe.targets import open_target
     from ..views.report.page import check_path, write_report
 
     check_path(output)
     check_apart(output, target, data.source, weights, *compare or ())
-    is_folder = Path(target).is_dir()
-    subject: Any = open_run(target) if is_folder else open_target(target, weights)
+    subject, _, search = open_target(target, weights)
     if head is not None:
-        if not isinstance(subject, Graph):
+        if search or not isinstance(subject, Graph):
             raise SightwordError(f"--head goes with a spec, which {target} is not")
         subject = subject.with_head(head)
-    like = subject if isinstance(subject, Model) else None
-    dataset = data.load(like=like) if data.source else None
+    dataset = data.load(like=model_of(subject)) if data.source else None
     size: Any = None if data.source else parse_shape(data.size, "size")
     with progress() as advance:
         write_report(
-            subject,
+            search or subject,
             output,
             data=dataset,
             compare=compare or (),

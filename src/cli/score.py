@@ -71,12 +71,14 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print one object a spec.")] = False,
 ) -> None:
     """Fit specs and score them side by side, or score saved models."""
-    from ..models.opener import gather
+    from ..graph.graph import Graph
+    from ..models.model import Model
+    from ..models.opener import open_all
     from ..models.scoring.compare import Options, score_named
 
     weights = class_weight_of(class_weight)
     options = Options(seeds, head, split and split.value, folds, metric, weights, device, scheduler)
-    named = gather(specs)
+    named = open_all(specs, Graph, Model)
     with console.progress() as report:
         scores = score_named(
             named,

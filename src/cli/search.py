@@ -1,7 +1,7 @@
 """``search`` and ``redundancy``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from ..search.result import SearchResult
 
 commands = typer.Typer()
+
+_GRAPHS: Any = {"graph": True, "base": True, "front": {"__all__": {"graph"}}}
 
 Seeds = Annotated[int, typer.Option(metavar="K", help="Average over head seeds 0 to K−1.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -101,13 +103,13 @@ def search(
     if not result.complete:
         console.notice("the time limit cut the search short; the same command continues it")
     if as_json:
-        console.print_json(result.model_dump(mode="json", exclude={"graph", "base"}))
+        console.print_json(result.model_dump(mode="json", exclude=_GRAPHS))
     else:
         _print_result(result, out)
 
 
 def _print_result(result: "SearchResult", out: Path) -> None:
-    print(f"Screened {result.candidates:,} candidates and kept {len(result.sentences)}:")
+    print(f"Estimated {result.candidates:,} candidates and kept {len(result.sentences)}:")
     for sentence in result.sentences:
         print(f"  {sentence}")
     if result.tuned:

@@ -71,7 +71,7 @@ def show(
         raise SightwordError("--patches looks through --data, and takes no IMAGE or --index")
     _check(output, spec, image, data, patches is None)
 
-    from ..views.inputs import open_subject
+    from ..models.opener import open_subject
     from ..views.show.figures import show_maps, show_patches, show_sentence
 
     subject = open_subject(spec)
@@ -115,8 +115,8 @@ def explain(
     _check(output, model, image, data, True)
 
     from ..models.model import Model, fit_model
+    from ..models.opener import open_subject
     from ..views.explain.explanation import explain
-    from ..views.inputs import open_subject
 
     subject = open_subject(model)
     if isinstance(subject, Model) and head is not None:
@@ -173,9 +173,9 @@ def _pick(
     from ..data.batches import read_batches, settle_inputs
     from ..data.dataset import Split
     from ..data.prepare.arrays import describe_flags
-    from ..data.readers.chunks import counted
     from ..models.model import Model, fitted_on
-    from ..views.inputs import rule_of
+    from ..models.opener import rule_of
+    from ..wording import counted
 
     wanted, rule = index or 0, rule_of(subject)
     if not image:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ..errors import SightwordError
+from ..wording import counted
 
 commands = typer.Typer()
 
@@ -55,21 +56,17 @@ def check(
         if as_json:
             print(graph.model_dump_json())
             return
-        detectors = _counted(sum(len(layer.detectors) for layer in graph.layers), "detector")
+        detectors = counted(sum(len(layer.detectors) for layer in graph.layers), "detector")
         height, width = graph.smallest_image
-        print(f"{path}: {detectors}, {_counted(graph.dimensions, 'dimension')}")
+        print(f"{path}: {detectors}, {counted(graph.dimensions, 'dimension')}")
         for layer in graph.layers:
-            size = "hidden" if layer.hidden else _counted(layer.dimensions, "dimension")
-            print(f"  layer {layer.name}: {_counted(len(layer.detectors), 'detector')}, {size}")
+            size = "hidden" if layer.hidden else counted(layer.dimensions, "dimension")
+            print(f"  layer {layer.name}: {counted(len(layer.detectors), 'detector')}, {size}")
         print(f"  {head_line(graph.head)}; images of {height}×{width} or more")
         for column in graph.columns if names else ():
             print(f"{column.name}\t{column.english}")
 
     _each(specs, summarise)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 @commands.command()

@@ -9,9 +9,10 @@ from ..data.batches import Batch, batches_of, settle_inputs
 from ..data.prepare.arrays import describe_flags, with_scale
 from ..data.prepare.axes import parse_shape
 from ..data.preprocessing import Preprocessing
-from ..data.readers.choose import Source, fixed_scale, read_source
-from ..data.readers.chunks import Chunk, Reading, counted
+from ..data.readers.choose import DataSource, fixed_scale, read_source
+from ..data.readers.chunks import Chunk, Reading
 from ..errors import DataError
+from ..wording import counted
 from .console import notice
 from .data_options import DataOptions
 
@@ -66,7 +67,7 @@ def _chunks(data: DataOptions, reading: Reading) -> Iterator[Chunk]:
         yield from (replace(chunk, part="test") for chunk in more)
 
 
-def _labelled_if_possible(source: Source, reading: Reading) -> Iterator[Chunk]:
+def _labelled_if_possible(source: DataSource, reading: Reading) -> Iterator[Chunk]:
     try:
         chunks = read_source(source, reading)
         first = next(chunks)

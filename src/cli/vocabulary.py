@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import SightwordError
+from ..wording import comma_list
 from . import console
 
 commands = typer.Typer()
@@ -28,10 +29,6 @@ AndForm = Annotated[str, typer.Option("--and", metavar="FORM", help="min, geomea
 Unless = Annotated[bool, typer.Option(help="Include sentences with a veto.")]
 Strength = Annotated[float, typer.Option("--k", metavar="K", help="The strength of a veto.")]
 Or = Annotated[bool, typer.Option("--or/--no-or", help="Include sentences with a choice of terms.")]
-
-
-def listed(text: str) -> list[str]:
-    return [part.strip().lower() for part in text.split(",") if part.strip()]
 
 
 @commands.command("enumerate")
@@ -74,12 +71,12 @@ def enumerate_(
     from ..search.propose.vocabulary import ARTICLE, vocabulary
 
     graph = as_graph(base or ARTICLE)
-    names = listed(kinds)
+    names = comma_list(kinds)
     every = vocabulary(
         graph,
         order=(0 if names else 2) if order is None else order,
         radius=radius,
-        words=listed(words),
+        words=words,
         and_form=and_form.lower(),
         unless=unless,
         k=k,

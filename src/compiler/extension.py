@@ -1,22 +1,31 @@
-"""Adding sentences to a Graph."""
+"""Reading more sentences for a Graph that exists."""
 
-import itertools
 import math
 import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
 from ..errors import SightwordError
-from ..graph.describe.whole_spec import head_line, layer_lines
+from ..graph import rewrite
+from ..graph.describe.names import Sentence
+from ..graph.describe.whole_spec import layer_settings, spec_lines
+from ..graph.diagnostics import Mistake, SpecText
 from ..graph.graph import Graph
-from ..graph.nodes import Word
+from ..graph.kinds.binding import Scope
+from ..graph.kinds.calls import canonical_call
+from ..graph.kinds.expand import Expander
+from ..graph.kinds.expression import Definition, Expression, last_operand
+from ..graph.kinds.library import Library
+from ..graph.layers import Detector, Layer, named_in
+from ..graph.nodes import Node, Word
+from ..graph.rewrite import new_layer_name
+from ..graph.settings import INHERITED, POOLING, STYLE
+from ..graph.spelling import fold
+from .compile import compile_quietly
 from .resolve.outline import SECOND_LAYER
-from .spec_files import compile_quietly
-from .syntax.lexing import fold
-
-
-def new_layer_name(graph: Graph, preferred: str = "shapes") -> str:
-    taken = {layer.name for layer in graph.layers}
-    names = itertools.chain([preferred], (f"{preferred}{n}" for n in itertools.count(2)))
-    return next(name for name in names if name not in taken)
+from .syntax import statements as s
+from .syntax.parse import parse, prelude
 
 
 def new_layer_cell(graph: Graph) -> int:
@@ -38,10 +47,52 @@ def extend(graph: Graph, sentences: list[str], layer: str | None) -> Graph:
         only_words = all(isinstance(detector.node, Word) for detector in top.detectors)
         above = top.hidden or only_words or any(d.name in read for d in top.detectors)
         layer = new_layer_name(graph) if above else top.name
-    blocks = list(layer_lines(graph.sentences))
-    if layer not in names:
-        names.append(layer)
-        blocks.append([f"layer {layer} cell={new_layer_cell(graph)} crop={SECOND_LAYER['crop']}"])
-    blocks[names.index(layer)] += sentences
-    lines = [*graph.definitions, *itertools.chain(*blocks), head_line(graph.head)]
-    return compile_quietly("\n".join(lines), "<extended spec>")[0]
+    lines, said = zip(*spec_lines(graph.sentences, graph.definitions, graph.head), strict=True)
+    if layer in names:
+        at = 1 + max(n for n, own in enumerate(said) if own and own[0].layer.name == layer)
+    else:
+        opening = f"layer {layer} cell={new_layer_cell(graph)} crop={SECOND_LAYER['crop']}"
+        at, sentences = -1, [opening, *sentences]
+    return compile_quietly("\n".join([*lines[:at], *sentences, *lines[at:]]), "<extended spec>")[0]
+
+
+@lru_cache(maxsize=64)
+def library_for(kinds: tuple[Definition, ...]) -> Library:
+    """A Graph's own kinds, over the whole prelude."""
+    return Library((kind for kind in kinds if not kind.builtin), prelude())
+
+
+def read_bodies(lines: Sequence[str]) -> list[Expression]:
+    """The sentence on each line, without its name or regions."""
+    statements, mistakes = parse(SpecText("", tuple(lines)))
+    if mistakes:
+        raise _plainly(mistakes[0])
+    bodies = [statement.body for statement in statements if isinstance(statement, s.Sentence)]
+    if len(bodies) < len(statements):
+        raise SightwordError("each candidate must be one sentence, on one line")
+    return bodies
+
+
+def sentences_above(graph: Graph, bodies: Sequence[Expression], **style: Any) -> list[Sentence]:
+    """What some sentences mean in a new layer on top of the Graph. Their pooling is left out."""
+    library, below = library_for(graph.kinds), named_in(graph.layers)
+    *_, (_, _, holding) = layer_settings(graph.sentences)
+    scope = Scope(library, {**STYLE, **{key: holding[key] for key in INHERITED}, **style})
+    expander, found = Expander(below), dict[Node, Detector]()
+    try:
+        for body in bodies:
+            pooled = [each for each in last_operand(body).settings if each.key.text in POOLING]
+            for node in expander.sentences(body, scope, pooled):
+                call = canonical_call(expander.use, node, library, below)
+                found.setdefault(node, Detector(node=node, call=call))
+    except Mistake as mistake:
+        raise _plainly(mistake) from None
+    if not found:
+        return []
+    name, cell = new_layer_name(graph), new_layer_cell(graph)
+    layer = Layer(name=name, cell=cell, detectors=tuple(found.values()))
+    return list(rewrite.add(graph, layer, library).sentences[len(graph.sentences) :])
+
+
+def _plainly(mistake: Mistake) -> SightwordError:
+    return SightwordError("; ".join(filter(None, [mistake.reason, mistake.hint])))

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from .spec_files import compile_quietly
+from .compile import compile_quietly
 from .syntax.lexing import join, lex, split_lines
 
 _MARGIN = ("define", "layer", "head")

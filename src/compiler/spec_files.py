@@ -1,46 +1,21 @@
-"""Where specs come from: text, files, folders, and those bundled with the package."""
+"""Spec files: the user's own, folders of them, and those bundled with the package."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
 
 from ..errors import SightwordError
+from ..files import is_safetensors
 from ..graph import limits
-from ..graph.diagnostics import Diagnostic, Source, SpecError, SpecWarning, suggest
+from ..graph.diagnostics import Diagnostic, SpecError
 from ..graph.graph import Graph
-from .resolve.resolver import Resolver
-from .syntax.lexing import split_lines
+from ..graph.words import WORDS
+from ..wording import suggest
+from .compile import compile_spec
 
 Spec = str | os.PathLike[str] | Graph
 """Text, a file, or a compiled Graph."""
-
-
-def compile_spec(text: str, *, file: str = "<spec>") -> Graph:
-    """Compile a spec. Raises SpecError with every mistake; ``file`` names it in messages.
-
-    >>> compile_spec("junction 30 90")
-    <Graph edges: 7, shapes: 1; 359 dimensions; head prototypes>
-    """
-    graph, notes = compile_quietly(text, file)
-    for note in notes:
-        warnings.warn(str(note), SpecWarning, stacklevel=2)
-    return graph
-
-
-def compile_quietly(text: str, file: str) -> tuple[Graph, list[Diagnostic]]:
-    """The Graph and its warnings."""
-    if len(text) > limits.FILE_CHARACTERS:
-        reason = f"a spec may have at most {limits.FILE_CHARACTERS:,} characters"
-        raise SpecError([Diagnostic(reason, file=file)])
-    source = Source(file, split_lines(text))
-    resolver = Resolver(source)
-    graph = resolver.run()
-    if graph is None:
-        found = dict.fromkeys(map(source.diagnose, resolver.mistakes))
-        raise SpecError(sorted(found, key=lambda d: (not d.line, d.line, d.column)))
-    return graph, [source.diagnose(warning, "warning") for warning in resolver.warnings]
 
 
 def read_text(path: Path) -> str:
@@ -62,20 +37,29 @@ def read_spec(path: str | os.PathLike[str]) -> Graph:
     found = locate(path)
     if found.is_dir():
         raise SightwordError(f"{path} is a folder; name one spec in it")
+    if found.is_file() and is_safetensors(found):
+        raise SightwordError(f"{path} is a fitted model, not a spec")
     return compile_spec(read_text(found), file=str(found))
 
 
+def as_path(spec: object) -> Path | None:
+    """The file, folder or bundled spec that is meant. Any other string is a spec's text."""
+    if not isinstance(spec, str):
+        return Path(spec) if isinstance(spec, os.PathLike) else None
+    named = spec.lower().endswith(".sight") and not {"\n", "#"} & set(spec)
+    # os.path, since Path.exists raises on a spec's text that is too long for a file name.
+    on_disk = os.path.exists(spec) and spec not in WORDS  # noqa: PTH110
+    return Path(spec) if named or on_disk or spec in bundled() else None
+
+
 def as_graph(spec: Spec) -> Graph:
-    """A string is a spec's text, unless it is one line that names a file or bundled spec."""
     if isinstance(spec, Graph):
         return spec
-    if not isinstance(spec, str | os.PathLike):
+    if path := as_path(spec):
+        return read_spec(path)
+    if not isinstance(spec, str):
         raise SightwordError(f"a spec is text, a path or a Graph, not {type(spec).__name__}")
-    if isinstance(spec, str):
-        is_path = spec.lower().endswith(".sight") and not {"\n", "#"} & set(spec)
-        if not is_path and spec not in bundled():
-            return compile_spec(spec)
-    return read_spec(spec)
+    return compile_spec(spec)
 
 
 def bundled() -> dict[str, Path]:

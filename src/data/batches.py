@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from ..errors import DataError
 from .dataset import Split
-from .prepare.arrays import Prepared, Survey, flags_of, is_one_image, rows_per_block, with_scale
-from .prepare.axes import as_real, channels_first, check_finite, parse_shape, row_shape_of
+from .prepare.arrays import Prepared, Survey, flags_of, rows_per_block, with_scale
+from .prepare.axes import parse_shape
 from .prepare.pixels import conform, join, to_unit
 from .preprocessing import Preprocessing, Resize
-from .readers.choose import Source, add_to_survey, fixed_scale, read_source
+from .readers.choose import DataPath, add_to_survey, fixed_scale, read_source
 from .readers.chunks import Chunk, Reading
+from .readers.memory import array_chunks
 from .readers.pictures import is_picture, read_picture
 
 ShapeOption = int | str | Sequence[int] | None
@@ -51,7 +52,7 @@ def read_batches(
     skip_unreadable: bool = False,
     labelled: bool = False,
     label_column: str | None = None,
-    labels: Source | None = None,
+    labels: DataPath | None = None,
     shape: ShapeOption = None,
     scale: float | None = None,
 ) -> Iterator[Batch]:
@@ -65,7 +66,7 @@ def read_batches(
         if isinstance(inputs, Split) or isinstance(images, Prepared):
             scale = 255 if images.dtype == np.uint8 else 1
         paths = inputs.paths if isinstance(inputs, Split) else None
-        for chunk in _array_chunks(images, reading):
+        for chunk in array_chunks(images, reading):
             for batch in batches_of(chunk, with_scale(preprocessing, scale)):
                 rows = slice(chunk.start, chunk.start + len(chunk))
                 yield replace(batch, names=list(paths[rows])) if paths else batch
@@ -76,7 +77,7 @@ def read_batches(
 
 
 def settle_inputs(
-    inputs: Source | Sequence[Source],
+    inputs: DataPath | Sequence[DataPath],
     *,
     skip_unreadable: bool = False,
     label_column: str | None = None,
@@ -133,7 +134,7 @@ def batches_of(
 def _reading(
     labelled: bool,
     label_column: str | None,
-    labels: Source | None,
+    labels: DataPath | None,
     shape: ShapeOption,
     known: Preprocessing | None,
 ) -> Reading:
@@ -141,7 +142,7 @@ def _reading(
     return Reading(labelled, label_column, label_file, None, parse_shape(shape, "shape"), known)
 
 
-def _sources(inputs: Any) -> list[Source] | None:
+def _sources(inputs: Any) -> list[DataPath] | None:
     """The paths and names in ``inputs``; None if it is pixels."""
     if isinstance(inputs, str | os.PathLike):
         return [inputs]
@@ -150,7 +151,9 @@ def _sources(inputs: Any) -> list[Source] | None:
     return None
 
 
-def _source_chunks(sources: Iterable[Source], reading: Reading) -> Iterator[tuple[Source, Chunk]]:
+def _source_chunks(
+    sources: Iterable[DataPath], reading: Reading
+) -> Iterator[tuple[DataPath, Chunk]]:
     """Pictures that are named one by one share a chunk, where a missing one can be skipped."""
     waiting: list[str] = []
     for source in sources:
@@ -163,16 +166,3 @@ def _source_chunks(sources: Iterable[Source], reading: Reading) -> Iterator[tupl
         yield from ((source, chunk) for chunk in read_source(source, reading))
     if waiting:
         yield waiting[0], Chunk(waiting[0], paths=waiting)
-
-
-def _array_chunks(images: Any, reading: Reading) -> Iterator[Chunk]:
-    name = "images"
-    array = as_real(images, name)
-    if reading.known and not reading.shape and is_one_image(array.shape, reading.known):
-        array = array[None]
-    row_shape = row_shape_of(array.shape, reading.shape, reading.known, name)
-    step = rows_per_block(math.prod(row_shape))
-    for start in range(0, len(array), step):
-        pixels = channels_first(array[start : start + step], row_shape, name)
-        check_finite(pixels, name, start)
-        yield Chunk(name, start, pixels)

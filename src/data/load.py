@@ -13,14 +13,15 @@ import psutil
 from numpy.typing import NDArray
 
 from ..errors import DataError
+from ..wording import counted, listed
 from .batches import ShapeOption, batches_of
 from .dataset import Dataset, Split
 from .prepare.arrays import Prepared, Survey, describe_flags, faintest, with_scale
 from .prepare.axes import parse_shape, written
 from .prepare.pixels import as_float
 from .preprocessing import Preprocessing, Resize
-from .readers.choose import Source, add_to_survey, fixed_scale, read_source
-from .readers.chunks import Chunk, Reading, counted, listed, natural_order
+from .readers.choose import DataPath, DataSource, add_to_survey, called, fixed_scale, read_source
+from .readers.chunks import Chunk, Reading, natural_order
 from .splits import holdout
 from .warning_signs import warn_of_classes, warn_of_leaks
 
@@ -36,11 +37,11 @@ class Fitted(Protocol):
 
 
 def load_data(
-    source: Source,
+    source: DataSource,
     *,
     train: int | None = None,
-    test: Source | None = None,
-    labels: Source | None = None,
+    test: DataSource | None = None,
+    labels: DataPath | None = None,
     label_column: str | None = None,
     groups: str | None = None,
     shape: ShapeOption = None,
@@ -49,7 +50,7 @@ def load_data(
     scale: float | None = None,
     like: Fitted | None = None,
 ) -> Dataset:
-    """Read a folder, a file, or one of "digits", "fashion-mnist", "mnist" and "kmnist".
+    """Read a folder, a file, ``(images, labels)``, "digits", "fashion-mnist", "mnist" or "kmnist".
 
     ``train`` keeps the first so many training images. Without a test part, in the source or in
     ``test``, a fifth of the images are held out. The other options are the commands' own.
@@ -61,7 +62,7 @@ def load_data(
     >>> data.train.images.shape, data.classes[:3]
     ((1438, 1, 8, 8), ('0', '1', '2'))
     """
-    name = str(source)
+    name = called(source)
     if train is not None and train < 1:
         raise DataError(f"the number of training images must be at least 1, not {train}")
     if like and (size or resize):
@@ -77,7 +78,7 @@ def load_data(
     chunks = _read_parts(source, test, reading)
     classes, targets = _number_labels(name, chunks, reading, like)
     members = None
-    if groups:
+    if all(chunk.groups for chunk in chunks):
         members = np.unique([g for c in chunks for g in c.groups or ()], return_inverse=True)[1]
     train_rows, test_rows = _split(name, chunks, targets, members, reading, made=not like)
     if train is not None and train > len(train_rows):
@@ -114,9 +115,16 @@ def load_data(
     return Dataset(name, first, second, classes, preprocessing, tuple(reading.notes))
 
 
-def _read_parts(source: Source, test: Source | None, reading: Reading) -> list[Chunk]:
+Data = Dataset | DataSource
+
+
+def as_dataset(data: Data, like: Fitted | None = None) -> Dataset:
+    return data if isinstance(data, Dataset) else load_data(data, like=like)
+
+
+def _read_parts(source: DataSource, test: DataSource | None, reading: Reading) -> list[Chunk]:
     """All the labelled chunks, each in the part "train" or "test", or all in none."""
-    chunks = list(read_source(source, reading))
+    chunks, source = list(read_source(source, reading)), called(source)
     if any(chunk.labels is None for chunk in chunks):
         reading.note(f"{source}: its test images have no labels, so they are left out")
         chunks = [chunk for chunk in chunks if chunk.labels is not None]
@@ -127,7 +135,9 @@ def _read_parts(source: Source, test: Source | None, reading: Reading) -> list[C
             raise DataError(f"{source} has a test part of its own; leave out --test-data")
         more = list(read_source(test, replace(reading, labels=None)))
         if any(chunk.labels is None for chunk in more):
-            raise DataError(f"{test}: the test images have no labels")
+            raise DataError(f"{called(test)}: the test images have no labels")
+        if bool(chunks[0].groups) != bool(more[0].groups):
+            raise DataError("give groups for both the training and the test images, or for neither")
         chunks += [replace(chunk, part="test") for chunk in more]
     parts = {chunk.part for chunk in chunks}
     if len(parts) == 1:

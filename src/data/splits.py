@@ -1,4 +1,8 @@
-"""Seeded, stratified splits that keep groups whole and tolerate tiny classes."""
+"""Seeded, stratified splits that keep groups whole and tolerate tiny classes.
+
+Each ranks the rows of every class in a shuffled order, and cuts or deals by rank. How each
+shuffles is fixed, since recorded scores and unfinished searches depend on the very rows.
+"""
 
 from typing import Any
 
@@ -8,6 +12,14 @@ from numpy.typing import ArrayLike, NDArray
 from ..errors import DataError
 
 Rows = NDArray[np.int64]
+
+
+def class_ranks(classes: Rows, order: Rows) -> Rows:
+    """Each row's place within its class, when the rows are taken in this order."""
+    order = order[np.argsort(classes[order], kind="stable")]
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    return ranks
 
 
 def holdout(
@@ -23,9 +35,8 @@ def holdout(
     totals = np.bincount(classes)
     wanted = np.minimum(np.maximum(np.round(totals * fraction), 1), totals - 1).astype(int)
     if groups is None:
-        held = np.zeros(len(classes), bool)
-        for label, count in enumerate(wanted):
-            held[random.permutation(np.flatnonzero(classes == label))[:count]] = True
+        each = [random.permutation(np.flatnonzero(classes == c)) for c in range(len(totals))]
+        held = class_ranks(classes, np.concatenate(each)) < wanted[classes]
     else:
         members, table = _group_table(classes, groups)
         chosen, taken = np.zeros(len(table), bool), np.zeros_like(totals)
@@ -57,9 +68,8 @@ def folds(
     if groups is None:
         if k > len(classes):
             raise DataError(f"{k} folds need at least {k} images, and there are {len(classes)}")
-        order = random.permutation(len(classes))
-        fold = np.empty(len(classes), int)
-        fold[order[np.argsort(classes[order], kind="stable")]] = np.arange(len(classes)) % k
+        ranks = class_ranks(classes, random.permutation(len(classes)))
+        fold = (ranks + np.searchsorted(np.sort(classes), classes)) % k
     else:
         members, table = _group_table(classes, groups)
         if k > len(table):

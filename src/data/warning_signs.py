@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import DataError
+from ..wording import counted, listed
 from .dataset import Split, repeated_rows
-from .readers.chunks import counted, listed
 
 
 def warn_of_classes(

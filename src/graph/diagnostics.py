@@ -1,7 +1,6 @@
 """Mistakes in a spec as data, and how they are shown."""
 
-import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -81,7 +80,7 @@ class Consequence(Exception):
 
 
 @dataclass(frozen=True)
-class Source:
+class SpecText:
     """The text that a spec came from."""
 
     file: str
@@ -95,17 +94,3 @@ class Source:
         return Diagnostic(
             mistake.reason, mistake.hint, self.file, line, column, width, text, severity
         )
-
-
-def suggest(word: str, known: Iterable[str]) -> str:
-    """A hint naming the closest known word, or nothing."""
-    choices = sorted(known)
-    # Two swapped letters are too much of a short word for difflib.
-    close = [choice for choice in choices if choice != word and sorted(choice) == sorted(word)]
-    close = close or difflib.get_close_matches(word[:50], choices, n=1, cutoff=0.7)
-    return f"did you mean `{close[0]}`?" if close else ""
-
-
-def listing(items: Sequence[str], last: str = "or") -> str:
-    """``a, b or c``."""
-    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)

@@ -1,7 +1,7 @@
 """The base of every part of a Graph."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -16,3 +16,19 @@ class Frozen(BaseModel):
         """A changed copy. Unlike pydantic's own, it is validated and keeps no stale cache."""
         fields = {name: getattr(self, name) for name in type(self).model_fields}
         return type(self)(**{**fields, **(update or {})})
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """A pickle's cached values may be another release's, and it may lack newer fields."""
+        stored = state["__dict__"]
+        fields = {
+            name: stored[name] if name in stored else info.get_default(call_default_factory=True)
+            for name, info in type(self).model_fields.items()
+        }
+        super().__setstate__({**state, "__dict__": fields})
+
+
+Changed = TypeVar("Changed", bound=BaseModel)
+
+
+def changed(value: Changed, **fields: Any) -> Changed:
+    return value.model_copy(update=fields)

@@ -4,31 +4,38 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from .. import hooks
 from ..errors import SightwordError
+from ..wording import listing
 from . import limits
 from .describe.names import Column, Sentence, describe
-from .describe.whole_spec import print_spec
-from .diagnostics import Diagnostic, Mistake, Source, Span, SpecError, listing
-from .frozen import Frozen
+from .describe.whole_spec import spec_lines
+from .diagnostics import Diagnostic, Mistake, Span, SpecError, SpecText
+from .frozen import Frozen, changed
 from .heads import HEADS, HeadSpec, Prototypes
-from .kinds.calls import library_of, unfold
+from .kinds.calls import unfold
 from .kinds.checks import check_definitions
+from .kinds.definition_text import definition_text
+from .kinds.expression import Definition
+from .kinds.library import Kind, Library, is_recognised, library_of
+from .kinds.version1 import read_definition
 from .layers import Detector, Layer
 from .nodes import Node, Ref, leaves, walk
+from .settings import adapter
 
-VERSION = 1
+VERSION = 2
 
 
 class Origin(NamedTuple):
     """Where a compiled Graph came from. It is outside equality, the hash and JSON."""
 
-    source: Source
+    source: SpecText
     places: dict[tuple[int, int], Span]
     """By the indices of layer and detector; implied sentences have none."""
 
@@ -44,11 +51,27 @@ class Graph(Frozen):
     True
     """
 
-    version: Literal[1] = 1
-    definitions: tuple[str, ...] = ()
-    """The user's ``define`` lines, in order of name."""
+    version: Literal[2] = 2
+    kinds: tuple[Definition, ...] = ()
+    """The user's definitions in order of name, then any of the prelude's that are in use."""
     layers: Annotated[tuple[Layer, ...], Field(min_length=1, max_length=limits.LAYERS)]
     head: HeadSpec = Field(default_factory=Prototypes)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, fields: Any) -> Any:
+        """Version 1 had the kinds as text, in ``definitions``."""
+        if not isinstance(fields, dict):
+            return fields
+        fields = fields | {"version": VERSION} if fields.get("version") == 1 else dict(fields)
+        if "definitions" in fields:
+            texts = adapter(tuple[str, ...]).validate_python(fields.pop("definitions"))
+            fields["kinds"] = tuple(map(read_definition, texts))
+        return fields
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        super().__setstate__({**state, "__dict__": self._migrate(state["__dict__"])})  # type: ignore[operator]
+        self.__dict__["origin"] = state["__dict__"].get("origin")
 
     @model_validator(mode="after")
     def _verify(self) -> Self:
@@ -60,9 +83,9 @@ class Graph(Frozen):
             raise ValueError("every layer is hidden, so the head would see nothing")
         if self.dimensions > limits.DIMENSIONS:
             raise ValueError(f"a spec may have at most {limits.DIMENSIONS:,} dimensions")
-        library = library_of(self.definitions)
+        library = library_of(self.kinds)
         named = [d.name for layer in self.layers for d in layer.detectors if d.name]
-        if len({*named, *library.own}) < len(named) + len(self.definitions):
+        if len({*named, *library.own}) < len(named) + sum(not d.builtin for d in self.kinds):
             raise ValueError("two sentences or definitions have the same name")
         for mistake in check_definitions(library, set(named), set()):
             raise ValueError(mistake.reason)
@@ -70,22 +93,14 @@ class Graph(Frozen):
         for layer in self.layers:
             for detector in layer.detectors:
                 _verify_references(detector.node, layer, cells, named)
-                self._verify_call(detector, cells)
+                _verify_call(detector, library, cells)
             cells |= {d.name: layer.cell for d in layer.detectors if d.name}
         return self
 
-    def _verify_call(self, detector: Detector, below: dict[str, int]) -> None:
-        if detector.call is None:
-            return
-        library = library_of(self.definitions)
-        if detector.call.kind not in library.own:
-            raise ValueError(f"there is no definition of `{detector.call.kind}`")
-        try:
-            agrees = unfold(detector.call, library, below)[0] == detector.node
-        except (Mistake, ValueError, ArithmeticError, TypeError):
-            agrees = False
-        if not agrees:
-            raise ValueError(f"a use of `{detector.call.kind}` does not match its definition")
+    @cached_property
+    def definitions(self) -> tuple[str, ...]:
+        """The user's ``define`` lines, in order of name."""
+        return tuple(definition_text(kind) for kind in self.kinds if not kind.builtin)
 
     @cached_property
     def dimensions(self) -> int:
@@ -95,7 +110,7 @@ class Graph(Frozen):
     @cached_property
     def sentences(self) -> tuple[Sentence, ...]:
         """Every detector of every layer, with its name, text and English."""
-        return describe(self.layers, self.definitions)
+        return describe(self.layers, library_of(self.kinds))
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
@@ -116,7 +131,9 @@ class Graph(Frozen):
     @cached_property
     def content_hash(self) -> str:
         """SHA-256 of the content. Defaults are left out, so new settings change no old hash."""
-        return hashlib.sha256(json.dumps(_essence(self), sort_keys=True).encode()).hexdigest()
+        content = {"layers": _essence(self.layers), "head": _essence(self.head)}
+        content |= {"definitions": [*map(definition_text, self.kinds)]} if self.kinds else {}
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
     @cached_property
     def origin(self) -> Origin | None:
@@ -125,7 +142,8 @@ class Graph(Frozen):
 
     def to_spec(self) -> str:
         """Canonical text, which compiles to an equal Graph."""
-        return print_spec(self.sentences, self.definitions, self.head)
+        lines = spec_lines(self.sentences, self.definitions, self.head)
+        return "".join(f"{line}\n" for line, _ in lines)
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=1)
@@ -159,9 +177,9 @@ class Graph(Frozen):
             if head not in HEADS:
                 raise SightwordError(f"there is no head `{head}`; use {listing(list(HEADS))}")
             head = self.head if head == self.head.kind else HEADS[head]()
-        changed = self.model_copy(update={"head": head})
-        changed.__dict__["origin"] = self.origin
-        return changed
+        graph = changed(self, head=head)
+        graph.__dict__["origin"] = self.origin
+        return graph
 
     def extend(self, candidates: Iterable[object], *, layer: str | None = None) -> Graph:
         """A new Graph with more sentences: candidates of a vocabulary, or text.
@@ -173,9 +191,8 @@ class Graph(Frozen):
         >>> sw.compile_spec("junction 0 90").extend(["bend 30"]).sentences[-1].name
         'shapes/bend 30'
         """
-        from ..compiler.extension import extend
-
-        return extend(self, [str(candidate) for candidate in candidates], layer)
+        extended: Graph = hooks.extend(self, [str(each) for each in candidates], layer)
+        return extended
 
     @cached_property
     def smallest_image(self) -> tuple[int, int]:
@@ -192,8 +209,8 @@ class Graph(Frozen):
         if height >= least[0] and width >= least[1]:
             return
         side = 0 if height < least[0] else 1
-        position, layer, pooling = next(
-            ((i, j), layer, detector.pooling)
+        position, layer, detector = next(
+            ((i, j), layer, detector)
             for i, layer in enumerate(self.layers)
             for j, detector in enumerate(layer.detectors)
             if not layer.hidden and layer.smallest_image(detector)[side] == least[side]
@@ -201,18 +218,18 @@ class Graph(Frozen):
         reason = (
             f"the images are {height}×{width}, but this spec needs at least {least[0]}×{least[1]}"
         )
+        pooling = detector.pooling
         hint = (
             f"layer `{layer.name}` has cell={layer.cell}, crop={pooling.crop} and a "
             f"{pooling.grid[0]}×{pooling.grid[1]} grid; lower one of them or use larger images"
         )
-        origin = self.origin
-        if origin is None:
-            from ..compiler.spec_files import compile_spec
-
-            origin = compile_spec(self.to_spec()).origin
-            assert origin is not None
-        place = origin.places.get(position, Span())
-        raise SpecError([origin.source.diagnose(Mistake(place, reason, hint))])
+        if self.origin:
+            source, place = self.origin.source, self.origin.places.get(position, Span())
+        else:
+            lines, said = zip(*spec_lines(self.sentences, self.definitions, self.head), strict=True)
+            at = next(n for n, own in enumerate(said) if any(s.detector is detector for s in own))
+            source, place = SpecText("<spec>", lines), Span(at + 1, 3, len(lines[at]) - 2)
+        raise SpecError([source.diagnose(Mistake(place, reason, hint))])
 
     def __repr__(self) -> str:
         layers = ", ".join(f"{layer.name}: {len(layer.detectors)}" for layer in self.layers)
@@ -222,11 +239,20 @@ class Graph(Frozen):
         return self.to_spec()
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        import importlib
+        return hooks.draw(self)._repr_mimebundle_(**options)
 
-        # Drawing belongs to the views; the public name is the one way up to it.
-        drawing = importlib.import_module("sightword").draw_graph(self)
-        return drawing._repr_mimebundle_(**options)
+
+def _verify_call(detector: Detector, library: Library, below: Collection[str]) -> None:
+    if (call := detector.call) is None:
+        return
+    if not isinstance(kind := library.find(call.kind), Kind) or is_recognised(kind):
+        raise ValueError(f"there is no definition of `{call.kind}`")
+    try:
+        agrees = unfold(call, library, below)[0] == detector.node
+    except (Mistake, ValueError, ArithmeticError, TypeError):
+        agrees = False
+    if not agrees:
+        raise ValueError(f"a use of `{call.kind}` does not match its definition")
 
 
 def _verify_references(node: Node, layer: Layer, cells: dict[str, int], named: list[str]) -> None:

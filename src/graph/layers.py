@@ -1,18 +1,28 @@
 """Layers and their detectors."""
 
+from collections.abc import Iterable
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from .frozen import Frozen
-from .kinds.library import Call
-from .nodes import Label, LayerName, Node
+from .nodes import Node
 from .pooling import Pooling
 from .settings import Cell, Normalise
+from .spelling import Label, LayerName
 
 Wording = Annotated[
     str, Field(max_length=1000), AfterValidator(lambda text: " ".join(text.split()))
 ]
+
+
+class Call(Frozen):
+    """One use of a kind. It holds only the options that change the result."""
+
+    kind: str
+    arguments: tuple[float, ...] = ()
+    parameters: tuple[tuple[str, float], ...] = ()
+    style: tuple[tuple[str, int | float | str], ...] = ()
 
 
 class Detector(Frozen):
@@ -25,7 +35,7 @@ class Detector(Frozen):
     says: Wording | None = None
     """The author's own English."""
     call: Call | None = None
-    """Set when the sentence is one use of a kind that the user defined."""
+    """Set when the sentence is one use of a kind, unless its node tells that (``recognise``)."""
 
 
 class Layer(Frozen):
@@ -53,3 +63,7 @@ class Layer(Frozen):
         rows, columns = detector.pooling.grid
         margin = 2 * detector.pooling.crop
         return (rows + margin) * self.cell, (columns + margin) * self.cell
+
+
+def named_in(layers: Iterable[Layer]) -> dict[str, Detector]:
+    return {d.name: d for layer in layers for d in layer.detectors if d.name}

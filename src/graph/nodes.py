@@ -8,36 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from ..compiler.syntax.lexing import fold
-from ..compiler.syntax.statements import KEYWORDS
 from . import limits
 from .frozen import Frozen
 from .settings import STYLE, AndForm, Contrast, Exponent, Orientations, Scale, Strength, Values
+from .spelling import Label
 from .words import WORDS, snap
 
-
-def _check_name(name: str) -> str:
-    if name in KEYWORDS:
-        raise ValueError(f"`{name}` is a keyword, so it cannot be a name")
-    if not name.replace("_", "a").isalnum() or name != fold(name):
-        raise ValueError(f"`{name}` cannot be a name; use lower-case letters, digits and `_`")
-    if name[0].isdecimal() and not (name.isascii() and name.isdigit()):
-        raise ValueError(f"`{name}` cannot be a name, since it starts with a digit")
-    return name
-
-
-def _check_label(name: str) -> str:
-    if name[0].isdecimal():
-        raise ValueError(f"`{name}` cannot be a name, since it starts with a digit")
-    return name
-
-
-LayerName = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_check_name)]
-Label = Annotated[LayerName, AfterValidator(_check_label)]
 Offset = Annotated[
     float, Field(ge=-limits.OFFSET, le=limits.OFFSET), AfterValidator(lambda x: round(x, 6) + 0.0)
 ]
@@ -47,6 +27,11 @@ class _Node(Frozen):
     @property
     def children(self) -> tuple[Node, ...]:
         return ()
+
+    @property
+    def style(self) -> Values:
+        """The settings that this one node depends on."""
+        return {}
 
     @cached_property
     def extent(self) -> tuple[int, int]:
@@ -157,6 +142,10 @@ class And(_Node):
     def children(self) -> tuple[Node, ...]:
         return self.terms
 
+    @property
+    def style(self) -> Values:
+        return {"and": self.form}
+
     @cached_property
     def key(self) -> tuple[Any, ...]:
         return 2, self.form, tuple(term.key for term in self.terms)
@@ -198,12 +187,25 @@ class Unless(_Node):
     def children(self) -> tuple[Node, ...]:
         return self.term, self.veto
 
+    @property
+    def style(self) -> Values:
+        return {"k": self.k}
+
     @cached_property
     def key(self) -> tuple[Any, ...]:
         return 4, self.k, self.term.key, self.veto.key
 
 
 Node = Annotated[Word | Ref | Shift | And | Or | Unless, Field(discriminator="op")]
+Leaf = Word | Ref
+
+
+class Placed(NamedTuple):
+    """A word or reference, and the offset at which a sentence reads it."""
+
+    leaf: Leaf
+    dx: float = 0.0
+    dy: float = 0.0
 
 
 def word(name: str, value: float | None, style: Values) -> Word:
@@ -211,7 +213,7 @@ def word(name: str, value: float | None, style: Values) -> Word:
     return Word(name=name, value=value, **{key: style[key] for key in WORDS[name].settings})
 
 
-def shifted(source: Word | Ref, dx: float, dy: float) -> Node:
+def shifted(source: Leaf, dx: float, dy: float) -> Node:
     return Shift(source=source, dx=dx, dy=dy) if round(dx, 6) or round(dy, 6) else source
 
 
@@ -232,12 +234,11 @@ def walk(node: Node) -> Iterator[Node]:
     yield node
 
 
-def leaves(node: Node) -> Iterator[tuple[Word | Ref, float, float]]:
-    """Each word or reference of a tree, with its offset."""
+def leaves(node: Node) -> Iterator[Placed]:
     if isinstance(node, Word | Ref):
-        yield node, 0.0, 0.0
+        yield Placed(node)
     elif isinstance(node, Shift):
-        yield node.source, node.dx, node.dy
+        yield Placed(node.source, node.dx, node.dy)
     else:
         for child in node.children:
             yield from leaves(child)

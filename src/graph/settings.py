@@ -1,14 +1,10 @@
-"""The built-in settings: their ranges and defaults, and reading one from a spec."""
+"""The built-in settings, with their ranges and defaults."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, TypeAdapter, ValidationError
-
-from ..compiler.syntax import statements as s
-from .diagnostics import Mistake, listing, suggest
-from .kinds.values import Variables, evaluate, show
+from pydantic import Field, TypeAdapter
 
 AndForm = Literal["min", "geomean", "product"]
 Strength = Annotated[float, Field(gt=0, le=1000)]
@@ -61,60 +57,3 @@ def default_grid(layer: int) -> tuple[int, int]:
 @cache
 def adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
-
-
-def read(setting: s.Setting, kind: Any, variables: Variables) -> Any:
-    """The value of a setting of the given type, or a Mistake that says what it may be."""
-    key, value = setting.key.text, setting.value
-    written: list[Any]
-    if isinstance(value, s.Size):
-        written = (
-            [value.rows, value.columns] if key == "grid" else [f"{value.rows}x{value.columns}"]
-        )
-    elif isinstance(value, s.Name) and value.text not in variables and kind is not float:
-        written = [value.text]
-    else:
-        written = [evaluate(value, variables)]
-    checker = adapter(kind)
-    try:
-        checked = [checker.validate_python(part) for part in written]
-    except ValidationError:
-        schema = checker.json_schema()
-        found = "x".join(map(show, written))
-        reason = f"`{key}` cannot be {found}; it must be {listing(_allowed(schema))}"
-        raise Mistake(
-            value.span, reason, suggest(found, map(str, schema.get("enum", ())))
-        ) from None
-    return (checked[0], checked[-1]) if key == "grid" and kind is not float else checked[0]
-
-
-def _allowed(schema: Values) -> list[str]:
-    if "anyOf" in schema:
-        return [text for part in schema["anyOf"] for text in _allowed(part)]
-    if "enum" in schema or "const" in schema:
-        return [str(choice) for choice in schema.get("enum") or [schema["const"]]]
-    if schema["type"] not in ("integer", "number"):
-        return ["yes", "no"] if schema["type"] == "boolean" else []
-    words = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "up to"}
-    bounds = [f"{word} {show(schema[key])}" for key, word in words.items() if key in schema]
-    return [" ".join(["a whole number" if schema["type"] == "integer" else "a number", *bounds])]
-
-
-class Chosen(dict[str, Any]):
-    """Settings given together, none of them twice with different values."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.places: dict[str, s.Name] = {}
-
-    def put(self, key: s.Name, value: Any) -> None:
-        if self.setdefault(key.text, value) != value:
-            first = f"{show(self[key.text])} (line {self.places[key.text].span.line})"
-            raise Mistake(key.span, f"`{key.text}` is set twice, to {first} and to {show(value)}")
-        self.places.setdefault(key.text, key)
-
-
-def unknown(key: s.Name, known: Iterable[str], owner: str = "") -> Mistake:
-    choices = sorted(set(known))
-    hint = suggest(key.text, choices) or f"the settings are {listing(choices, 'and')}"
-    return Mistake(key.span, f"{owner or 'there is'} no setting `{key.text}`", hint)

@@ -1,5 +1,6 @@
 """The first words: what can be said about pixels. The runtime holds their arithmetic."""
 
+import math
 from typing import Literal, NamedTuple
 
 Domain = Literal["orientation", "direction", "level"]
@@ -67,3 +68,10 @@ def snap(value: float, domain: Domain, orientations: int) -> float | None:
     if abs(wrapped - index * step) > 0.06:
         return None
     return round(index * step, 4) % PERIODS[domain]
+
+
+def displacement(kind: str, angle: float, distance: float) -> tuple[float, float]:
+    """``dx, dy`` of a move along or across an angle. x runs right and y runs down."""
+    sine, cosine = math.sin(math.radians(angle)), math.cos(math.radians(angle))
+    dx, dy = (-sine, cosine) if kind == "along" else (cosine, sine)
+    return dx * distance, dy * distance

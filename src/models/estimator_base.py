@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from ..compiler.spec_files import Spec
 from ..data.batches import ShapeOption
 from ..data.dataset import Dataset, Split
 from ..data.prepare.arrays import BLANK, Prepared, describe_flags, prepare_flagged, settle
@@ -21,15 +23,16 @@ _TOY_ROW = 36
 """Flat rows shorter than this are no pictures, but scikit-learn's own checks are made of them."""
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ImageEstimator(BaseEstimator):
-    """A subclass has the parameters ``shape`` and ``scale``.
-
-    ``fit`` calls ``_fit_images``, or ``_fit_dataset`` if it takes labels; the other methods
+    """``fit`` calls ``_fit_images``, or ``_fit_dataset`` if it takes labels; the other methods
     call ``_images``. Between them they keep ``preprocessing_`` and scikit-learn's attributes.
     """
 
-    shape: ShapeOption
-    scale: float | None
+    spec: Spec = field(kw_only=False)
+    shape: ShapeOption = None
+    scale: float | None = None
+    device: str = "cpu"
 
     def _fit_images(self, X: Any, graph: Graph) -> NDArray[Any]:
         """Settle the size and pixel scale on these images, and return them in the one form."""

@@ -1,5 +1,6 @@
 """A spec as a scikit-learn transformer or classifier."""
 
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -8,8 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
-from ..compiler.spec_files import Spec, as_graph
-from ..data.batches import ShapeOption
+from ..compiler.spec_files import as_graph
 from ..errors import DataError
 from ..runtime.extract import extract
 from . import fitting
@@ -29,19 +29,6 @@ class SpecTransformer(TransformerMixin, ImageEstimator):
     >>> transformer.transform(images).shape, len(transformer.get_feature_names_out())
     ((3, 359), 359)
     """
-
-    def __init__(
-        self,
-        spec: Spec,
-        *,
-        shape: ShapeOption = None,
-        scale: float | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.spec = spec
-        self.shape = shape
-        self.scale = scale
-        self.device = device
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._fit(X)
@@ -80,6 +67,7 @@ class SpecTransformer(TransformerMixin, ImageEstimator):
         return tags
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SpecClassifier(ClassifierMixin, ImageEstimator):
     """A spec's features under its own head, or under the kind that ``head`` names.
 
@@ -93,24 +81,9 @@ class SpecClassifier(ClassifierMixin, ImageEstimator):
     array([1, 4, 0])
     """
 
-    def __init__(
-        self,
-        spec: Spec,
-        *,
-        head: str | None = None,
-        class_weight: fitting.ClassWeight = None,
-        random_state: int | np.random.RandomState | None = 0,
-        shape: ShapeOption = None,
-        scale: float | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.spec = spec
-        self.head = head
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.shape = shape
-        self.scale = scale
-        self.device = device
+    head: str | None = None
+    class_weight: fitting.ClassWeight = None
+    random_state: int | np.random.RandomState | None = 0
 
     def fit(self, X: Any, y: Any) -> Self:
         graph = as_graph(self.spec)

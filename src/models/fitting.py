@@ -13,12 +13,13 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from ..compiler.spec_files import Spec, as_graph
-from ..data.readers.chunks import label_text, listed
+from ..data.readers.chunks import label_text
 from ..errors import DataError, SightwordError
 from ..graph.graph import Graph
 from ..graph.heads import HeadSpec
 from ..runtime.extract import Extractor
 from ..runtime.heads import Head, fit_head
+from ..wording import listed
 
 ClassWeight = str | Mapping[Any, float] | None
 

@@ -1,6 +1,7 @@
 """A fitted model: spec, preprocessing, head and class names."""
 
 import hashlib
+import json
 import os
 import warnings
 from collections import Counter
@@ -9,23 +10,25 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from pydantic import ValidationError
 
 from ..compiler.spec_files import Spec, as_graph
 from ..data.batches import Batch, read_batches
-from ..data.dataset import Dataset
-from ..data.load import load_data
+from ..data.load import Data, as_dataset
 from ..data.prepare.arrays import describe_flags
 from ..data.prepare.pixels import as_float, join
 from ..data.preprocessing import Preprocessing
-from ..data.readers.choose import Source
 from ..data.readers.chunks import label_text
 from ..errors import DataError, ModelError
+from ..graph.diagnostics import SpecError
+from ..graph.frozen import Frozen
 from ..graph.graph import Graph
 from ..runtime.extract import Extractor
-from ..runtime.heads import Head, PrototypeHead
+from ..runtime.heads import Head, PrototypeHead, restore_head
 from . import fitting
-from .container import Parts, read_model, write_model
+from .container import part_of, read_container, write_container
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,9 +101,10 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file, all or nothing."""
-        write_model(
-            path, Parts(self.graph, self.preprocessing, self.head, self.classes, self._seen)
-        )
+        graph, rule = self.graph.model_dump(mode="json"), self.preprocessing.model_dump()
+        record = json.dumps({"graph": graph, "preprocessing": rule, "classes": self.classes})
+        tensors = self.head.state_dict(prefix="head.") | {"seen": torch.tensor(self._seen)}
+        write_container(path, "model", record, tensors)
 
     def __repr__(self) -> str:
         return (
@@ -133,7 +137,7 @@ class Model:
 
 def fit_model(
     spec: Spec,
-    data: Dataset | Source,
+    data: Data,
     *,
     head: str | None = None,
     seed: int = 0,
@@ -146,7 +150,7 @@ def fit_model(
     """
     graph = as_graph(spec)
     fitting.check_device(device)
-    data = data if isinstance(data, Dataset) else load_data(data)
+    data = as_dataset(data)
     images, labels = data.train.images, data.train.targets
     graph = fitting.checked_graph(graph, head, images.shape[2:])
     weights = fitting.class_weights(class_weight, labels, data.classes)
@@ -174,4 +178,28 @@ def _hashes(images: NDArray[Any]) -> NDArray[np.int64]:
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Read a model file. Nothing in it is run, and it needs no other file."""
-    return Model(*read_model(path))
+    text, tensors = read_container(path, "model")
+    try:
+        record = _Record.model_validate_json(text)
+        graph = Graph.from_json(json.dumps(record.graph))
+        head, seen = restore_head(graph.head, part_of(tensors, "head.")), tensors.get("seen")
+        sizes = (graph.dimensions, len(record.classes), (2,))
+        if seen is None or (head.dimensions, head.n_classes, seen.shape[1:]) != sizes:
+            raise ModelError("its tensors do not fit its spec and classes")
+        return Model(graph, record.preprocessing, head, record.classes, seen.long().numpy())
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+    except SpecError as error:
+        cause = f"{error.diagnostics[0].file}: {error.diagnostics[0].reason}"
+    except ModelError as error:
+        cause = str(error)
+    raise ModelError(f"{path} cannot be read ({cause}); a newer Sightword may have written it")
+
+
+class _Record(Frozen):
+    """What a model file holds beside its tensors."""
+
+    graph: dict[str, Any]
+    preprocessing: Preprocessing
+    classes: tuple[str, ...]

@@ -1,63 +1,128 @@
-"""What was asked to be scored: specs and models, opened and named."""
+"""Whatever a user may name, opened: a spec, a model, a baseline, a search or a torch module."""
 
-import os
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
-from ..compiler.spec_files import Spec, as_graph, bundled, find_specs
-from ..errors import SightwordError
+from pydantic import BaseModel
+from torch import nn
+
+from ..compiler.spec_files import Spec, as_graph, as_path, bundled, find_specs, locate, read_spec
+from ..data.preprocessing import Preprocessing
+from ..errors import ModelError, SightwordError
 from ..graph.diagnostics import Diagnostic, SpecError
 from ..graph.graph import Graph
-from .container import is_model_file
+from ..runtime.network import Network
+from ..wording import listing
+from .baselines.baseline import Baseline, load_baseline
+from .container import format_of
 from .model import Model, load_model
 
 Entry = Spec | Model
-Named = list[tuple[str, Graph | Model]]
+_NOUNS: dict[type, str] = {
+    Graph: "a spec",
+    Model: "a fitted model",
+    Baseline: "a trained baseline",
+    nn.Module: "a torch module",
+}
 
 
-def gather(specs: Entry | Iterable[Entry] | Mapping[str, Entry]) -> Named:
-    """Compile or load everything, and report the mistakes of all the specs together."""
-    if isinstance(specs, str | os.PathLike | Graph | Model):
-        specs = [specs]
-    given = list(specs.items()) if isinstance(specs, Mapping) else [("", each) for each in specs]
-    if not given:
-        raise SightwordError("there are no specs to score")
-    named: Named = []
+class Opened(NamedTuple):
+    item: Any
+    name: str
+    """Its path, or the name that it was given; empty if it has neither."""
+    search: Any = None
+    """The result or folder of the search that found it."""
+
+
+def open_one(source: Any, *wanted: type) -> Opened:
+    """The thing itself, its file, or a spec's text; refused unless it is of a ``wanted`` type.
+
+    A fitted SpecClassifier stands for its model, and a search for its winner.
+    """
+    opened = _open(source)
+    if isinstance(opened.item, Network) and nn.Module not in wanted:
+        return opened._replace(item=opened.item.graph)
+    if not isinstance(opened.item, wanted):
+        nouns = (noun for kind, noun in _NOUNS.items() if isinstance(opened.item, kind))
+        found = next(nouns, f"a {type(opened.item).__name__}")
+        needed = listing([_NOUNS[kind] for kind in wanted])
+        raise ModelError(f"{opened.name or 'this'} is {found}, not {needed}")
+    return opened
+
+
+def _open(source: Any) -> Opened:
+    if isinstance(source, tuple(_NOUNS)):
+        return Opened(source, "")
+    if hasattr(source, "fit") and hasattr(source, "predict"):
+        if not isinstance(model := getattr(source, "model_", None), Model):
+            raise ModelError(f"this {type(source).__name__} is not a fitted SpecClassifier")
+        return Opened(model, "")
+    if isinstance(graph := getattr(source, "graph", None), Graph):
+        return Opened(graph, "", source)
+    if (path := as_path(source)) is None:
+        return Opened(as_graph(source) if isinstance(source, str) else source, "")
+    path = locate(path)
+    if (path / "run.json").exists():
+        if not (path / "best.sight").exists():
+            raise SightwordError(f"the search in {path} has not finished; run its command again")
+        return Opened(read_spec(path / "best.sight"), str(path), path)
+    if path.is_dir():
+        raise SightwordError(f"{path} is not a search folder; name one spec in it")
+    if path.is_file() and (format := format_of(path)) is not None:
+        load = load_baseline if format == "sightword-baseline" else load_model
+        return Opened(load(path), str(path))
+    # A bundled spec goes by its short name, not by where the package is installed.
+    short = f"{path.parent.name}/{path.stem}"
+    return Opened(read_spec(path), short if bundled().get(short) == path else str(path))
+
+
+def open_all(sources: Any, *wanted: type) -> list[tuple[str, Any]]:
+    """One source or several, by name. The mistakes of all the specs are reported together.
+
+    A folder stands for its specs. Names are given in a mapping, or as ``(name, source)`` pairs.
+    """
+    if isinstance(sources, Mapping) and not hasattr(sources, "graph"):
+        sources = list(sources.items())
+    elif isinstance(sources, (str, BaseModel, *_NOUNS)) or not isinstance(sources, Iterable):
+        sources = [sources]
+    found: list[tuple[str, Any]] = []
     mistakes: list[Diagnostic] = []
-    for number, (name, entry) in enumerate(given, 1):
+
+    @contextmanager
+    def noting() -> Iterator[None]:
         try:
-            found = _find(entry)
+            yield
         except SpecError as error:
-            mistakes += error.diagnostics
-            continue
-        for each in found:
-            own = _shown(each) if isinstance(each, Path) else f"spec {number}"
-            try:
-                named.append((name if name and len(found) == 1 else own, open_entry(each)))
-            except SpecError as error:
-                mistakes += error.diagnostics
+            mistakes.extend(error.diagnostics)
+
+    for number, entry in enumerate(sources, 1):
+        given, source = entry if isinstance(entry, tuple) and len(entry) == 2 else ("", entry)
+        with noting():
+            parts = find_specs([path]) if (path := as_path(source)) else [source]
+            for part in parts:
+                with noting():
+                    item, name, _ = open_one(part, *wanted)
+                    name = str(given) if given and len(parts) == 1 else name
+                    own = f"baseline {item.kind}" if isinstance(item, Baseline) else None
+                    found.append((name or own or f"spec {number}", item))
     if mistakes:
         raise SpecError(mistakes)
-    return named
+    return found
 
 
-def _find(entry: Entry) -> list[Entry]:
-    if isinstance(entry, str):
-        # os.path, since Path.exists raises on a spec's text that is too long for a file name.
-        on_disk = entry and os.path.exists(entry)  # noqa: PTH110
-        is_path = entry.lower().endswith(".sight") and not {"\n", "#"} & set(entry)
-        entry = Path(entry) if on_disk or is_path or entry in bundled() else entry
-    return list(find_specs([entry])) if isinstance(entry, os.PathLike) else [entry]
+def graph_of(subject: Graph | Model) -> Graph:
+    return subject.graph if isinstance(subject, Model) else subject
 
 
-def open_entry(entry: Entry) -> Graph | Model:
-    """A model if the entry is one or names one's file, and otherwise a compiled spec."""
-    if isinstance(entry, Path) and is_model_file(entry):
-        return load_model(entry)
-    return entry if isinstance(entry, Model) else as_graph(entry)
+def model_of(subject: object) -> Model | None:
+    return subject if isinstance(subject, Model) else None
 
 
-def _shown(path: Path) -> str:
-    """A bundled spec goes by its short name, not by where the package is installed."""
-    short = f"{path.parent.name}/{path.stem}"
-    return short if bundled().get(short) == path else str(path)
+def rule_of(subject: Graph | Model) -> Preprocessing | None:
+    return subject.preprocessing if isinstance(subject, Model) else None
+
+
+def open_subject(source: Entry) -> Graph | Model:
+    subject: Graph | Model = open_one(source, Graph, Model).item
+    return subject

@@ -7,24 +7,23 @@ from typing import Any
 
 from ..compiler.formatting import format_spec
 from ..data.dataset import Dataset
-from ..data.load import load_data
+from ..data.load import Data, load_data
 from ..data.prepare.arrays import settle
 from ..data.preprocessing import Preprocessing
-from ..data.readers.choose import Source
 
 COLOURS = ("redder", "greener", "yellower", "bluer")
 SMALL_SIDE = 40  # Up to here an image is mostly one centred object, so fine regions pay.
 
 
-def starter_spec(data: Dataset | Source | Any) -> str:
+def starter_spec(data: Data | Any) -> str:
     """The text of a commented spec that suits the size and colour of some images.
 
-    ``data`` is a Dataset, a path or name that ``load_data`` reads, or an array of images.
+    ``data`` is a Dataset, anything that ``load_data`` reads, or an array of images.
 
     >>> print(starter_spec("digits").splitlines()[0])
     # A starter spec for 8×8 grey images.
     """
-    if isinstance(data, str | os.PathLike):
+    if isinstance(data, str | os.PathLike | tuple):
         data = load_data(data)
     return starter_for(data.preprocessing if isinstance(data, Dataset) else settle(data))
 

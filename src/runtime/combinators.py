@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from typing import assert_never
 
 import torch
 from torch import Tensor
@@ -16,6 +17,17 @@ def raised(values: Tensor, power: float) -> Tensor:
         return values
     safe = values.clamp(min=TINY)
     return (safe.sqrt() if power == 0.5 else safe**power) * (values > TINY)
+
+
+def in_whole_blocks(rows: Tensor) -> Tensor:
+    """The rows, then some padding.
+
+    torch rounds the rows that are left over after its last block in another way, which would make
+    an image's features depend on its place in the batch. A large batch is left as it is.
+    """
+    if torch.compiler.is_compiling() or rows.numel() > 2**16:
+        return rows
+    return torch.cat([rows, rows.new_ones(-len(rows) % 192, *rows.shape[1:])])
 
 
 def combine(step: Step, inputs: Sequence[Tensor]) -> Tensor:
@@ -36,7 +48,9 @@ def combine(step: Step, inputs: Sequence[Tensor]) -> Tensor:
             return functools.reduce(torch.mul, (raised(term, 1 / len(inputs)) for term in inputs))
         case "unless":
             return torch.sub(inputs[0], inputs[1], alpha=step.values[0]).relu()
-    raise NotImplementedError(step.operation)
+        case "word":
+            raise AssertionError("a word is measured, not combined")
+    assert_never(step.operation)
 
 
 def _coarsen(maps: Tensor, factor: int) -> Tensor:

@@ -8,13 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import DataError, SightwordError
+from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..graph.nodes import Node
 from ..graph.pooling import Pooling
 from .combinators import combine
 from .plan import LUMA, NORM_EPSILON, Output, Plan, cells
 from .pooling import pool
-from .words import Picture, measure
+from .words import Toned, measure
 
 _CPU_FLOATS = 2_000_000
 _GPU_FLOATS = 200_000_000
@@ -93,13 +94,13 @@ class Network(nn.Module):
 
     def _run(self, plan: Plan, groups: list[list[int]], images: Tensor) -> "_Maps":
         made = _Maps()
-        pictures: dict[tuple[int, float], Picture] = {}
+        pictures: dict[tuple[int, float], Toned] = {}
         for group in groups:
             steps = [plan.steps[slot] for slot in group]
             if words := [step.word for step in steps if step.word]:
                 tone = words[0].scale, words[0].gamma
                 if tone not in pictures:
-                    pictures[tone] = Picture(images, self.luma.to(images), *tone)
+                    pictures[tone] = Toned(images, self.luma.to(images), *tone)
                 made.put(group, measure(pictures[tone], words))
             else:
                 inputs = zip(*(step.inputs for step in steps), strict=True)
@@ -173,7 +174,7 @@ def _like_outputs(plan: Plan) -> list[tuple[Pooling, list[Output]]]:
     """The outputs in groups that are pooled alike, before any region is dropped."""
     groups: dict[tuple[Pooling, int], list[Output]] = defaultdict(list)
     for output in plan.outputs:
-        whole = output.pooling.model_copy(update={"regions": None})
+        whole = changed(output.pooling, regions=None)
         groups[whole, plan.steps[output.slot].cell].append(output)
     return [(pooling, outputs) for (pooling, _), outputs in groups.items()]
 

@@ -3,14 +3,15 @@
 import math
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..graph.graph import Graph
-from ..graph.nodes import Node, Ref, Word
+from ..graph.nodes import And, Node, Or, Ref, Shift, Unless, Word
 from ..graph.pooling import Pooling
+from ..graph.settings import PoolKind
 
 Operation = Literal["word", "coarsen", "shift", "min", "geomean", "product", "or", "unless"]
 
@@ -73,18 +74,22 @@ class Plan:
 
     def add(self, node: Node, cell: int) -> int:
         """The slot of a node's map in cells of the given size."""
-        # The search plans thousands of graphs, and pydantic's isinstance and == are slow.
-        if node.op == "word" or node.op == "ref":
-            key = node.key, cell
-            if key not in self._leaves:
-                self._leaves[key] = self._add_leaf(node, cell)
-            return self._leaves[key]
         inputs = tuple([self.add(child, cell) for child in node.children])
-        if node.op == "shift":
-            return self._slot(Step("shift", cell, inputs, (node.dx, node.dy)))
-        if node.op == "unless":
-            return self._slot(Step("unless", cell, inputs, (node.k,)))
-        return self._slot(Step(node.form if node.op == "and" else "or", cell, inputs))
+        match node:
+            case Word() | Ref():
+                key = node.key, cell  # The search plans thousands of graphs, and == is slow.
+                if key not in self._leaves:
+                    self._leaves[key] = self._add_leaf(node, cell)
+                return self._leaves[key]
+            case Shift():
+                return self._slot(Step("shift", cell, inputs, (node.dx, node.dy)))
+            case And():
+                return self._slot(Step(node.form, cell, inputs))
+            case Or():
+                return self._slot(Step("or", cell, inputs))
+            case Unless():
+                return self._slot(Step("unless", cell, inputs, (node.k,)))
+        assert_never(node)
 
     def _add_leaf(self, node: Word | Ref, cell: int) -> int:
         if node.op == "ref":
@@ -125,7 +130,7 @@ def taps(dx: float, dy: float) -> list[tuple[int, int, float]]:
 
 
 @lru_cache(maxsize=1024)
-def region_weights(size: int, regions: int, pool: str, overlap: float) -> NDArray[np.float64]:
+def region_weights(size: int, regions: int, pool: PoolKind, overlap: float) -> NDArray[np.float64]:
     """``(regions, size)``: how much each cell along one side counts in each region.
 
     Rows add up to 1. A cell that a region covers in part counts in part; ``max`` takes every
@@ -134,11 +139,14 @@ def region_weights(size: int, regions: int, pool: str, overlap: float) -> NDArra
     width = size / regions
     centres = (np.arange(regions)[:, None] + 0.5) * width
     starts = np.arange(size)
-    if pool == "smooth":
-        weights = 1 - np.abs(starts + 0.5 - centres) / ((1 + overlap) * width)
-    else:
-        half = (0.5 + overlap) * width
-        weights = np.minimum(starts + 1, centres + half) - np.maximum(starts, centres - half)
+    match pool:
+        case "smooth":
+            weights = 1 - np.abs(starts + 0.5 - centres) / ((1 + overlap) * width)
+        case "mean" | "max":
+            half = (0.5 + overlap) * width
+            weights = np.minimum(starts + 1, centres + half) - np.maximum(starts, centres - half)
+        case _:
+            assert_never(pool)
     weights = np.where(weights > 1e-9, weights, 0.0)
     normalised: NDArray[np.float64] = weights / weights.sum(axis=1, keepdims=True)
     normalised.flags.writeable = False

@@ -1,10 +1,12 @@
 """Maps to features."""
 
+from typing import assert_never
+
 import torch
 from torch import Tensor
 
 from ..graph.pooling import Pooling
-from .combinators import raised
+from .combinators import in_whole_blocks, raised
 from .plan import region_weights, region_windows
 
 
@@ -21,9 +23,13 @@ def pool(maps: Tensor, pooling: Pooling) -> Tensor:
 
 def _pool_last(maps: Tensor, regions: int, pooling: Pooling) -> Tensor:
     size = maps.shape[-1]
-    if pooling.pool == "max":
-        windows = region_windows(size, regions, pooling.overlap)
-        return torch.stack([maps[..., start:stop].amax(-1) for start, stop in windows], dim=-1)
-    weights = region_weights(size, regions, pooling.pool, pooling.overlap)
-    # Contiguous maps make this one large product instead of many tiny ones.
-    return maps.contiguous() @ torch.tensor(weights.T.copy(), dtype=maps.dtype, device=maps.device)
+    match pooling.pool:
+        case "max":
+            windows = region_windows(size, regions, pooling.overlap)
+            return torch.stack([maps[..., start:stop].amax(-1) for start, stop in windows], dim=-1)
+        case "mean" | "smooth":
+            weights = region_weights(size, regions, pooling.pool, pooling.overlap)
+            rows = maps.reshape(-1, size)  # One large product, instead of many tiny ones.
+            pooled = in_whole_blocks(rows) @ maps.new_tensor(weights.T.copy())
+            return pooled[: rows.shape[0]].unflatten(0, maps.shape[:-1])
+    assert_never(pooling.pool)

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..graph.kinds.values import displacement
 from ..graph.nodes import Word
-from .combinators import raised
+from ..graph.words import displacement
+from .combinators import in_whole_blocks, raised
 from .plan import taps
 
 MAGNITUDE_FLOOR = 1e-6
@@ -47,7 +47,7 @@ def _blurred(image: Tensor, scale: int) -> Tensor:
     return padded
 
 
-class Picture:
+class Toned:
     """Images at one scale and gamma, keeping the measurements that words share."""
 
     def __init__(self, images: Tensor, luma: Tensor, scale: int, gamma: float) -> None:
@@ -113,7 +113,10 @@ class Picture:
         def make() -> Tensor:
             flat = self.energy < 1e-24
             gx, gy = self.gradient
-            return torch.atan2(gy.masked_fill(flat, 0), gx.masked_fill(flat, 1))
+            y, x = (
+                in_whole_blocks(g.masked_fill(flat, n).flatten()) for n, g in enumerate((gy, gx))
+            )
+            return torch.atan2(y, x)[: gx.numel()].view_as(gx)
 
         return self._once("direction", make)
 
@@ -140,7 +143,7 @@ class Picture:
         )
 
 
-Measure = Callable[[Picture, Sequence[Word]], Tensor]
+Measure = Callable[[Toned, Sequence[Word]], Tensor]
 
 
 def _values(words: Sequence[Word], like: Tensor, unit: float) -> Tensor:
@@ -150,7 +153,7 @@ def _values(words: Sequence[Word], like: Tensor, unit: float) -> Tensor:
 def _binned(turns: int) -> Measure:
     """The gradient's length, shared between the two angles nearest its direction."""
 
-    def measure(picture: Picture, words: Sequence[Word]) -> Tensor:
+    def measure(picture: Toned, words: Sequence[Word]) -> Tensor:
         count = words[0].orientations
         half = count * turns / 2
         position = picture.direction * (count / math.pi)
@@ -183,19 +186,19 @@ def line_weights(angle: float) -> list[list[float]]:
 
 
 def _line(sign: int) -> Measure:
-    def measure(picture: Picture, words: Sequence[Word]) -> Tensor:
+    def measure(picture: Toned, words: Sequence[Word]) -> Tensor:
         weights = picture.steps.new_tensor([line_weights(word.value or 0.0) for word in words])
         return torch.einsum("wsk,knij->wsnij", sign * weights, picture.steps).amin(1).relu()
 
     return measure
 
 
-def _band(picture: Picture, words: Sequence[Word]) -> Tensor:
+def _band(picture: Toned, words: Sequence[Word]) -> Tensor:
     distance = (picture.grey - _values(words, picture.grey, 100)).abs()
     return (1 - distance / BAND_WIDTH).relu()
 
 
-def _texture(picture: Picture) -> Tensor:
+def _texture(picture: Toned) -> Tensor:
     """How far pixels poke above or below both neighbours, across and down, over a window."""
 
     def flicker(dx: int, dy: int) -> Tensor:
@@ -205,15 +208,15 @@ def _texture(picture: Picture) -> Tensor:
     return _box(flicker(1, 0) + flicker(0, 1), picture.scale)
 
 
-def _ink(picture: Picture) -> Tensor:
+def _ink(picture: Toned) -> Tensor:
     return (picture.grey / INK_LEVEL).clamp(0, 1)
 
 
-def _yellowness(picture: Picture) -> Tensor:
+def _yellowness(picture: Toned) -> Tensor:
     return (picture.channel(0) + picture.channel(1)) / 2 - picture.channel(2)
 
 
-def _single(measure: Callable[[Picture], Tensor]) -> Measure:
+def _single(measure: Callable[[Toned], Tensor]) -> Measure:
     return lambda picture, _: measure(picture).relu()[None]
 
 
@@ -240,7 +243,7 @@ _MEASURES: dict[str, Measure] = {
 }
 
 
-def measure(picture: Picture, words: Sequence[Word]) -> Tensor:
+def measure(picture: Toned, words: Sequence[Word]) -> Tensor:
     """The maps of words that differ only in their value."""
     first = words[0]
     maps = _MEASURES[first.name](picture, words)

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..graph.describe.whole_spec import print_spec
+from ..graph.describe.line import detector_line
+from ..graph.describe.whole_spec import spec_lines
+from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..graph.layers import Detector
 from ..models.scoring.compare import Progress, score_specs
 from ..models.scoring.metrics import measure, paired_interval
-from .evaluate.held_out import Bench
+from .evaluate.held_out import HeldOut
 from .frame import Frame
-from .propose.moves import Space
+from .propose.moves import Proposer
 from .result import Control, Point, SearchResult
 from .settings import Settings
 from .state import Milestone, State
-from .steps import describe
 
 RANDOM_VOCABULARIES = 5
 _EVIDENCE = 1.5
@@ -29,7 +30,7 @@ def _detectors(milestone: Milestone) -> list[Detector]:
     return [chosen.detector for chosen in milestone.chosen]
 
 
-def winner(state: State, bench: Bench, settings: Settings) -> Milestone:
+def winner(state: State, held_out: HeldOut, settings: Settings) -> Milestone:
     """The best milestone. With several seeds, the leaders are scored again under all of them."""
     first, *later = state.milestones
     credible = [m for m in later if m.evidence is None or m.evidence > _EVIDENCE]
@@ -38,8 +39,8 @@ def winner(state: State, bench: Bench, settings: Settings) -> Milestone:
         return ranked[0]
     rescored = []
     for milestone in dict.fromkeys([*ranked[:_RESCORED], *credible[-1:]]):
-        predictions = bench.predictions(state.frame.graph(_detectors(milestone)), settings.seeds)
-        rescored.append(milestone.model_copy(update={"score": bench.score(predictions)}))
+        predictions = held_out.predictions(state.frame.graph(_detectors(milestone)), settings.seeds)
+        rescored.append(changed(milestone, score=held_out.score(predictions)))
     return max(rescored, key=lambda m: (m.score, -len(m.chosen)))
 
 
@@ -53,16 +54,16 @@ def front(state: State) -> list[Milestone]:
     return points
 
 
-def random_twin(space: Space, detectors: list[Detector], random: Random) -> list[Detector]:
+def random_twin(proposer: Proposer, detectors: list[Detector], random: Random) -> list[Detector]:
     """As many random sentences, each with the pooling of one of these."""
     twins: list[Detector] = []
     for detector in detectors:
-        draws = (space.random_like(random, detector) for _ in range(1000))
+        draws = (proposer.random_like(random, detector) for _ in range(1000))
         twins += [twin for twin in [next((d for d in draws if d not in twins), None)] if twin]
     return twins
 
 
-def spec_text(frame: Frame, milestone: Milestone, bench: Bench, metric: str) -> str:
+def spec_text(frame: Frame, milestone: Milestone, held_out: HeldOut, metric: str) -> str:
     graph = frame.graph(_detectors(milestone))
     found = [sentence for sentence in graph.sentences if sentence.layer.name == frame.name]
     comments = {
@@ -70,42 +71,49 @@ def spec_text(frame: Frame, milestone: Milestone, bench: Bench, metric: str) -> 
         for sentence, chosen in zip(found, milestone.chosen, strict=True)
         if chosen.gain is not None
     }
-    held = f"{bench.folds}-fold cross-validated" if bench.folds else "Validation"
+    held = f"{held_out.folds}-fold cross-validated" if held_out.folds else "Validation"
     header = f"# Written by sightword search. {held} {metric}: {100 * milestone.score:.2f}%.\n"
     if comments:
         header += "# A gain is the share of the held-out loss that a sentence removed.\n"
-    return header + print_spec(graph.sentences, graph.definitions, graph.head, comments)
+    lines = spec_lines(graph.sentences, graph.definitions, graph.head, comments)
+    return header + "".join(f"{line}\n" for line, _ in lines)
 
 
 def conclude(
     base: Graph,
     data: Dataset,
     state: State,
-    bench: Bench,
-    space: Space,
+    held_out: HeldOut,
+    proposer: Proposer,
     settings: Settings,
     candidates: int,
     progress: Progress | None,
 ) -> tuple[SearchResult, dict[str, str]]:
     """The result, and the text of each spec file."""
-    best, frame = winner(state, bench, settings), state.frame
+    best, frame = winner(state, held_out, settings), state.frame
     detectors = _detectors(best)
     graph = frame.graph(detectors)
-    specs = {"best.sight": spec_text(frame, best, bench, settings.metric)}
+    specs = {"best.sight": spec_text(frame, best, held_out, settings.metric)}
     points = []
     for milestone in front(state):
-        count, dimensions = len(milestone.chosen), frame.graph(_detectors(milestone)).dimensions
-        file = f"front/{count:02}-sentences-{dimensions}-dimensions.sight"
-        specs[file] = spec_text(frame, milestone, bench, settings.metric)
+        count, own = len(milestone.chosen), frame.graph(_detectors(milestone))
+        file = f"front/{count:02}-sentences-{own.dimensions}-dimensions.sight"
+        specs[file] = spec_text(frame, milestone, held_out, settings.metric)
         points.append(
-            Point(sentences=count, dimensions=dimensions, score=milestone.score, file=file)
+            Point(
+                sentences=count,
+                dimensions=own.dimensions,
+                score=milestone.score,
+                file=file,
+                graph=own,
+            )
         )
-    bench.release()
+    held_out.release()
 
     options: dict[str, Any] = settings.model_dump(include={"metric", "class_weight"})
-    options |= {"device": bench.images.device, "progress": progress}
+    options |= {"device": held_out.images.device, "progress": progress}
     if not len(data.test):
-        options |= {"folds": bench.folds} if bench.folds else {"split": "validation"}
+        options |= {"folds": held_out.folds} if held_out.folds else {"split": "validation"}
     rivals = {"winner": graph, "base": base}
     if state.tuned and detectors:
         rivals["tuned base"] = frame.below
@@ -114,7 +122,7 @@ def conclude(
     if detectors:
         twins = {
             f"random {n + 1}": frame.graph(
-                random_twin(space, detectors, Random(f"{settings.seed} r{n}"))
+                random_twin(proposer, detectors, Random(f"{settings.seed} r{n}"))
             )
             for n in range(RANDOM_VOCABULARIES)
         }
@@ -137,10 +145,10 @@ def conclude(
         settings=settings.model_dump(mode="json"),
         complete=not state.steps_left(settings),
         candidates=candidates,
-        sentences=tuple(map(describe, detectors)),
+        sentences=tuple(map(detector_line, detectors)),
         tuned=state.tuned,
         validation=best.score,
-        folds=bench.folds,
+        folds=held_out.folds,
         split=ours.split,  # type: ignore[arg-type]
         images=ours.images,
         score=ours.value,

@@ -2,18 +2,15 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
-from ..compiler.spec_files import Spec, as_graph
-from ..data.batches import ShapeOption
+from ..compiler.spec_files import as_graph
 from ..models.estimators import SpecClassifier, seed_of
-from ..models.fitting import ClassWeight
 from ..models.model import fit_model
-from .run import search_spec
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SpecSearch(SpecClassifier):
     """Searches for sentences to add to ``spec``, then fits the winner on all the images.
 
@@ -28,38 +25,15 @@ class SpecSearch(SpecClassifier):
     1
     """
 
-    def __init__(
-        self,
-        spec: Spec,
-        *,
-        budget: int = 12,
-        candidates: int = 600,
-        metric: str = "accuracy",
-        options: Mapping[str, Any] | None = None,
-        out: str | os.PathLike[str] | None = None,
-        head: str | None = None,
-        class_weight: ClassWeight = None,
-        random_state: int | np.random.RandomState | None = 0,
-        shape: ShapeOption = None,
-        scale: float | None = None,
-        device: str = "cpu",
-    ) -> None:
-        super().__init__(
-            spec,
-            head=head,
-            class_weight=class_weight,
-            random_state=random_state,
-            shape=shape,
-            scale=scale,
-            device=device,
-        )
-        self.budget = budget
-        self.candidates = candidates
-        self.metric = metric
-        self.options = options
-        self.out = out
+    budget: int = 12
+    candidates: int = 600
+    metric: str = "accuracy"
+    options: Mapping[str, Any] | None = None
+    out: str | os.PathLike[str] | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
+        from .run import search_spec  # It loads the parser, which predicting does without.
+
         graph, seed = as_graph(self.spec), seed_of(self.random_state)
         data = self._fit_dataset(X, y, graph)
         shared = {name: getattr(self, name) for name in ("head", "class_weight", "device")}

@@ -3,29 +3,31 @@
 import csv
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TypeVar
 
 import filelock
 from pydantic import ValidationError
 
+from ..compiler.spec_files import read_spec
 from ..errors import SightwordError
 from ..files import csv_text, replacing, write_text
-from ..graph.frozen import Frozen
+from ..graph.diagnostics import SpecError
+from ..graph.frozen import Frozen, changed
 from ..graph.graph import Graph
-from .result import SearchResult
+from .result import Point, SearchResult
 from .settings import Settings
 from .state import Row, State
 
-VERSION = 1
+VERSION = 2
 _LOCK = ".lock"
 
 
 class Identity(Frozen):
     """``run.json``: all that decides the result."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     settings: Settings
     base: Graph
     data: str
@@ -33,6 +35,8 @@ class Identity(Frozen):
     images: int
     train_fingerprint: str
     test_fingerprint: str
+    vocabulary: str | None = None
+    """The hash of the user's own, if there is one."""
 
     def differences(self, stored: "Identity") -> list[str]:
         found = [
@@ -42,6 +46,8 @@ class Identity(Frozen):
         ]
         if stored.base != self.base:
             found.append("the base spec or its head differs")
+        if stored.vocabulary != self.vocabulary:
+            found.append("the vocabulary differs")
         if stored.train_fingerprint != self.train_fingerprint:
             found.append(f"it was run on other training data: {stored.images:,} of {stored.data}")
         elif stored.test_fingerprint != self.test_fingerprint:
@@ -83,10 +89,17 @@ def open_run(path: str | os.PathLike[str]) -> SearchResult:
     """The result in a search's folder."""
     folder = Path(path)
     if result := _read(SearchResult, folder / "result.json"):
-        return result
+        return changed(result, front=[_with_graph(point, folder) for point in result.front])
     if (folder / "run.json").exists():
         raise SightwordError(f"the search in {path} has not finished; run its command again")
     raise SightwordError(f"{path} is not a search folder: it has no run.json")
+
+
+def _with_graph(point: Point, folder: Path) -> Point:
+    """Version 1 kept a point's Graph only as its spec file."""
+    with suppress(SpecError):
+        return changed(point, graph=point.graph or read_spec(folder / point.file))
+    return point
 
 
 class RunFolder:

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Sequence
 
-from ..compiler.extension import new_layer_name
+from ..compiler.extension import library_for
 from ..errors import SightwordError
-from ..graph.frozen import Frozen
+from ..graph import rewrite
+from ..graph.frozen import Frozen, changed
 from ..graph.graph import Graph
 from ..graph.layers import Detector, Layer
 from ..graph.nodes import Ref, leaves
 from ..graph.pooling import Grid
+from ..graph.rewrite import new_layer_name
 from ..graph.settings import Normalise
 from .settings import Settings
 
@@ -32,7 +34,7 @@ class Frame(Frozen):
                     "without the move `add`, a search revises the base's top layer, "
                     "which needs a layer below it; neither may be hidden"
                 )
-            lower = base.model_copy(update={"layers": tuple(below)})
+            lower = changed(base, layers=tuple(below))
             frame = cls(below=lower, name=top.name, cell=top.cell, normalise=top.normalise)
             return frame, top.detectors
         read = (layer.cell for layer in base.layers if any(d.name for d in layer.detectors))
@@ -48,21 +50,14 @@ class Frame(Frozen):
     def graph(self, detectors: Sequence[Detector]) -> Graph:
         if not detectors:
             return self.below
-        top = Layer(
-            name=self.name, cell=self.cell, normalise=self.normalise, detectors=(*detectors,)
-        )
-        return self.below.model_copy(update={"layers": (*self.below.layers, top)})
+        top = self._top(detectors, self.normalise)
+        return rewrite.add(self.below, top, library_for(self.below.kinds))
 
     def alone(self, detectors: Sequence[Detector]) -> Graph:
         """A Graph of just these detectors' values, before any norm that they would share."""
         reads = any(isinstance(s, Ref) for d in detectors for s, _, _ in leaves(d.node))
-        below = [layer.model_copy(update={"hidden": True}) for layer in self.below.layers if reads]
-        top = Layer(
-            name=self.name,
-            cell=self.cell,
-            normalise="detector" if self.normalise == "detector" else "none",
-            detectors=tuple(
-                d.model_copy(update={"call": None}) if d.call else d for d in detectors
-            ),
-        )
-        return Graph(definitions=self.below.definitions if reads else (), layers=(*below, top))
+        top = self._top(detectors, "detector" if self.normalise == "detector" else "none")
+        return rewrite.values_of([*rewrite.hidden(self.below.layers * reads), top], self.below.head)
+
+    def _top(self, detectors: Sequence[Detector], normalise: Normalise) -> Layer:
+        return Layer(name=self.name, cell=self.cell, normalise=normalise, detectors=(*detectors,))

@@ -6,17 +6,16 @@ import torch
 from torch import Tensor
 
 from ..compiler.spec_files import Spec
-from ..data.dataset import Dataset
-from ..data.load import load_data
-from ..data.readers.choose import Source
+from ..data.load import Data, as_dataset
 from ..data.splits import holdout
 from ..graph.describe.names import Sentence
+from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..models import fitting
 from ..models.scoring.compare import Progress
 from ..models.scoring.metrics import metric_name
 from ..runtime.plan import NORM_EPSILON
-from .evaluate.held_out import Bench
+from .evaluate.held_out import HeldOut
 from .evaluate.judge import standardised
 from .settings import Settings
 
@@ -24,6 +23,8 @@ _PENALTY = 1e-3
 
 
 class Redundancy(NamedTuple):
+    """One row of ``redundancy``."""
+
     sentence: str
     predicted: float
     """The share of its variance that the layers below predict linearly, from 0 to 1."""
@@ -35,7 +36,7 @@ class Redundancy(NamedTuple):
 
 def redundancy(
     spec: Spec,
-    data: Dataset | Source,
+    data: Data,
     *,
     head: str | None = None,
     metric: str = "accuracy",
@@ -51,14 +52,14 @@ def redundancy(
     >>> row.sentence, row.predicted > 0.9, row.low < 0 < row.high
     ('b/edge 0', True, True)
     """
-    dataset = data if isinstance(data, Dataset) else load_data(data)
+    dataset = as_dataset(data)
     train = dataset.train
     graph = fitting.checked_graph(spec, head, train.images.shape[2:])
     settings = Settings.checked(metric=metric_name(metric), seeds=seeds)
-    bench = Bench(dataset, settings, "cpu")
+    held_out = HeldOut(dataset, settings, "cpu")
     fitted, held = holdout(train.targets, groups=train.groups)
     rows = torch.cat([torch.from_numpy(fitted), torch.from_numpy(held)])
-    standing, features = bench.predictions(graph, seeds), bench.features(graph)
+    standing, features = held_out.predictions(graph, seeds), held_out.features(graph)
     shown = [sentence for sentence in graph.sentences if sentence.columns]
     found: list[Redundancy] = []
     for index, layer in enumerate(graph.layers):
@@ -70,7 +71,7 @@ def redundancy(
         values = values - values[: len(fitted)].mean(dim=0)
         errors = values[len(fitted) :]
         if lower := _below(graph, index, train.images.shape[2:]):
-            errors = _errors(bench.images.features(lower)[rows], values, len(fitted))
+            errors = _errors(held_out.images.features(lower)[rows], values, len(fitted))
         for sentence in members:
             if progress:
                 progress(sentence.name, len(found), len(shown))
@@ -78,10 +79,12 @@ def redundancy(
             whole = float(values[len(fitted) :, own].square().sum())
             share = 1 - float(errors[:, own].square().sum()) / whole if whole else float(index > 0)
             rest = _without(features, sentence, range(start, stop))
-            others = bench.predictions(graph, seeds, rest)
-            gain = bench.score(standing) - bench.score(others)
+            others = held_out.predictions(graph, seeds, rest)
+            gain = held_out.score(standing) - held_out.score(others)
             found.append(
-                Redundancy(sentence.name, max(share, 0), gain, *bench.difference(standing, others))
+                Redundancy(
+                    sentence.name, max(share, 0), gain, *held_out.difference(standing, others)
+                )
             )
     return found
 
@@ -92,10 +95,10 @@ def _below(graph: Graph, index: int, size: tuple[int, ...]) -> Graph | None:
     for layer in graph.layers[:index]:
         sides = (zip(layer.smallest_image(d), size, strict=True) for d in layer.detectors)
         fits = all(least <= side for pairs in sides for least, side in pairs)
-        layers.append(layer.model_copy(update={"hidden": not fits}))
+        layers.append(changed(layer, hidden=not fits))
     if all(layer.hidden for layer in layers):
         return None
-    return graph.model_copy(update={"layers": tuple(layers)})
+    return changed(graph, layers=tuple(layers))
 
 
 def _errors(known: Tensor, values: Tensor, fitted: int) -> Tensor:

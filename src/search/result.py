@@ -1,12 +1,26 @@
 """What a search found, as it is stored in ``result.json``."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
+
+from pydantic import Field
 
 from ..graph.frozen import Frozen
 from ..graph.graph import Graph
 
 
-class Point(Frozen):
+@Mapping.register
+class _Row(Frozen):
+    """pandas takes a list of these as it does a list of dicts."""
+
+    def keys(self) -> list[str]:
+        return [name for name, info in type(self).model_fields.items() if info.repr]
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name)
+
+
+class Point(_Row):
     """A spec on the front: no smaller one scored as well on held-out training images."""
 
     sentences: int
@@ -14,9 +28,13 @@ class Point(Frozen):
     score: float
     file: str
     """Relative to the run folder."""
+    graph: Graph | None = Field(default=None, repr=False)
+    """None only in a version 1 result, if it is pickled or its file is gone."""
 
 
-class Control(Frozen):
+class Control(_Row):
+    """Something that the winner of a search is compared with."""
+
     name: str
     score: float
     difference: float
@@ -28,7 +46,7 @@ class Control(Frozen):
 class SearchResult(Frozen):
     """``graph`` is the winner. Scores run from 0 to 1, in the metric of ``settings``."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     graph: Graph
     base: Graph
     settings: dict[str, Any]

@@ -3,30 +3,31 @@
 import os
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import Any
+from functools import cache
 
 import psutil
 import torch
 
 from ..compiler.spec_files import Spec
 from ..data.dataset import Dataset
-from ..data.load import load_data
-from ..data.readers.choose import Source
+from ..data.load import Data, as_dataset
 from ..errors import SightwordError
+from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..models import fitting
 from ..models.scoring.compare import Progress
 from ..models.scoring.metrics import metric_name
 from ..models.workers import workers
 from .conclude import conclude
-from .evaluate.held_out import Bench
+from .evaluate.held_out import HeldOut
 from .folder import Identity, RunFolder
 from .frame import Frame
-from .propose.moves import Space
-from .propose.vocabulary import spelled_out
+from .propose.moves import Proposer
+from .propose.vocabulary import Candidate, given_vocabulary, spelled_out
 from .result import SearchResult
-from .settings import Settings
+from .settings import MOVES, Settings
 from .state import State
 from .steps import Stepper
 
@@ -36,50 +37,84 @@ _COPIES = 6
 
 def search_spec(
     base: Spec,
-    data: Dataset | Source,
+    data: Data,
     *,
     out: str | os.PathLike[str] | None = None,
-    head: str | None = None,
+    vocabulary: Iterable[Candidate | str] | None = None,
+    budget: int = 12,
+    dimensions: int | None = None,
+    order: int = 3,
+    radius: int = 2,
+    words: str | Iterable[str] = (),
+    and_form: str = "min",
+    unless: bool = True,
+    k: float = 2.0,
+    or_: bool = True,
+    kinds: bool = True,
+    moves: str | Iterable[str] = MOVES,
     sentences_only: bool = False,
+    cell: int | None = None,
+    normalise: str = "none",
+    candidates: int = 600,
+    passes: int = 1,
+    head: str | None = None,
+    metric: str = "accuracy",
+    class_weight: fitting.ClassWeight = None,
+    folds: int | None = None,
+    seed: int = 0,
+    seeds: int = 1,
     minutes: float | None = None,
     memory: float | None = None,
     device: str = "cpu",
     scheduler: str | None = None,
     progress: Progress | None = None,
-    **settings: Any,
 ) -> SearchResult:
     """Add to ``base`` the sentences that say what it does not yet say.
 
     ``out`` is the run folder, from which the same call resumes; without it nothing is kept.
-    ``minutes`` and ``memory`` (GB) are limits. ``settings`` are the remaining options of
-    ``sightword search``: budget, dimensions, order, radius, words, and_form, unless, k, or_,
-    kinds, moves, cell, normalise, candidates, passes, metric, class_weight, folds, seed, seeds.
+    With a ``vocabulary`` (candidates, or sentences as text), the search chooses among those
+    alone. ``minutes`` and ``memory`` (GB) are limits. The rest are ``sightword search``'s options.
 
     >>> result = search_spec("layer edges grid=2\\nedge all", "digits", head="ridge",
     ...                      budget=1, candidates=40, passes=0)
     >>> len(result.sentences), result.gained
     (1, True)
     """
+    chosen = Settings.checked(**{k: v for k, v in locals().items() if k in Settings.model_fields})
     started = time.monotonic()
-    chosen = _settings(settings, sentences_only)
     for name, limit in (("minutes", minutes), ("memory", memory)):
         if limit is not None and not limit > 0:
             raise SightwordError(f"`{name}` must be above 0, not {limit}")
     fitting.check_device(device)
-    dataset = data if isinstance(data, Dataset) else load_data(data)
+    dataset = as_dataset(data)
     size = dataset.train.images.shape[2:]
-    words = spelled_out(chosen.words, colour=dataset.train.images.shape[1] > 1)
-    chosen = chosen.model_copy(update={"words": words})
+    chosen = changed(
+        chosen,
+        words=spelled_out(chosen.words, colour=dataset.train.images.shape[1] > 1),
+        moves=[move for move in chosen.moves if not (sentences_only and move == "base")],
+        metric=metric_name(metric),
+    )
     graph = fitting.checked_graph(base, head, size)
     fitting.class_weights(chosen.class_weight, dataset.train.targets, dataset.classes)
     frame, present = Frame.around(graph, chosen, size)
-    Space(frame.below, chosen, size, frame.cell)  # Refuses bad words before a folder is made.
+    given, known = (None, None) if vocabulary is None else given_vocabulary(frame.below, vocabulary)
+    proposer_for = cache(lambda frame: Proposer(frame.below, chosen, size, frame.cell, given))
+    proposer_for(frame)  # Refuses bad words before a folder is made.
     _check_room(graph, dataset, chosen, memory)
-    bench = Bench(dataset, chosen, device)
+    held_out = HeldOut(dataset, chosen, device)
+    identity = Identity(
+        settings=chosen,
+        base=graph,
+        data=dataset.name,
+        images=len(dataset.train),
+        train_fingerprint=dataset.train.fingerprint(),
+        test_fingerprint=dataset.test.fingerprint(),
+        vocabulary=known,
+    )
     report = progress or (lambda *_: None)
     with ExitStack() as stack, torch.no_grad():
         path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
-        folder = stack.enter_context(RunFolder.opened(path, _identity(graph, dataset, chosen)))
+        folder = stack.enter_context(RunFolder.opened(path, identity))
         state = folder.resume() or State.starting(frame, present)
 
         def tick() -> None:
@@ -96,8 +131,8 @@ def search_spec(
             report(stage, state.step, state.step + state.steps_left(chosen))
 
         if state.steps_left(chosen):
-            with workers(scheduler, bench.images) as pool:
-                stepper = Stepper(bench, chosen, pool, tick)
+            with workers(scheduler, held_out.images) as pool:
+                stepper = Stepper(held_out, chosen, proposer_for, pool, tick)
                 try:
                     while state.steps_left(chosen):
                         tick()
@@ -105,9 +140,15 @@ def search_spec(
                         folder.record(state, rows)
                 except _OutOfTime:
                     pass
-        space = Space(state.frame.below, chosen, size, frame.cell)
         result, specs = conclude(
-            graph, dataset, state, bench, space, chosen, folder.candidates, progress
+            graph,
+            dataset,
+            state,
+            held_out,
+            proposer_for(state.frame),
+            chosen,
+            folder.candidates,
+            progress,
         )
         folder.finish(result, specs)
         return result
@@ -115,23 +156,6 @@ def search_spec(
 
 class _OutOfTime(Exception):
     """Abandons the step in hand. The search concludes from the steps before it."""
-
-
-def _settings(given: dict[str, Any], sentences_only: bool) -> Settings:
-    settings = Settings.checked(**given)
-    moves = [move for move in settings.moves if not (sentences_only and move == "base")]
-    return settings.model_copy(update={"moves": moves, "metric": metric_name(settings.metric)})
-
-
-def _identity(graph: Graph, data: Dataset, settings: Settings) -> Identity:
-    return Identity(
-        settings=settings,
-        base=graph,
-        data=data.name,
-        images=len(data.train),
-        train_fingerprint=data.train.fingerprint(),
-        test_fingerprint=data.test.fingerprint(),
-    )
 
 
 def _check_room(graph: Graph, data: Dataset, settings: Settings, memory: float | None) -> None:

@@ -6,16 +6,16 @@ from typing import Any, Literal, Self, get_args
 from pydantic import Field, ValidationError, field_validator
 
 from ..errors import SightwordError
-from ..graph.diagnostics import listing
 from ..graph.frozen import Frozen
 from ..graph.settings import AndForm, Cell, Normalise, Strength
+from ..wording import comma_list
 
 Move = Literal["add", "drop", "swap", "regions", "reach", "and", "pooling", "base"]
 MOVES: tuple[Move, ...] = get_args(Move)
 
 
 class Settings(Frozen):
-    """``search_spec`` documents these."""
+    """The options of ``sightword search``."""
 
     budget: int = Field(default=12, ge=0, le=500)
     dimensions: int | None = Field(default=None, ge=1, le=50_000)
@@ -41,9 +41,7 @@ class Settings(Frozen):
     @field_validator("words", "moves", mode="before")
     @classmethod
     def _split(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            return [part.strip().lower() for part in value.split(",") if part.strip()]
-        return value
+        return comma_list(value) if isinstance(value, str) else value
 
     @field_validator("class_weight", mode="before")
     @classmethod
@@ -62,9 +60,6 @@ class Settings(Frozen):
         except ValidationError as error:
             problem = error.errors()[0]
         name = problem["loc"][0]
-        if problem["type"] == "extra_forbidden":
-            known = listing(list(cls.model_fields), "and")
-            raise SightwordError(f"a search has no option `{name}`; it has {known}")
         wanted = problem["msg"].replace("Input should", "it should")
         raise SightwordError(f"`{name}` cannot be {problem['input']!r}: {wanted}")
 

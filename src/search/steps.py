@@ -1,22 +1,24 @@
 """One step of a search: add a sentence, or revisit one. It depends only on the state before."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from random import Random
 from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from ..graph.describe.line import assignments, phrase, style_of
+from ..graph.describe.line import detector_line
+from ..graph.frozen import changed
 from ..graph.layers import Detector
-from ..graph.pooling import Pooling, write_regions
-from ..graph.settings import POOLING, STYLE
+from ..graph.rewrite import repooled
 from ..models.workers import Workers
-from .evaluate.halving import Images, Screen
-from .evaluate.held_out import Bench, Sitting
+from .evaluate.halving import Halving, Images
+from .evaluate.held_out import HeldOut
+from .evaluate.judge import Judge
 from .evaluate.linear import LinearJudge
 from .frame import Frame
 from .propose.base_changes import tune
-from .propose.moves import Space, whole
+from .propose.moves import Proposer, whole
 from .settings import Settings
 from .state import Chosen, Milestone, Row, State
 
@@ -43,18 +45,13 @@ class Finalist(NamedTuple):
         return Chosen(detector=self.detector, gain=float(self.held.mean()) / self.loss)
 
 
+@dataclass(frozen=True)
 class Stepper:
-    def __init__(
-        self, bench: Bench, settings: Settings, workers: Workers[Images], tick: Callable[[], None]
-    ) -> None:
-        self._bench, self._settings, self._workers, self._tick = bench, settings, workers, tick
-        self._spaces: dict[Frame, Space] = {}
-
-    def space(self, frame: Frame) -> Space:
-        if frame not in self._spaces:
-            size = self._bench.images.pixels.shape[2:]
-            self._spaces[frame] = Space(frame.below, self._settings, size, frame.cell)
-        return self._spaces[frame]
+    _held_out: HeldOut
+    _settings: Settings
+    _proposer_for: Callable[[Frame], Proposer]
+    _workers: Workers[Images]
+    _tick: Callable[[], None]
 
     def step(self, state: State) -> tuple[State, list[Row]]:
         """The next state, and the candidates that were judged on the way."""
@@ -68,25 +65,27 @@ class Stepper:
         state = state.model_copy(update={**changes, "step": state.step + 1})
         is_new = not state.milestones or state.milestones[-1].chosen != state.chosen
         if is_new and not state.revisits:
-            score = self._bench.score(self._bench.predictions(state.frame.graph(state.detectors)))
+            score = self._held_out.score(
+                self._held_out.predictions(state.frame.graph(state.detectors))
+            )
             milestone = Milestone(chosen=state.chosen, score=score, evidence=state.evidence)
-            state = state.model_copy(update={"milestones": (*state.milestones, milestone)})
+            state = changed(state, milestones=(*state.milestones, milestone))
         return state, rows
 
     def _begin(self, state: State) -> dict[str, Any]:
         if "base" not in self._settings.moves:
             return {}
-        tuned, names = tune(state.frame.graph(state.detectors), self._bench)
-        below = tuned.model_copy(update={"layers": tuned.layers[: len(state.frame.below.layers)]})
-        return {"frame": state.frame.model_copy(update={"below": below}), "tuned": names}
+        tuned, names = tune(state.frame.graph(state.detectors), self._held_out)
+        below = changed(tuned, layers=tuned.layers[: len(state.frame.below.layers)])
+        return {"frame": changed(state.frame, below=below), "tuned": names}
 
     def _add(self, state: State, rows: list[Row]) -> dict[str, Any]:
         most = state.room(self._settings) // state.additions_left(self._settings)
-        sitting = self._bench.sitting(state.frame, state.detectors, state.step)
-        screen, finalists = self._contest(state, sitting, state.detectors, most, [])
+        judge = self._held_out.judge(state.frame, state.detectors, state.step)
+        halving, finalists = self._contest(state, judge, state.detectors, most, [])
         winner = next((f for f in finalists[:_RUNNERS_UP] if f.held.mean() > 0), None)
-        rows += _rows(screen, finalists, winner, "added")
-        changes: dict[str, Any] = {"elite": tuple(screen.best(_ELITE))}
+        rows += _rows(halving, finalists, winner, "added")
+        changes: dict[str, Any] = {"elite": tuple(halving.best(_ELITE))}
         if finalists:
             held = finalists[0].held.double()
             changes["gains"] = state.gains + float(held.sum())
@@ -101,32 +100,39 @@ class Stepper:
         holder, *revisits = state.revisits or state.detectors
         position = state.detectors.index(holder)
         others = [detector for detector in state.detectors if detector != holder]
-        sitting = self._bench.sitting(state.frame, others, state.step)
-        (winner,) = self._trials(state.frame, sitting, [holder], None)
+        judge = self._held_out.judge(state.frame, others, state.step)
+        (winner,) = self._trials(state.frame, judge, [holder], None)
         changes: dict[str, Any] = {
             "revisits": tuple(revisits),
             "passes": state.passes + (not revisits),
         }
 
         def overall(finalist: Finalist) -> float:
-            return finalist.gain * sitting.fitted + float(finalist.held.sum())
+            return finalist.gain * judge.sample.fitted + float(finalist.held.sum())
 
         if "swap" in moves:
             most = holder.pooling.dimensions + state.room(self._settings) // (len(revisits) + 1)
-            screen, finalists = self._contest(state, sitting, others, most, [holder])
+            halving, finalists = self._contest(state, judge, others, most, [holder])
             better = (
                 f for f in finalists[:_RUNNERS_UP] if f.gain > winner.gain and f.held.mean() > 0
             )
             winner = max([winner, *better], key=overall)
-            rows += _rows(screen, finalists, winner, "swapped in")
-            changes["elite"] = tuple(screen.best(_ELITE))
+            rows += _rows(halving, finalists, winner, "swapped in")
+            changes["elite"] = tuple(halving.best(_ELITE))
         useless = winner.held.mean() <= 0 and (winner.gain <= 0 or _clearly_harms(winner.held))
         kept = [] if useless and "drop" in moves else [winner.chosen]
         if winner.detector == holder:
             outcome = "kept" if kept else "dropped"
             held = float(winner.held.mean())
             rows.append(
-                Row(describe(holder), sitting.fitted, winner.gain, winner.gain, held, outcome)
+                Row(
+                    detector_line(holder),
+                    judge.sample.fitted,
+                    winner.gain,
+                    winner.gain,
+                    held,
+                    outcome,
+                )
             )
         chosen = (*state.chosen[:position], *kept, *state.chosen[position + 1 :])
         return {"chosen": chosen, **changes}
@@ -134,64 +140,63 @@ class Stepper:
     def _contest(
         self,
         state: State,
-        sitting: Sitting,
+        judge: Judge,
         present: list[Detector],
         most: int,
         holders: list[Detector],
-    ) -> tuple[Screen, list[Finalist]]:
+    ) -> tuple[Halving, list[Finalist]]:
         """Screen fresh candidates, breed from the best, and try the finalists, best first."""
-        settings, space = self._settings, self.space(state.frame)
+        settings, proposer = self._settings, self._proposer_for(state.frame)
         random = Random(f"{settings.seed} {state.step}")
         limit = most if "regions" in settings.moves else None
-        fitted = sitting.rows[: sitting.fitted]
-        screen = Screen(self._workers, sitting.judge, fitted, state.frame.alone, limit, self._tick)
+        halving = Halving(self._workers, judge, state.frame.alone, limit, self._tick)
         taken = {detector.node for detector in present}
 
         def offer(detectors: list[Detector], trusted: int) -> list[Detector]:
-            usable = [d for d in detectors if d.node not in taken and space.fits(d, most)]
-            screen.run(usable, trusted=trusted)
+            usable = [d for d in detectors if d.node not in taken and proposer.fits(d, most)]
+            halving.run(usable, trusted=trusted)
             return usable
 
         def ranked(detectors: list[Detector]) -> list[Finalist]:
-            tried = self._trials(state.frame, sitting, detectors, limit)
+            tried = self._trials(state.frame, judge, detectors, limit)
             return sorted((f for f in tried if f.gain > 0), key=lambda f: -f.gain)
 
-        own = [whole(d).model_copy(update={"name": None, "says": None}) for d in holders]
-        offer(space.fresh(random, settings.candidates // 3, most), trusted=0)
+        own = [changed(whole(d), name=None, says=None) for d in holders]
+        offer(proposer.fresh(random, settings.candidates // 3, most), trusted=0)
         if not present or state.failures:
-            offer(space.needles(random, 4 * settings.candidates), trusted=0)
+            offer(proposer.word_pairs(random, 4 * settings.candidates), trusted=0)
         offer([*own, *state.elite], trusted=2)
         for generation in range(_GENERATIONS):
-            parents = screen.best(_PARENTS) + own * 4 + (present if generation == 0 else [])
+            parents = halving.best(_PARENTS) + own * 4 + (present if generation == 0 else [])
             count = -(-2 * settings.candidates // (3 * _GENERATIONS)) if parents else 0
-            offer([space.mutant(random, random.choice(parents)) for _ in range(count)], trusted=1)
-        finalists = ranked(screen.best(_FINALISTS))
+            offer(
+                [proposer.mutant(random, random.choice(parents)) for _ in range(count)], trusted=1
+            )
+        finalists = ranked(halving.best(_FINALISTS))
         # Breeding leaves terms and regions that only fit noise. A linear judge can tell which.
-        if finalists and isinstance(sitting.judge, LinearJudge):
+        if finalists and isinstance(judge, LinearJudge):
             enough = _NEARLY * finalists[0].gain
-            while plainer := ranked(offer(space.plainer(finalists[0].detector), trusted=2)):
+            while plainer := ranked(offer(proposer.plainer(finalists[0].detector), trusted=2)):
                 if plainer[0].gain < enough:
                     break
                 others = (f for f in finalists if f.detector != plainer[0].detector)
                 finalists = [plainer[0], *others]
-        return screen, finalists
+        return halving, finalists
 
     def _trials(
-        self, frame: Frame, sitting: Sitting, detectors: list[Detector], most: int | None
+        self, frame: Frame, judge: Judge, detectors: list[Detector], most: int | None
     ) -> list[Finalist]:
         if not detectors:
             return []
-        images, judge = self._bench.images, sitting.judge
-        values = images.features(frame.alone(detectors), sitting.rows).to(images.device)
-        loss = max(float(judge.losses[sitting.fitted :].mean()), 1e-9)
+        images = self._held_out.images
+        values = images.features(frame.alone(detectors), judge.sample.rows).to(images.device)
+        loss = max(float(judge.losses[judge.sample.fitted :].mean()), 1e-9)
         finalists = []
         blocks = values.split([detector.pooling.dimensions for detector in detectors], dim=1)
         for detector, block in zip(detectors, blocks, strict=True):
             kept, gain, held = judge.trial(block, most)
             if kept and len(kept) < block.shape[1]:
-                regions = [detector.pooling.kept[index][1:] for index in kept]
-                pooling = detector.pooling.model_copy(update={"regions": regions})
-                detector = detector.model_copy(update={"pooling": pooling})
+                detector = repooled(detector, regions=[detector.pooling.kept[i][1:] for i in kept])
             finalists.append(Finalist(detector, gain if kept else 0.0, held, loss))
         return finalists
 
@@ -200,28 +205,16 @@ def _clearly_harms(falls: Tensor) -> bool:
     return float(falls.sum()) <= -float(falls.norm())
 
 
-_USUAL = {**STYLE, **Pooling().model_dump(), "grid": None}
-
-
-def describe(detector: Detector) -> str:
-    """A detector as one line that needs no layer-wide setting."""
-    style = style_of(detector.node)
-    own = assignments(style | {key: getattr(detector.pooling, key) for key in POOLING}, _USUAL)
-    text = phrase(detector.node, style)
-    body = f"({text})" if {"gamma", "contrast", "orientations"} & set(text.split()) else text
-    return " ".join(filter(None, [body, write_regions(detector.pooling), *own]))
-
-
 def _rows(
-    screen: Screen, finalists: list[Finalist], winner: Finalist | None, verb: str
+    halving: Halving, finalists: list[Finalist], winner: Finalist | None, verb: str
 ) -> list[Row]:
     tried = {whole(finalist.detector): finalist for finalist in finalists}
     rows = []
-    for detector, estimate, images in screen.seen.values():
+    for detector, estimate, images in halving.seen.values():
         if finalist := tried.get(detector):
             outcome = verb if finalist is winner else "finalist"
             gains = finalist.gain, float(finalist.held.mean())
-            rows.append(Row(describe(finalist.detector), images, estimate, *gains, outcome))
+            rows.append(Row(detector_line(finalist.detector), images, estimate, *gains, outcome))
         else:
-            rows.append(Row(describe(detector), images, estimate, None, None, "screened"))
+            rows.append(Row(detector_line(detector), images, estimate, None, None, "screened"))
     return rows

@@ -1,15 +1,14 @@
-"""What the views look at: a spec or a model, and one image or many."""
+"""The images that the views look at: one, or many."""
 
 import os
 import warnings
-from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..compiler.spec_files import Spec, as_graph
 from ..data.batches import read_batches, settle_inputs
 from ..data.dataset import Dataset, Split
 from ..data.load import load_data
@@ -17,38 +16,12 @@ from ..data.prepare.arrays import Prepared, describe_flags, prepare, settle
 from ..data.prepare.axes import as_real
 from ..data.prepare.pixels import as_float
 from ..data.preprocessing import Preprocessing
-from ..errors import DataError, ModelError
+from ..errors import DataError
 from ..graph.graph import Graph
-from ..models.baselines.baseline import is_baseline_file
-from ..models.container import is_model_file
-from ..models.model import Model, load_model
+from ..models.model import Model
+from ..models.opener import model_of, rule_of
 
-Subject = Spec | Model
-"""A spec, a model, the file of either, or a fitted SpecClassifier."""
 Pixels = NDArray[Any]
-
-
-def open_subject(subject: Subject) -> Graph | Model:
-    if hasattr(subject, "fit") and hasattr(subject, "predict"):
-        if not isinstance(fitted := getattr(subject, "model_", None), Model):
-            raise ModelError(f"this {type(subject).__name__} is not a fitted SpecClassifier")
-        return fitted
-    if isinstance(subject, Model):
-        return subject
-    # os.path, since Path.is_file raises on a spec's text that is too long for a file name.
-    if isinstance(subject, str | os.PathLike) and os.path.isfile(subject):  # noqa: PTH113
-        if is_baseline_file(subject):
-            raise ModelError(f"{subject} is a trained baseline, which has no sentences; probe it")
-        return load_model(subject) if is_model_file(subject) else as_graph(Path(subject))
-    return as_graph(subject)
-
-
-def graph_of(subject: Graph | Model) -> Graph:
-    return subject.graph if isinstance(subject, Model) else subject
-
-
-def rule_of(subject: Graph | Model) -> Preprocessing | None:
-    return subject.preprocessing if isinstance(subject, Model) else None
 
 
 def one_image(image: Any, rule: Preprocessing | None) -> Pixels:
@@ -72,8 +45,11 @@ def one_image(image: Any, rule: Preprocessing | None) -> Pixels:
 
 def many_images(data: Any, subject: Graph | Model) -> tuple[Split, tuple[str, ...]]:
     """The training part of a data set, or the images given, and the names of their classes."""
-    if isinstance(data, str | os.PathLike):
-        data = load_data(data, like=subject if isinstance(subject, Model) else None)
+    like: Any = model_of(subject)
+    if isinstance(data, tuple) and not like:  # Nothing is held out, so that rows keep their places.
+        like = SimpleNamespace(preprocessing=settle(data[0]), classes=())
+    if isinstance(data, str | os.PathLike | tuple):
+        data = load_data(data, like=like)
     classes = data.classes if isinstance(data, Dataset) else ()
     part = data.train if isinstance(data, Dataset) else data
     images = part.images.view(Prepared) if isinstance(part, Split) else part

@@ -65,7 +65,7 @@ def test_loaded_images_stream_unchanged():
 
 @pytest.mark.parametrize("name", ["x.npy", "x.npz", "x-idx3-ubyte.gz", "x.csv"])
 def test_memory_does_not_grow(tmp_path, save, monkeypatch, name):
-    for module in ("inputs", "array_files", "table_files"):
+    for module in ("batches", "readers.array_files", "readers.csv.images"):
         monkeypatch.setattr(f"sightword.data.{module}.rows_per_block", lambda values: 100)
     path, rule = tmp_path / name, Preprocessing(height=8, width=8)
 
@@ -86,5 +86,5 @@ def test_memory_does_not_grow(tmp_path, save, monkeypatch, name):
         assert total == images.sum()
         return used
 
-    few = 300 if name.endswith(".csv") else 5000
+    few = 3000 if name.endswith(".csv") else 5000
     assert peak(10 * few) < 1.25 * peak(few)

@@ -113,8 +113,8 @@ def test_the_committed_version_1_file_opens(root):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda tensors, notes: notes.update(version="2"), "version 2 baseline .* upgrade"),
-        (lambda tensors, notes: notes.update(format="other"), "not a baseline file"),
+        (lambda tensors, notes: notes.update(version="2"), "version 2 baseline, .* upgrade"),
+        (lambda tensors, notes: notes.update(format="other"), "not a baseline from"),
         (lambda tensors, notes: notes.update(record="{}"), "is damaged"),
         (lambda tensors, notes: tensors.pop("network.conv1.bias"), "is damaged"),
         (lambda tensors, notes: tensors.update({"network.conv1.bias": torch.ones(2)}), "damaged"),

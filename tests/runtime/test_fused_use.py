@@ -13,7 +13,7 @@ import torch
 import sightword as sw
 from sightword.errors import DataError, SightwordError
 from sightword.runtime.extract import Extractor, extract
-from sightword.runtime.fused import jit, machine, runner
+from sightword.runtime.fused import jit, machine, program, runner
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (70, 1, 28, 28), "u1")
 
@@ -130,3 +130,12 @@ def test_cuda_agrees():
     graph = sw.read_spec("full")
     expected = extract(graph, IMAGES, fused=True)
     np.testing.assert_allclose(extract(graph, IMAGES, "cuda"), expected, atol=1e-5)
+
+
+def test_an_operation_with_no_recipe_takes_the_plain_path(monkeypatch):
+    graph, images = (
+        sw.compile_spec("edge 0 or corner"),
+        np.random.default_rng(0).random((3, 1, 12, 12)),
+    )
+    monkeypatch.delitem(program._PAIRWISE, "or")
+    assert np.array_equal(extract(graph, images, fused=True), extract(graph, images, fused=False))

@@ -11,8 +11,8 @@ import sightword as sw
 from sightword.graph.layers import Detector
 from sightword.graph.pooling import Pooling
 from sightword.models.workers import Workers
-from sightword.search.evaluate.halving import Screen
-from sightword.search.evaluate.held_out import Bench
+from sightword.search.evaluate.halving import Halving
+from sightword.search.evaluate.held_out import HeldOut
 from sightword.search.evaluate.judge import standardised
 from sightword.search.frame import Frame
 from sightword.search.settings import Settings
@@ -30,12 +30,12 @@ def setup(data, head, normalise="none", base=BASE):
     frame, _ = Frame.around(sw.compile_spec(base + head), settings, data.train.images.shape[2:])
     every = sw.vocabulary(order=2, unless=True, repeats=False).sample(18)
     detectors = [Detector(node=c.node, pooling=Pooling(grid=(2, 2))) for c in every]
-    return Bench(data, settings, "cpu"), frame, detectors[:3], detectors[3:]
+    return HeldOut(data, settings, "cpu"), frame, detectors[:3], detectors[3:]
 
 
-def trials(bench, frame, sitting, candidates):
-    blocks = bench.images.features(frame.alone(candidates), sitting.rows).split(4, dim=1)
-    return [sitting.judge.trial(block, None) for block in blocks]
+def trials(held_out, frame, judge, candidates):
+    blocks = held_out.images.features(frame.alone(candidates), judge.sample.rows).split(4, dim=1)
+    return [judge.trial(block, None) for block in blocks]
 
 
 @pytest.mark.parametrize(
@@ -49,14 +49,14 @@ def trials(bench, frame, sitting, candidates):
     ],
 )
 def test_block_updates_follow_full_refits(digits, head, normalise, agreement):
-    bench, frame, present, candidates = setup(digits, head, normalise)
-    sitting = bench.sitting(frame, present, 0)
-    estimates = [trial.gain for trial in trials(bench, frame, sitting, candidates)]
+    held_out, frame, present, candidates = setup(digits, head, normalise)
+    judge = held_out.judge(frame, present, 0)
+    estimates = [trial.gain for trial in trials(held_out, frame, judge, candidates)]
 
     def refitted(detectors):
         if head.startswith(("ridge", "logistic")):
-            return -float(bench.sitting(frame, detectors, 0).judge.losses[: sitting.fitted].mean())
-        return bench.score(bench.predictions(frame.graph(detectors)))
+            return -float(held_out.judge(frame, detectors, 0).losses[: judge.sample.fitted].mean())
+        return held_out.score(held_out.predictions(frame.graph(detectors)))
 
     truths = [refitted([*present, candidate]) - refitted(present) for candidate in candidates]
     assert np.corrcoef(estimates, truths)[0, 1] > agreement
@@ -65,15 +65,15 @@ def test_block_updates_follow_full_refits(digits, head, normalise, agreement):
 
 
 @pytest.mark.parametrize("head", ["ridge", "centroid", "prototypes per_class=3"])
-def test_the_sieve_ranks_like_the_trial_in_any_number_of_blocks(digits, head):
-    bench, frame, present, candidates = setup(digits, head)
-    sitting = bench.sitting(frame, present, 0)
-    values = bench.images.features(frame.alone(candidates), sitting.rows)
-    sieve = sitting.judge.sieve(sitting.fitted)
-    gains = sieve.gains([values[: sitting.fitted].clone()], [1] * 60, None)
-    in_blocks = sieve.gains(values[: sitting.fitted].clone().split(100), [1] * 60, None)
+def test_the_estimate_ranks_like_the_trial_in_any_number_of_blocks(digits, head):
+    held_out, frame, present, candidates = setup(digits, head)
+    judge = held_out.judge(frame, present, 0)
+    values = held_out.images.features(frame.alone(candidates), judge.sample.rows)
+    estimate = judge.bulk(judge.sample.fitted)
+    gains = estimate.gains([values[: judge.sample.fitted].clone()], [1] * 60, None)
+    in_blocks = estimate.gains(values[: judge.sample.fitted].clone().split(100), [1] * 60, None)
     np.testing.assert_allclose(in_blocks, gains, atol=1e-5, rtol=1e-2)
-    exact = [sitting.judge.trial(column, None).gain for column in values.split(1, dim=1)]
+    exact = [judge.trial(column, None).gain for column in values.split(1, dim=1)]
     assert spearmanr(gains, exact).statistic > 0.85
 
 
@@ -81,53 +81,52 @@ def test_a_dimension_that_fires_on_one_confident_mistake_promises_only_a_few_log
     labels = digits.train.targets.copy()
     labels[:10] = (labels[:10] + 5) % 10
     mislabelled = replace(digits, train=replace(digits.train, labels=labels))
-    bench, frame, present, _ = setup(mislabelled, "logistic penalty=0.001")
-    sitting = bench.sitting(frame, present, 0)
-    losses = sitting.judge.losses[: sitting.fitted]
+    held_out, frame, present, _ = setup(mislabelled, "logistic penalty=0.001")
+    judge = held_out.judge(frame, present, 0)
+    losses = judge.losses[: judge.sample.fitted]
     spike = (losses == losses.max()).float()[:, None]
-    (promised,) = sitting.judge.sieve(sitting.fitted).gains([spike], [1], None)
-    assert 0 < promised * sitting.fitted < 4.5
+    (promised,) = judge.bulk(judge.sample.fitted).gains([spike], [1], None)
+    assert 0 < promised * judge.sample.fitted < 4.5
 
 
-def test_the_sieve_counts_regions_that_repeat_each_other_once(digits):
-    bench, frame, present, _ = setup(digits, "ridge")
-    sitting = bench.sitting(frame, present, 0)
-    labels = torch.from_numpy(digits.train.targets[sitting.rows[: sitting.fitted]])
+def test_the_estimate_counts_regions_that_repeat_each_other_once(digits):
+    held_out, frame, present, _ = setup(digits, "ridge")
+    judge = held_out.judge(frame, present, 0)
+    labels = torch.from_numpy(digits.train.targets[judge.sample.rows[: judge.sample.fitted]])
     block = torch.stack([labels == digit for digit in (3, 8, 3, 3, 3, 3, 3, 8)], dim=1).float()
-    sieve = sitting.judge.sieve(sitting.fitted)
-    three, eight, copies, both = sieve.gains([block], [1, 1, 4, 2], None)
+    estimate = judge.bulk(judge.sample.fitted)
+    three, eight, copies, both = estimate.gains([block], [1, 1, 4, 2], None)
     assert copies == pytest.approx(three, rel=0.1)
     assert both == pytest.approx(three + eight, rel=0.25)
 
 
 @pytest.mark.parametrize("head", ["ridge", "prototypes per_class=3"])
 def test_a_trial_keeps_the_telling_dimension_and_no_silent_one(digits, head):
-    bench, frame, present, _ = setup(digits, head)
-    sitting = bench.sitting(frame, present, 0)
-    block = torch.rand(len(sitting.rows), 5, generator=torch.Generator().manual_seed(0))
-    block[:, 0], block[:, 3] = 0.3, torch.from_numpy(digits.train.targets[sitting.rows] % 2)
-    assert sitting.judge.trial(block, 1).kept == [3]
-    assert 0 not in sitting.judge.trial(block, 5).kept
-    assert sitting.judge.trial(block, 1).held.mean() > 0
-    assert not standardised(block, sitting.fitted)[:, 0].any()
+    held_out, frame, present, _ = setup(digits, head)
+    judge = held_out.judge(frame, present, 0)
+    block = torch.rand(len(judge.sample.rows), 5, generator=torch.Generator().manual_seed(0))
+    block[:, 0], block[:, 3] = 0.3, torch.from_numpy(digits.train.targets[judge.sample.rows] % 2)
+    assert judge.trial(block, 1).kept == [3]
+    assert 0 not in judge.trial(block, 5).kept
+    assert judge.trial(block, 1).held.mean() > 0
+    assert not standardised(block, judge.sample.fitted)[:, 0].any()
 
 
 def test_halving_spends_images_on_the_promising(fashion_folder):
     data = sw.load_data("fashion-mnist", train=4100)
-    bench, frame, *_ = setup(data, "ridge penalty=0.01")
+    held_out, frame, *_ = setup(data, "ridge penalty=0.01")
     candidates = [Detector(node=candidate.node) for candidate in sw.vocabulary()[::4]]
-    sitting = bench.sitting(frame, [], 0)
+    judge = held_out.judge(frame, [], 0)
     arguments = (
-        Workers(bench.images),
-        sitting.judge,
-        sitting.rows[: sitting.fitted],
+        Workers(held_out.images),
+        judge,
         frame.alone,
         None,
     )
-    halved, thorough = Screen(*arguments), Screen(*arguments)
+    halved, thorough = Halving(*arguments), Halving(*arguments)
     halved.run(candidates)
     thorough.run(candidates, trusted=2)
     assert sorted(entry.images for entry in halved.seen.values()) == (
-        [sitting.fitted // 4] * 42 + [sitting.fitted] * 14
+        [judge.sample.fitted // 4] * 42 + [judge.sample.fitted] * 14
     )
     assert halved.best(2) == thorough.best(2)

@@ -215,7 +215,7 @@ def test_a_time_limit_reports_what_there_is_and_can_be_continued(done, data, tmp
         ({"train": 400}, "other training data: 500 of digits"),
         ({"memory": 0.01}, "the memory limit is"),
         ({"moves": "add,jump"}, "`moves` cannot be 'jump'"),
-        ({"budgit": 1}, "no option `budgit`"),
+        ({"vocabulary": ["edge 0"]}, "the vocabulary differs"),
     ],
 )
 def test_refusals_name_the_cause_and_touch_nothing(done, changes, message):
@@ -235,7 +235,15 @@ def test_a_folder_in_use_or_with_other_files_is_refused(data, tmp_path):
     assert (tmp_path / "best.sight").read_text() == "mine"
 
 
-def test_a_cluster_gives_the_local_result_though_workers_die(done, data, cluster, tmp_path):  # noqa: F811
+def test_a_cluster_gives_the_local_result_though_workers_die(
+    done,
+    data,
+    cluster,  # noqa: F811
+    tmp_path,
+    monkeypatch,
+):
+    monkeypatch.setattr("sightword.models.workers.VACANT_SECONDS", 1)
+
     def kill(stage, step, total):
         if step in (2, 4):
             cluster.workers[step // 4].kill()
@@ -258,8 +266,8 @@ def test_a_version_1_folder_still_opens_and_resumes(root, tmp_path):
         sw.search_spec(BASE, sw.load_data("digits", train=300), out=folder, **options).graph
         == stored.graph
     )
-    (folder / "result.json").write_text(json.dumps({"version": 2}))
-    with pytest.raises(sw.SightwordError, match="is version 2"):
+    (folder / "result.json").write_text(json.dumps({"version": 3}))
+    with pytest.raises(sw.SightwordError, match="is version 3"):
         sw.open_run(folder)
 
 

@@ -191,7 +191,7 @@ def test_it_displays_itself_and_becomes_json(tmp_path):
 def test_what_cannot_be_explained_says_why(tmp_path):
     model, image = sw.fit_model(SPEC, write_npz(tmp_path / "bars.npz")), bars(1)[0][0]
     for subject, message in [
-        (SPEC, "a spec has no classes until it is fitted"),
+        (SPEC, "is a spec, not a fitted model"),
         (sw.SpecClassifier(SPEC), "not a fitted SpecClassifier"),
         (model.forget("flat").forget("slanted"), "can only answer 'upright'"),
     ]:

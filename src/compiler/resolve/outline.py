@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...graph import limits, settings
-from ...graph.diagnostics import Fatal, Mistake, Source, Span
+from ...graph.diagnostics import Fatal, Mistake, Span, SpecText
 from ...graph.heads import HEADS
+from ...graph.kinds import expression as e
 from ...graph.kinds.checks import check_name
-from ...graph.nodes import LayerName
+from ...graph.spelling import LayerName
 from ..syntax import statements as s
 from ..syntax.parse import parse
 
@@ -26,19 +27,19 @@ class Section:
     implied: bool = False
     damaged: bool = False
     """One of its lines did not parse."""
-    settings: list[s.Setting] = field(default_factory=list)
+    settings: list[e.Setting] = field(default_factory=list)
     sentences: list[s.Sentence] = field(default_factory=list)
 
 
 @dataclass
 class Outline:
-    definitions: dict[str, s.Define] = field(default_factory=dict)
+    definitions: dict[str, e.Definition] = field(default_factory=dict)
     preamble: Section = field(default_factory=lambda: Section("", Span()))
     """What stands above the first ``layer`` line."""
     sections: list[Section] = field(default_factory=list)
     head: s.HeadLine | None = None
-    head_settings: list[s.Setting] = field(default_factory=list)
-    named: dict[str, s.Name] = field(default_factory=dict)
+    head_settings: list[e.Setting] = field(default_factory=list)
+    named: dict[str, e.Name] = field(default_factory=dict)
     broken: set[str] = field(default_factory=set)
     """Names whose line did not parse."""
 
@@ -60,7 +61,7 @@ class Outline:
     def _take(self, statement: s.Statement) -> None:
         current = self.sections[-1] if self.sections else self.preamble
         match statement:
-            case s.Define():
+            case e.Definition():
                 self._claim(statement.name)
                 self.definitions[statement.name.text] = statement
             case s.Sentence():
@@ -87,13 +88,13 @@ class Outline:
                 if statement.keyword != "head":
                     self.broken.add(statement.name)
 
-    def _for_head(self, setting: s.Setting) -> bool:
+    def _for_head(self, setting: e.Setting) -> bool:
         key = setting.key.text
         own = any(p.name.text == key for d in self.definitions.values() for p in d.parameters)
         known = any(key in head.model_fields for head in HEADS.values())
         return known and not own and key not in settings.TYPES
 
-    def _claim(self, name: s.Name) -> None:
+    def _claim(self, name: e.Name) -> None:
         first = self.named.setdefault(name.text, name)
         if first is not name:
             raise Mistake(name.span, f"`{name.text}` is already named on line {first.span.line}")
@@ -110,7 +111,7 @@ class Outline:
 
     def _imply_layers(self) -> None:
         """The article's first layer, then the file's sentences. Word settings hold for both."""
-        statements, _ = parse(Source("", _IMPLIED))
+        statements, _ = parse(SpecText("", _IMPLIED))
         written, self.preamble = self.preamble, Section("", Span())
         for statement in statements:
             self._take(statement)

@@ -2,37 +2,42 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import ValidationError
 
 from ...graph import limits, settings
-from ...graph.diagnostics import Consequence, Fatal, Mistake, Source, Span, listing, suggest
+from ...graph.diagnostics import Consequence, Fatal, Mistake, Span, SpecText
 from ...graph.graph import Graph, Origin, cell_mismatch
 from ...graph.heads import HEADS, HeadSpec
+from ...graph.kinds import expression as e
 from ...graph.kinds.binding import Scope
 from ...graph.kinds.calls import canonical_call
 from ...graph.kinds.checks import check_definitions, check_name
 from ...graph.kinds.expand import Expander
-from ...graph.kinds.library import Library, definition_text, parameters_of
+from ...graph.kinds.library import Library, parameters_of
+from ...graph.kinds.values import Chosen, read_setting, unknown_setting
 from ...graph.layers import Detector, Layer
 from ...graph.nodes import Ref, leaves
-from ...graph.pooling import Pooling, read_regions
-from ...graph.settings import INHERITED, POOLING, STYLE, Chosen, Values
+from ...graph.pooling import Pooling
+from ...graph.settings import INHERITED, POOLING, STYLE, Values
+from ...wording import listing, suggest
 from ..syntax import statements as s
-from ..syntax.parse import parse
+from ..syntax.parse import parse, prelude
 from .outline import SECOND_LAYER, Outline, Section
+from .regions import read_regions
 
 
 class Resolver:
     """Compiles one source. Afterwards it holds the ``mistakes`` and ``warnings``."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SpecText) -> None:
         self.source = source
         self.mistakes: list[Mistake] = []
         self.warnings: list[Mistake] = []
         self._outline = Outline()
-        self._library = Library(())
+        self._library = Library((), prelude())
         self._expander = Expander()
         self._cells: dict[str, int] = {}
         self._places: dict[tuple[int, int], Span] = {}
@@ -68,7 +73,7 @@ class Resolver:
         statements, mistakes = parse(self.source)
         self._note(*mistakes)
         self._note(*outline.read(statements))
-        self._library = Library(outline.definitions.values())
+        self._library = Library(outline.definitions.values(), prelude())
         later = {
             sentence.name.text: section.name
             for section in outline.sections
@@ -96,10 +101,7 @@ class Resolver:
             return None
         if not statements:
             self.warnings.append(Mistake(Span(), "the spec is empty, so it is layer 1 alone"))
-        definitions = (
-            definition_text(d, self.source) for _, d in sorted(outline.definitions.items())
-        )
-        graph = Graph(definitions=tuple(definitions), layers=tuple(layers), head=head)
+        graph = Graph(kinds=self._library.stored(layers), layers=tuple(layers), head=head)
         graph.__dict__["origin"] = Origin(self.source, self._places)
         return graph
 
@@ -112,8 +114,8 @@ class Resolver:
                     if key in HEADS[self._head_kind()].model_fields and key != "kind":
                         reason = f"`{key}` is a setting of the head"
                         raise Mistake(setting.key.span, reason, "put it on the `head` line")
-                    raise settings.unknown(setting.key, [*settings.TYPES, *self._library.options])
-                chosen.put(setting.key, settings.read(setting, settings.TYPES.get(key, float), {}))
+                    raise unknown_setting(setting.key, [*settings.TYPES, *self._library.options])
+                chosen.put(setting.key, read_setting(setting, settings.TYPES.get(key, float), {}))
         return chosen
 
     def _layer(self, index: int, section: Section, holding: Values) -> Layer | None:
@@ -167,8 +169,8 @@ class Resolver:
         if sentence.says and len(sentence.says.text) > 1000:
             raise Mistake(sentence.says.span, "a wording has at most 1,000 characters")
         body, trailing = _with_trailing(sentence)
-        base = s.last_operand(body).base
-        callee = self._library.find(base.name.text) if isinstance(base, s.Term) else None
+        base = e.last_operand(body).base
+        callee = self._library.find(base.name.text) if isinstance(base, e.Term) else None
         taken = parameters_of(callee) if callee else []
         pooled = [t for t in trailing if t.key.text in POOLING and t.key.text not in taken]
         pooling = _pooling(sentence, pooled, holding)
@@ -184,9 +186,7 @@ class Resolver:
                 if holding["cell"] % cell:
                     reason = cell_mismatch(section.name, holding["cell"], source.name, cell)
                     raise Mistake(sentence.span, reason)
-            use, call = self._expander.use, None
-            if use and not use.kind.library.builtin:
-                call = canonical_call(use, node, self._library, self._cells)
+            call = canonical_call(self._expander.use, node, self._library, self._cells)
             name = sentence.name.text if sentence.name else None
             says = sentence.says.text if sentence.says else None
             detectors.append(Detector(node=node, pooling=pooling, name=name, says=says, call=call))
@@ -210,9 +210,9 @@ class Resolver:
             with self._noting():
                 info = fields.get(setting.key.text)
                 if info is None:
-                    raise settings.unknown(setting.key, fields, f"head `{kind}` has")
+                    raise unknown_setting(setting.key, fields, f"head `{kind}` has")
                 kind_of = Annotated[info.annotation, *info.metadata, "setting"]  # type: ignore[name-defined]
-                chosen.put(setting.key, settings.read(setting, kind_of, {}))
+                chosen.put(setting.key, read_setting(setting, kind_of, {}))
         try:
             return HEADS[kind](**chosen)
         except ValidationError as error:
@@ -221,22 +221,22 @@ class Resolver:
             return None
 
 
-def _with_trailing(sentence: s.Sentence) -> tuple[s.Expression, tuple[s.Setting, ...]]:
+def _with_trailing(sentence: s.Sentence) -> tuple[e.Expression, tuple[e.Setting, ...]]:
     """The body, with the settings that follow the regions moved to its end; and all those."""
 
-    def extended(body: s.Expression) -> s.Expression:
-        if isinstance(body, s.Operand):
-            return body._replace(settings=body.settings + sentence.settings)
-        return body._replace(parts=(*body.parts[:-1], extended(body.parts[-1])))
+    def extended(body: e.Expression) -> e.Expression:
+        if isinstance(body, e.Operand):
+            return replace(body, settings=body.settings + sentence.settings)
+        return replace(body, parts=(*body.parts[:-1], extended(body.parts[-1])))
 
     body = extended(sentence.body)
-    return body, s.last_operand(body).settings
+    return body, e.last_operand(body).settings
 
 
-def _pooling(sentence: s.Sentence, given: list[s.Setting], holding: Values) -> Pooling:
+def _pooling(sentence: s.Sentence, given: list[e.Setting], holding: Values) -> Pooling:
     chosen = Chosen()
     for setting in given:
-        chosen.put(setting.key, settings.read(setting, settings.TYPES[setting.key.text], {}))
+        chosen.put(setting.key, read_setting(setting, settings.TYPES[setting.key.text], {}))
     values = {key: holding[key] for key in POOLING if key in holding} | chosen
     if sentence.regions:
         if values.get("pyramid", 1) > 1:

@@ -11,10 +11,10 @@ from lark.exceptions import UnexpectedCharacters
 
 from ...graph import limits
 from ...graph.diagnostics import Mistake, Span
+from ...graph.spelling import fold, quote, unquote
 
 _BLANK = re.compile("[\\s\u200b\u2060\ufeff]")
 _PARTS = re.compile(r'("(?:\\.|[^"\\])*"|[“„][^“”]*[“”])|(#.*)|([^"“„#]+|.)')
-_LOOKALIKES = str.maketrans({"−": "-", "–": "-", "º": "°", "˚": "°"})
 _HINTS = {
     '"': "the text after `says` opens and closes with a double quote, on one line",
     "'": "the text after `says` goes in double quotes",
@@ -40,11 +40,6 @@ def parser() -> Lark:
 def split_lines(text: str) -> tuple[str, ...]:
     text = unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
     return tuple(re.split(r"\r\n|\r|\n", text))
-
-
-def fold(text: str) -> str:
-    """Lower-case a text without moving any column."""
-    return "".join(c.lower()[0] for c in text.translate(_LOOKALIKES))
 
 
 def lex(text: str, number: int) -> Line:
@@ -98,11 +93,3 @@ def _spelling(token: Token) -> str:
         case "STRING":
             return quote(unquote(token))
     return token.replace("×", "x")
-
-
-def quote(text: str) -> str:
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
-
-
-def unquote(string: str) -> str:
-    return re.sub(r'\\(["\\])', r"\1", string[1:-1])

@@ -1,16 +1,22 @@
 """Tokens to statements, with syntax errors put in the user's terms."""
 
 import re
-from functools import lru_cache
-from typing import Any, Literal
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+from typing import Any
 
 from lark import Token, Transformer
 from lark.exceptions import UnexpectedToken
 
 from ...graph import limits
-from ...graph.diagnostics import Mistake, Source, Span, listing, suggest
+from ...graph.diagnostics import Mistake, Span, SpecText
+from ...graph.kinds import expression as e
+from ...graph.kinds.library import Library
+from ...graph.spelling import KEYWORDS, fold, unquote
+from ...wording import listing, suggest
 from . import statements as s
-from .lexing import fold, lex, parser, span, unquote
+from .lexing import lex, parser, span, split_lines
 
 _OPENING = re.compile(r"\s*(?:(define|layer|head)\s+(\w+)|(\w+)\s*:)")
 _EXPECTED = {
@@ -24,7 +30,7 @@ _EXPECTED = {
 }
 
 
-def parse(source: Source) -> tuple[list[s.Statement], list[Mistake]]:
+def parse(source: SpecText) -> tuple[list[s.Statement], list[Mistake]]:
     """Every statement of a spec, and the mistake in each line that is not one."""
     statements: list[s.Statement] = []
     mistakes: list[Mistake] = []
@@ -34,7 +40,8 @@ def parse(source: Source) -> tuple[list[s.Statement], list[Mistake]]:
         try:
             tokens = lex(text, number).tokens if text.strip() else []
             if tokens:
-                _append(statements, _parse(tokens, "line"))
+                for statement in _parse(tokens, "line"):
+                    _append(statements, statement)
         except Mistake as mistake:
             mistakes.append(mistake)
             opening = _OPENING.match(fold(text[:200]))
@@ -43,13 +50,12 @@ def parse(source: Source) -> tuple[list[s.Statement], list[Mistake]]:
     return statements, mistakes
 
 
-@lru_cache(maxsize=256)
-def parse_value(text: str, place: Span) -> s.Value:
+def _braced(text: str, place: Span) -> e.Value:
     """The arithmetic inside a wording's braces."""
     try:
         tokens = lex(text, place.line).tokens
         if tokens:
-            value: s.Value = _parse(tokens, "sum")
+            value: e.Value = _parse(tokens, "sum")
             return value
     except Mistake:
         pass
@@ -61,8 +67,11 @@ def _append(statements: list[s.Statement], statement: s.Statement | s.Says) -> N
         statements.append(statement)
         return
     above = statements[-1] if statements else None
-    if isinstance(above, s.Define | s.Sentence) and above.says is None:
+    if isinstance(above, s.Sentence) and above.says is None:
         statements[-1] = above._replace(says=statement)
+    elif isinstance(above, e.Definition) and above.says is None:
+        text, place = statement
+        statements[-1] = replace(above, says=e.template(text, lambda t: _braced(t, place), place))
     elif not isinstance(above, s.Unreadable):
         raise Mistake(statement.span, "`says` must follow a sentence or definition that has none")
 
@@ -74,7 +83,8 @@ def _parse(tokens: list[Token], start: str) -> Any:
             tree = state.feed_token(token)
         except UnexpectedToken:
             raise _syntax_error(tokens, index, start) from None
-    return _Builder(span(tokens[0]).through(span(tokens[-1]))).transform(tree)
+    built = _Builder(span(tokens[0]).through(span(tokens[-1]))).transform(tree)
+    return built if start == "sum" or isinstance(built, list) else [built]
 
 
 def _syntax_error(tokens: list[Token], index: int, start: str) -> Mistake:
@@ -103,7 +113,7 @@ def _syntax_error(tokens: list[Token], index: int, start: str) -> Mistake:
     token = tokens[index]
     word = token.split()[0] if token.type == "REGIONS" else str(token)
     named = "NAME" in accepted and tokens[index + 1 : index + 2] == [":"]
-    if word in s.KEYWORDS and (named or before in (["layer"], ["define"])):
+    if word in KEYWORDS and (named or before in (["layer"], ["define"])):
         return Mistake(span(token), f"`{word}` is a keyword, so it cannot be a name")
     if token == ":" and index == 1:
         return Mistake(span(before[0]), f"`{before[0]}` is a keyword, so it cannot be a name")
@@ -131,17 +141,12 @@ def _hint(token: Token, before: list[Token], accepted: set[str], wanted: str) ->
     return f"expected {wanted.rstrip(',')}" if wanted else ""
 
 
-def _name(token: Token) -> s.Name:
-    return s.Name(str(token), span(token))
+def _name(token: Token) -> e.Name:
+    return e.Name(str(token), span(token))
 
 
 def _of(kind: type[Any], parts: list[Any]) -> tuple[Any, ...]:
     return tuple(part for part in parts if isinstance(part, kind))
-
-
-def _end(part: Any) -> Span:
-    place: Span = part.value.span if isinstance(part, s.Setting) else part.span
-    return place
 
 
 class _Builder(Transformer[Token, Any]):
@@ -151,60 +156,55 @@ class _Builder(Transformer[Token, Any]):
         super().__init__(visit_tokens=False)
         self.whole = line
 
-    def number(self, parts: list[Token]) -> s.Number:
-        return s.Number(float(parts[0].rstrip("° ")), span(parts[0]))
+    def number(self, parts: list[Token]) -> e.Number:
+        return e.Number(float(parts[0].rstrip("° ")), span(parts[0]))
 
-    def variable(self, parts: list[Token]) -> s.Name:
+    def variable(self, parts: list[Token]) -> e.Name:
         return _name(parts[0])
 
-    def size(self, parts: list[Token]) -> s.Size:
+    def size(self, parts: list[Token]) -> e.Size:
         rows, columns = (int(side[:9]) for side in re.split("[x×]", parts[0]))
-        return s.Size(rows, columns, span(parts[0]))
+        return e.Size(rows, columns, span(parts[0]))
 
-    def signed(self, parts: list[Any]) -> s.Value:
-        return self.sum([s.Number(0, span(parts[0])), *parts])
+    def signed(self, parts: list[Any]) -> e.Value:
+        return self.sum([e.Number(0, span(parts[0])), *parts])
 
-    def sum(self, parts: list[Any]) -> s.Arithmetic:
-        rest = tuple(zip(map(str, parts[1::2]), parts[2::2], strict=True))
-        return s.Arithmetic(parts[0], rest, parts[0].span.through(parts[-1].span))
+    def sum(self, parts: list[Any]) -> e.Arithmetic:
+        place = parts[0].span.through(parts[-1].span)
+        return e.Arithmetic(tuple(parts[::2]), "".join(parts[1::2]), place)
 
     product = sum
 
-    def setting(self, parts: list[Any]) -> s.Setting:
-        return s.Setting(_name(parts[0]), parts[1])
+    def setting(self, parts: list[Any]) -> e.Setting:
+        return e.Setting(_name(parts[0]), parts[1])
 
     def term(self, parts: list[Any]) -> list[Any]:
-        items: list[Any] = [
-            s.All(span(part)) if isinstance(part, Token) else part for part in parts[1:]
-        ]
-        trailing: list[s.Setting] = []
-        while items and isinstance(items[-1], s.Setting):
-            trailing.insert(0, items.pop())
-        place = span(parts[0]).through(_end(items[-1])) if items else span(parts[0])
-        return [s.Term(_name(parts[0]), tuple(items)), place, *trailing]
+        items: list[Any] = [e.All(span(p)) if isinstance(p, Token) else p for p in parts[1:]]
+        last = next((item for item in items[::-1] if not isinstance(item, e.Setting)), None)
+        place = span(parts[0]).through(last.span) if last else span(parts[0])
+        return [e.Term(_name(parts[0]), tuple(items)), place]
 
     def group(self, parts: list[Any]) -> list[Any]:
         return [parts[0], parts[0].span, *parts[1:]]
 
-    def move(self, parts: list[Any]) -> s.Move:
-        return s.Move(str(parts[0]), tuple(parts[1:]), span(parts[0]).through(parts[-1].span))
+    def move(self, parts: list[Any]) -> e.Move:
+        return e.Move(parts[0].value, tuple(parts[1:]), span(parts[0]).through(parts[-1].span))
 
-    def operand(self, parts: list[Any]) -> s.Operand:
+    def operand(self, parts: list[Any]) -> e.Operand:
         base, place, *rest = parts[0] + parts[1:]
-        moves = _of(s.Move, rest)
-        place = place.through(moves[-1].span) if moves else place
-        return s.Operand(base, moves, _of(s.Setting, rest), place)
+        moves = _of(e.Move, rest)
+        return e.operand(base, rest, place.through(moves[-1].span) if moves else place)
 
-    def _chain(self, operator: Literal["and", "or", "unless"], parts: list[Any]) -> s.Chain:
-        return s.Chain(operator, tuple(parts), parts[0].span.through(parts[-1].span))
+    def _chain(self, operator: e.Operator, parts: list[Any]) -> e.Chain:
+        return e.Chain(operator, tuple(parts), parts[0].span.through(parts[-1].span))
 
-    def every(self, parts: list[Any]) -> s.Chain:
+    def every(self, parts: list[Any]) -> e.Chain:
         return self._chain("and", parts)
 
-    def any(self, parts: list[Any]) -> s.Chain:
+    def any(self, parts: list[Any]) -> e.Chain:
         return self._chain("or", parts)
 
-    def veto(self, parts: list[Any]) -> s.Chain:
+    def veto(self, parts: list[Any]) -> e.Chain:
         return self._chain("unless", parts)
 
     def says(self, parts: list[Token]) -> s.Says:
@@ -214,21 +214,29 @@ class _Builder(Transformer[Token, Any]):
         name = _name(parts.pop(0)) if isinstance(parts[0], Token) else None
         regions = next(map(_name, _of(Token, parts)), None)
         says = next(iter(_of(s.Says, parts)), None)
-        return s.Sentence(name, parts[0], regions, _of(s.Setting, parts), says, self.whole)
+        return s.Sentence(name, parts[0], regions, _of(e.Setting, parts), says, self.whole)
 
-    def parameter(self, parts: list[Any]) -> s.Parameter:
-        return s.Parameter(_name(parts[0]), parts[1] if len(parts) > 1 else None)
+    def parameter(self, parts: list[Any]) -> e.Parameter:
+        return e.Parameter(_name(parts[0]), parts[1] if len(parts) > 1 else None)
 
-    def define(self, parts: list[Any]) -> s.Define:
-        says = parts.pop() if isinstance(parts[-1], s.Says) else None
-        return s.Define(_name(parts[0]), _of(s.Parameter, parts), parts[-1], says, self.whole)
+    def define(self, parts: list[Any]) -> list[Any]:
+        says = [parts.pop()] if isinstance(parts[-1], s.Says) else []
+        name, parameters = _name(parts[0]), _of(e.Parameter, parts)
+        return [e.Definition(name, parameters, parts[-1], span=self.whole), *says]
 
     def layer(self, parts: list[Any]) -> s.LayerLine:
         hidden = bool(_of(Token, parts[2:]))
-        return s.LayerLine(_name(parts[1]), hidden, _of(s.Setting, parts), self.whole)
+        return s.LayerLine(_name(parts[1]), hidden, _of(e.Setting, parts), self.whole)
 
     def head(self, parts: list[Any]) -> s.HeadLine:
         return s.HeadLine(_name(parts[0]), tuple(parts[1:]), self.whole)
 
     def settings(self, parts: list[Any]) -> s.SettingsLine:
         return s.SettingsLine(tuple(parts), self.whole)
+
+
+@cache
+def prelude() -> Library:
+    text = files("sightword.grammar").joinpath("prelude.sight").read_text(encoding="utf-8")
+    statements, _ = parse(SpecText("prelude.sight", split_lines(text)))
+    return Library((d for d in statements if isinstance(d, e.Definition)), None)

@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import DataError
+from ...wording import listed
 from ..prepare.arrays import is_one_image, rows_per_block
 from ..prepare.axes import as_real, channels_first, check_finite, row_shape_of
 from .array_formats import Stored, arrays_in, is_array_file
-from .chunks import PARTS, Chunk, Reading, label_text, listed, part_in, words_of
+from .chunks import PARTS, Chunk, Reading, part_in, words_of
 from .csv.cells import read_label_list
+from .memory import label_texts
 
 IMAGE_WORDS = {"x", "image", "images", "img", "imgs", "data", "pixels"}
 LABEL_WORDS = {"y", "label", "labels", "target", "targets", "class", "classes"}
@@ -53,7 +55,9 @@ def read_array_folder(folder: Path, files: list[Path], reading: Reading) -> Iter
 
 def _read_set(name: str, arrays: list[Stored], reading: Reading) -> Iterator[Chunk]:
     lists = [a for a in arrays if _is_class_list(a, arrays)]
-    names = tuple(text for a in lists[:1] for rows in a.rows(4096) for text in _texts(rows, a, 0))
+    names = tuple(
+        text for a in lists[:1] for rows in a.rows(4096) for text in label_texts(rows, a.name)
+    )
     reading.classes = names or reading.classes
     arrays = [a for a in arrays if a.shape and a not in lists]
     parts = {part_in(a.key) for a in arrays if len(a.shape) > 1} or {None}
@@ -188,7 +192,7 @@ def _column(
             )
         lookup = {str(index): name for index, name in enumerate(names)}
         for index, rows in enumerate(column.rows(step)):
-            texts = _texts(rows, column, index * step)
+            texts = label_texts(rows, column.name, index * step)
             if names and rows.dtype.kind not in "SU" and not set(names).issuperset(texts):
                 if unknown := set(texts) - set(lookup):
                     raise DataError(
@@ -197,19 +201,3 @@ def _column(
                     )
                 texts = [lookup[text] for text in texts]
             yield texts
-
-
-def _texts(rows: NDArray[Any], column: Stored, start: int) -> list[str]:
-    if rows.ndim > 1 and rows.size != len(rows):
-        if rows.ndim > 2 or not (((rows == 1).sum(1) == 1) & ((rows != 0).sum(1) == 1)).all():
-            raise DataError(
-                f"{column.name}: each image takes one label or a one-hot row, but the shape is"
-                f" {column.shape}"
-            )
-        rows = rows.argmax(axis=1)
-    texts = [label_text(value) for value in rows.ravel().tolist()]
-    for gap in ("", "nan") if rows.dtype.kind == "f" else ("",):
-        if gap in texts:
-            row = start + texts.index(gap)
-            raise DataError(f"{column.name}: entry {row} (counting from 0) is {gap or 'empty'}")
-    return texts

@@ -1,42 +1,55 @@
-"""Choosing the reader for a name, a file or a folder."""
+"""Choosing the reader for a name, a file, a folder or arrays."""
 
 import difflib
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from ...errors import DataError
-from ..prepare.arrays import Survey
+from ...wording import listed
+from ..prepare.arrays import Prepared, Survey
 from .array_files import read_array_file, read_array_folder
 from .array_formats import is_array_file
-from .chunks import Chunk, Reading, listed, part_in
+from .chunks import Chunk, Reading, part_in
 from .csv.cells import is_table
 from .csv.images import read_table
 from .folders import entries, picture_folders, read_pictures
+from .memory import IN_MEMORY, read_arrays
 from .named import DIGITS_WHITE, NAMES, read_named
 from .pictures import is_picture, survey_picture
 
-Source = str | os.PathLike[str]
+DataPath = str | os.PathLike[str]
+DataSource = DataPath | tuple[Any, ...]
+"""A path, the name of a data set, or ``(images, labels)`` in memory."""
 
 
-def name_of(source: Source) -> str | None:
+def called(source: DataSource) -> str:
+    return str(source) if isinstance(source, str | os.PathLike) else IN_MEMORY
+
+
+def name_of(source: DataSource) -> str | None:
     """The public data set that a source means. A path of that name is written ./mnist."""
     name = source.lower().replace("_", "-") if isinstance(source, str) else None
     return name if name in NAMES else None
 
 
-def fixed_scale(source: Source) -> float | None:
+def fixed_scale(source: DataSource) -> float | None:
     """The value of white, for a source that is known to have its own."""
+    if isinstance(source, tuple) and isinstance(source[0], Prepared):
+        return 255 if source[0].dtype == np.uint8 else 1
     return DIGITS_WHITE if name_of(source) == "digits" else None
 
 
-def read_source(source: Source, reading: Reading) -> Iterator[Chunk]:
+def read_source(source: DataSource, reading: Reading) -> Iterator[Chunk]:
     empty = True
     for chunk in _reader(source, reading):
         empty = False
         yield chunk
     if empty:
-        raise DataError(f"{source}: there are no images")
+        raise DataError(f"{called(source)}: there are no images")
 
 
 def add_to_survey(survey: Survey, chunk: Chunk) -> None:
@@ -47,7 +60,9 @@ def add_to_survey(survey: Survey, chunk: Chunk) -> None:
         survey_picture(path, survey)
 
 
-def _reader(source: Source, reading: Reading) -> Iterator[Chunk]:
+def _reader(source: DataSource, reading: Reading) -> Iterator[Chunk]:
+    if not isinstance(source, str | os.PathLike):
+        return read_arrays(source, reading)
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises for "~$book.csv")
     name = name_of(source)
     if not name and not (os.fspath(source) and path.exists()):

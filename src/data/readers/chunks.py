@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -82,13 +81,3 @@ def words_of(name: str) -> list[str]:
 
 def part_in(name: str) -> str | None:
     return next((PARTS[word] for word in reversed(words_of(name)) if word in PARTS), None)
-
-
-def listed(items: Iterable[object], most: int = 5) -> str:
-    texts = [str(item) for item in items]
-    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + more
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

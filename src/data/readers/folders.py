@@ -7,7 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from ...errors import DataError
-from .chunks import PARTS, Chunk, Reading, counted, label_text, listed, natural_order
+from ...wording import counted, listed
+from .chunks import PARTS, Chunk, Reading, label_text, natural_order
 from .pictures import is_picture
 
 CLUTTER = {"__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini"}

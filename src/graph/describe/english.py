@@ -1,11 +1,12 @@
 """Nodes and regions in plain English."""
 
 import re
+from typing import assert_never
 
-from ..diagnostics import listing
-from ..kinds.values import show
+from ...wording import listing
 from ..nodes import And, Node, Or, Ref, Shift, Unless, Word
 from ..pooling import Pooling, Region
+from ..spelling import show
 from ..words import WORDS
 
 _ROWS = {
@@ -24,20 +25,38 @@ _COLUMNS = {
 
 def english(node: Node, wordings: dict[str, str]) -> str:
     """What a node measures. ``wordings`` are the authors' own for named sentences."""
-    if isinstance(node, Word):
-        text = WORDS[node.name].english.format(show(round(node.value or 0.0, 2)))
-        return text + (f" at scale {node.scale}" if node.scale > 1 else "")
-    if isinstance(node, Ref):
-        return wordings.get(node.name, f"“{node.name}”")
-    if isinstance(node, Shift):
-        return f"{english(node.source, wordings)} {_offset(node.dx, node.dy)}"
-    parts = []
-    for index, child in enumerate(node.children):
-        plain = isinstance(child, Word | Ref | Shift) or (isinstance(node, Unless) and index == 0)
-        parts.append(english(child, wordings) if plain else f"({english(child, wordings)})")
-    if isinstance(node, Unless):
-        return f"{parts[0]}, unless there is {parts[1]}"
-    return listing(parts, "or" if isinstance(node, Or) else "and")
+
+    def part(child: Node) -> str:
+        text = english(child, wordings)
+        return text if isinstance(child, Word | Ref | Shift) else f"({text})"
+
+    match node:
+        case Word():
+            text = WORDS[node.name].english.format(show(round(node.value or 0.0, 2)))
+            return text + (f" at scale {node.scale}" if node.scale > 1 else "")
+        case Ref():
+            return wordings.get(node.name, f"“{node.name}”")
+        case Shift():
+            return f"{english(node.source, wordings)} {_offset(node.dx, node.dy)}"
+        case And() | Or():
+            return listing([*map(part, node.terms)], node.op)
+        case Unless():
+            return f"{english(node.term, wordings)}, unless there is {part(node.veto)}"
+    assert_never(node)
+
+
+def arithmetic(node: Node) -> str:
+    """What an operator does to its terms, in a word or two."""
+    match node:
+        case Word() | Ref() | Shift():
+            return ""
+        case And():
+            return node.form
+        case Or():
+            return "max"
+        case Unless():
+            return f"minus {node.k:g}×" if node.k != 1 else "minus"
+    assert_never(node)
 
 
 def caveat(node: Node) -> str:

@@ -1,26 +1,18 @@
-"""A node as the words of a sentence."""
+"""The parts of one line of a spec: a node, a use of a kind, regions and settings."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, assert_never
 
-from ...compiler.syntax.statements import BUILTIN
-from ..kinds.library import Call
-from ..kinds.values import displacement, show
+from ..kinds.expression import OPERATORS
+from ..layers import Call, Detector
 from ..nodes import And, Node, Or, Ref, Shift, Unless, Word, walk
-from ..settings import STYLE, Values
-
-_BINDING = {Unless: 0, Or: 1, And: 2}
-
-
-def own_style(node: Node) -> Values:
-    """The settings that this one node depends on."""
-    if isinstance(node, And):
-        return {"and": node.form}
-    if isinstance(node, Unless):
-        return {"k": node.k}
-    return node.style if isinstance(node, Word) else {}
+from ..pooling import Pooling
+from ..settings import POOLING, STYLE, Values
+from ..spelling import BUILTIN, show
+from ..words import displacement
 
 
 def prevailing(settings: Iterable[Values], keys: Iterable[str]) -> dict[str, Any]:
@@ -34,7 +26,7 @@ def prevailing(settings: Iterable[Values], keys: Iterable[str]) -> dict[str, Any
 
 def style_of(node: Node) -> dict[str, Any]:
     """The settings under which a node needs the fewest of its own. Each word shows its scale."""
-    style = prevailing(map(own_style, walk(node)), STYLE) | dict(own_style(node))
+    style = prevailing((part.style for part in walk(node)), STYLE) | dict(node.style)
     return style | {"scale": 1} if "scale" in style else style
 
 
@@ -45,29 +37,32 @@ def assignments(values: Values, assumed: Values) -> list[str]:
 
 def phrase(node: Node, style: Values, shadowed: Collection[str] = ()) -> str:
     """The general form of a node, to be read under the given settings."""
-    if isinstance(node, Ref):
-        return node.name
-    if isinstance(node, Word):
-        parts = [BUILTIN * (node.name in shadowed) + node.name]
-        parts += [] if node.value is None else [show(node.value)]
-        parts += [text.replace("=", " ") for text in assignments(node.style, style)]
-        return " ".join(parts)
-    if isinstance(node, Shift):
-        return f"{phrase(node.source, style, shadowed)} {_move(node.dx, node.dy)}"
-    parts = []
-    for index, child in enumerate(node.children):
-        if not isinstance(child, And | Or | Unless):
-            parts.append(phrase(child, style, shadowed))
-            continue
-        own = assignments(own_style(child), style)
-        text = " ".join([phrase(child, {**style, **own_style(child)}, shadowed), *own])
-        chained = isinstance(node, Unless) and index == 0
-        bare = not own and (chained or _BINDING[type(child)] > _BINDING[type(node)])
-        parts.append(text if bare else f"({text})")
-    return f" {node.op} ".join(parts)
+    match node:
+        case Ref():
+            return node.name
+        case Word():
+            parts = [BUILTIN * (node.name in shadowed) + node.name]
+            parts += [] if node.value is None else [show(node.value)]
+            parts += [text.replace("=", " ") for text in assignments(node.style, style)]
+            return " ".join(parts)
+        case Shift():
+            return f"{phrase(node.source, style, shadowed)} {move_phrase(node.dx, node.dy)}"
+        case And() | Or() | Unless():
+            parts = []
+            for index, child in enumerate(node.children):
+                if child.op not in OPERATORS:
+                    parts.append(phrase(child, style, shadowed))
+                    continue
+                own = assignments(child.style, style)
+                text = " ".join([phrase(child, {**style, **child.style}, shadowed), *own])
+                tighter = OPERATORS.index(child.op) > OPERATORS.index(node.op)
+                bare = not own and (tighter or (node.op == "unless" and index == 0))
+                parts.append(text if bare else f"({text})")
+            return f" {node.op} ".join(parts)
+    assert_never(node)
 
 
-def _move(dx: float, dy: float) -> str:
+def move_phrase(dx: float, dy: float) -> str:
     if round(dx, 2) != dx or round(dy, 2) != dy:
         angle = round(math.degrees(math.atan2(-dx, dy)), 2) % 180
         length = round(math.hypot(dx, dy), 4)
@@ -82,3 +77,40 @@ def call_phrase(call: Call) -> str:
     options = [*call.parameters, *((key, value) for key, value in call.style if key == "scale")]
     parts = [call.kind, *map(show, call.arguments), *(f"{k} {show(v)}" for k, v in options)]
     return " ".join(parts)
+
+
+def write_regions(pooling: Pooling) -> str:
+    """The ``in`` clause of a pooling, as rectangles; empty if it keeps every region."""
+
+    def stretch(letter: str, first: int, last: int, side: int) -> str:
+        if last - first + 1 == side:
+            return ""
+        return f"{letter}{first}" if first == last else f"{letter}{first}-{last}"
+
+    left = set(pooling.regions or ())
+    blocks = []
+    for top, first in pooling.regions or ():
+        if (top, first) not in left:
+            continue
+        bottom, last = top, first
+        while (top, last + 1) in left:
+            last += 1
+        columns = range(first, last + 1)
+        while all((bottom + 1, column) in left for column in columns):
+            bottom += 1
+        left -= set(itertools.product(range(top, bottom + 1), columns))
+        rows, across = pooling.grid
+        blocks.append(stretch("r", top, bottom, rows) + stretch("c", first, last, across))
+    return " ".join(["in", *blocks]) if blocks else ""
+
+
+_USUAL = {**STYLE, **Pooling().model_dump(), "grid": None}
+
+
+def detector_line(detector: Detector) -> str:
+    """A detector as one line that needs no layer-wide setting."""
+    style = style_of(detector.node)
+    own = assignments(style | {key: getattr(detector.pooling, key) for key in POOLING}, _USUAL)
+    text = phrase(detector.node, style)
+    body = f"({text})" if {"gamma", "contrast", "orientations"} & set(text.split()) else text
+    return " ".join(filter(None, [body, write_regions(detector.pooling), *own]))

@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from ..kinds.calls import library_of, recognise, unfold
-from ..kinds.library import Call, Library, prelude
-from ..layers import Detector, Layer
+from ..frozen import changed
+from ..kinds.calls import recognise, unfold
+from ..kinds.library import Library
+from ..layers import Call, Detector, Layer
 from ..nodes import Ref, Shift, Word, walk
-from ..pooling import Grid, Region, write_regions
+from ..pooling import Grid, Region
 from ..settings import POOLING, STYLE, Values
 from .english import caveat, english, mend_articles, region_english
-from .line import assignments, call_phrase, own_style, phrase, style_of
+from .line import assignments, call_phrase, phrase, style_of, write_regions
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +79,7 @@ class Column:
         return f"{self.sentence.english}, {region_english(region, self.sentence.detector.pooling)}"
 
 
-def describe(layers: tuple[Layer, ...], definitions: tuple[str, ...]) -> tuple[Sentence, ...]:
-    library = library_of(definitions)
+def describe(layers: tuple[Layer, ...], library: Library) -> tuple[Sentence, ...]:
     sentences: list[Sentence] = []
     below: set[str] = set()
     wordings: dict[str, str] = {}
@@ -113,17 +113,17 @@ def _sentence(
         call = None
     wording, parameters = None, []
     if call:
-        owner = library if detector.call else prelude()
-        wording, parameters = unfold(call, owner, below)[1], owner.kinds[call.kind].parameters
+        use = unfold(call, library, below)[1]
+        wording, parameters = use.kind.wording(use.scope.variables), use.kind.parameters
+        if use.kind.name not in shadowed:
+            call = changed(call, kind=use.kind.name)
         # `step` makes any kind depend on the orientations.
-        used = {"orientations", *(key for part in walk(node) for key in own_style(part))}
+        used = {"orientations", *(key for part in walk(node) for key in part.style)}
         given = {**STYLE, **dict(call.style)}
         style = {key: given[key] for key in STYLE if key in used or given[key] != STYLE[key]}
         scale = style.get("scale", 1)
         if "scale" in parameters:
-            call = call.model_copy(
-                update={"style": tuple(p for p in call.style if p[0] != "scale")}
-            )
+            call = changed(call, style=tuple(p for p in call.style if p[0] != "scale"))
         else:
             style["scale"] = 1
         wording = wording and wording + (f" at scale {scale}" if scale > 1 else "")

@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ...compiler.syntax.lexing import quote
 from ..heads import HeadSpec
-from ..kinds.library import prelude
+from ..kinds.library import recognised
 from ..nodes import Word
 from ..pooling import Pooling
 from ..settings import INHERITED, POOLING, STYLE, Values, default_grid
+from ..spelling import quote
 from ..words import WORDS, choices
 from .line import assignments, prevailing
 from .names import Sentence
@@ -17,15 +17,32 @@ from .names import Sentence
 _LAYER_WIDE = (*POOLING, "orientations", "gamma", "contrast", "and")
 
 
-def print_spec(
+def spec_lines(
     sentences: Sequence[Sentence],
     definitions: Sequence[str],
     head: HeadSpec,
     comments: Mapping[str, str] | None = None,
-) -> str:
-    """``comments`` go after the sentences that they are keyed by, by name."""
-    blocks = [*definitions, *("\n".join(lines) for lines in layer_lines(sentences, comments))]
-    return "\n\n".join([*blocks, head_line(head)]) + "\n"
+) -> Iterator[tuple[str, Sequence[Sentence]]]:
+    """Each line, and the sentences that it says. ``comments`` follow the sentences they name."""
+    for definition in definitions:
+        yield from ((line, ()) for line in f"{definition}\n".split("\n"))
+    for members, defaults, holding in layer_settings(sentences):
+        layer = members[0].layer
+        always = {} if layer.hidden else {"grid": None}
+        opening = ["layer", layer.name, *["hidden"] * layer.hidden]
+        yield " ".join([*opening, *assignments(holding, {**defaults, **always})]), ()
+        texts = [member.written(holding) for member in members]
+        for index, member in enumerate(members):
+            if member.detector.says is not None:
+                texts[index] += f" says {quote(member.detector.says)}"
+            if comments and member.name in comments:
+                texts[index] += f"  # {comments[member.name]}"
+        index = 0
+        while index < len(members):
+            text, count = _fold(members[index], texts, index)
+            yield f"  {text}", members[index : (index := index + count)]
+        yield "", ()
+    yield head_line(head), ()
 
 
 def head_line(head: HeadSpec) -> str:
@@ -50,28 +67,6 @@ def layer_settings(
         inherited = {key: holding[key] for key in INHERITED}
 
 
-def layer_lines(
-    sentences: Sequence[Sentence], comments: Mapping[str, str] | None = None
-) -> Iterator[list[str]]:
-    for members, defaults, holding in layer_settings(sentences):
-        layer = members[0].layer
-        always = {} if layer.hidden else {"grid": None}
-        opening = ["layer", layer.name, *["hidden"] * layer.hidden]
-        lines = [" ".join([*opening, *assignments(holding, {**defaults, **always})])]
-        texts = [member.written(holding) for member in members]
-        for index, member in enumerate(members):
-            if member.detector.says is not None:
-                texts[index] += f" says {quote(member.detector.says)}"
-            if comments and member.name in comments:
-                texts[index] += f"  # {comments[member.name]}"
-        index = 0
-        while index < len(members):
-            text, count = _fold(members[index], texts, index)
-            lines.append(f"  {text}")
-            index += count
-        yield lines
-
-
 def _fold(sentence: Sentence, texts: list[str], index: int) -> tuple[str, int]:
     """The line at ``index``, as ``all`` if the lines from there are just what ``all`` makes."""
     node, text = sentence.detector.node, texts[index]
@@ -79,7 +74,7 @@ def _fold(sentence: Sentence, texts: list[str], index: int) -> tuple[str, int]:
         return text, 1
     if sentence.call:
         values = choices("orientation", sentence.settings["orientations"])
-        count = len(prelude().own[sentence.kind].required)
+        count = len(recognised().own[sentence.kind].required)
     elif isinstance(node, Word) and (domain := WORDS[node.name].domain):
         values, count = choices(domain, node.orientations), 1
     else:

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from ...compiler.syntax import statements as s
+from ...wording import listing, suggest
 from .. import nodes, settings
-from ..diagnostics import Mistake, Span, listing, suggest
-from ..settings import STYLE, Chosen, Values
+from ..diagnostics import Mistake, Span
+from ..settings import STYLE, Values
+from ..spelling import show
 from ..words import PERIODS, WORDS, choices, snap
+from . import expression as e
 from .library import Callee, Library, domains_of, parameters_of, required_of
-from .values import Variables, evaluate, show
+from .values import Chosen, Variables, evaluate, read_setting, unknown_setting
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,10 @@ class Scope:
 
     @property
     def variables(self) -> Variables:
-        return {"step": s.Number(180 / self.style["orientations"], Span()), **self.bound}
+        return {"step": e.Number(180 / self.style["orientations"], Span()), **self.bound}
 
 
-def applied(given: Collection[s.Setting], scope: Scope) -> Scope:
+def applied(given: Collection[e.Setting], scope: Scope) -> Scope:
     """The scope under some more settings."""
     if not given:
         return scope
@@ -41,7 +43,7 @@ def applied(given: Collection[s.Setting], scope: Scope) -> Scope:
         if key.text in STYLE:
             if not (scope.trial and _depends_on(setting, scope)):
                 kind = settings.TYPES[key.text]
-                style.put(key, settings.read(setting, kind, scope.variables))
+                style.put(key, read_setting(setting, kind, scope.variables))
         elif key.text in settings.LAYER:
             hint = "put it on the `layer` line, or on a line of its own"
             raise Mistake(key.span, f"`{key.text}` holds for a whole layer", hint)
@@ -49,48 +51,48 @@ def applied(given: Collection[s.Setting], scope: Scope) -> Scope:
             hint = f"write `{key.text}=…` at the end of the sentence's line"
             raise Mistake(key.span, f"`{key.text}` holds for a whole sentence", hint)
         elif key.text in scope.library.options:
-            parameters.put(key, settings.read(setting, float, scope.variables))
+            parameters.put(key, read_setting(setting, float, scope.variables))
         else:
-            raise settings.unknown(key, [*settings.TYPES, *scope.library.options])
+            raise unknown_setting(key, [*settings.TYPES, *scope.library.options])
     return replace(
         scope, style={**scope.style, **style}, parameters={**scope.parameters, **parameters}
     )
 
 
 def bind(
-    name: s.Name,
+    name: e.Name,
     callee: Callee,
-    positional: list[s.Value | s.All],
-    keywords: list[s.Setting],
+    positional: list[e.Value | e.All],
+    keywords: list[e.Setting],
     scope: Scope,
     below: Collection[str],
-    pick: Callable[[s.All, str, Callee, Scope], float],
-) -> dict[str, s.Number]:
+    pick: Callable[[e.All, str, Callee, Scope], float],
+) -> dict[str, e.Number]:
     """The parameters that a term gives. ``pick`` supplies a value for each ``all``."""
     parameters, required = parameters_of(callee), required_of(callee)
     variables = scope.variables
-    if len(positional) == 1 and isinstance(positional[0], s.All):
+    if len(positional) == 1 and isinstance(positional[0], e.All):
         positional = positional * max(1, len(required))
     for item in positional:
-        if isinstance(item, s.Name) and item.text not in variables:
+        if isinstance(item, e.Name) and item.text not in variables:
             if item.text in parameters or item.text in STYLE:
                 raise Mistake(item.span, f"expected a number after `{item.text}`")
             if item.text in WORDS or item.text in below:
                 raise stray(item, name, callee, scope)
     chosen, bound = Chosen(), {}
     for parameter, item in zip(parameters, positional, strict=False):
-        if isinstance(item, s.All):
-            bound[parameter] = s.Number(pick(item, parameter, callee, scope), item.span)
+        if isinstance(item, e.All):
+            bound[parameter] = e.Number(pick(item, parameter, callee, scope), item.span)
         else:
-            bound[parameter] = s.Number(evaluate(item, variables), _blame(item, scope))
-        chosen.put(s.Name(parameter, item.span), bound[parameter].value)
+            bound[parameter] = e.Number(evaluate(item, variables), _blame(item, scope))
+        chosen.put(e.Name(parameter, item.span), bound[parameter].value)
     if len(positional) > len(parameters):
         reason = f"one value too many: `{name.text}` is written `{_usage(name, callee)}`"
         raise Mistake(positional[len(parameters)].span, reason)
     for setting in keywords:
         if setting.key.text in parameters:
-            chosen.put(setting.key, settings.read(setting, float, variables))
-            bound[setting.key.text] = s.Number(chosen[setting.key.text], setting.value.span)
+            chosen.put(setting.key, read_setting(setting, float, variables))
+            bound[setting.key.text] = e.Number(chosen[setting.key.text], setting.value.span)
     if missing := [parameter for parameter in required if parameter not in bound]:
         what = "angle" if domains_of(callee).get(missing[0]) in PERIODS else "value"
         lacks = listing([f"`{parameter}`" for parameter in missing], "and")
@@ -102,11 +104,11 @@ def bind(
     return bound
 
 
-def bound_word(name: str, bound: dict[str, s.Number], scope: Scope) -> nodes.Word:
+def bound_word(name: str, bound: dict[str, e.Number], scope: Scope) -> nodes.Word:
     domain = WORDS[name].domain
     if domain is None:
         return nodes.word(name, None, scope.style)
-    ((value, place),) = bound.values()
+    ((value, place),) = ((number.value, number.span) for number in bound.values())
     exact = 0.0 if scope.trial else snap(value, domain, scope.style["orientations"])
     if exact is None:
         known = [show(round(c, 2)) for c in choices(domain, scope.style["orientations"])]
@@ -116,25 +118,25 @@ def bound_word(name: str, bound: dict[str, s.Number], scope: Scope) -> nodes.Wor
     return nodes.word(name, exact, scope.style)
 
 
-def _blame(value: s.Value, scope: Scope) -> Span:
+def _blame(value: e.Value, scope: Scope) -> Span:
     """Where the user wrote what a value comes from."""
     return next(
-        (scope.bound[n.text].span for n in s.names(value) if n.text in scope.bound), value.span
+        (scope.bound[n.text].span for n in e.names(value) if n.text in scope.bound), value.span
     )
 
 
-def _depends_on(setting: s.Setting, scope: Scope) -> bool:
+def _depends_on(setting: e.Setting, scope: Scope) -> bool:
     value = setting.value
-    return not isinstance(value, s.Size) and any(n.text in scope.bound for n in s.names(value))
+    return not isinstance(value, e.Size) and any(n.text in scope.bound for n in e.names(value))
 
 
-def _usage(name: s.Name, callee: Callee) -> str:
+def _usage(name: e.Name, callee: Callee) -> str:
     required = required_of(callee)
     shown = [p.upper() if p in required else f"[{p} N]" for p in parameters_of(callee)]
     return " ".join([name.text, *shown])
 
 
-def stray(word: s.Name, name: s.Name, callee: Callee, scope: Scope) -> Mistake:
+def stray(word: e.Name, name: e.Name, callee: Callee, scope: Scope) -> Mistake:
     if word.text in WORDS or word.text in scope.library.kinds:
         hint = "join terms with `and`, `or` or `unless`, or write one sentence a line"
         return Mistake(word.span, f"unexpected `{word.text}`", hint)

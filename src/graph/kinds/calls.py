@@ -5,41 +5,44 @@ import math
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 
-from ...compiler.syntax import statements as s
-from ...compiler.syntax.lexing import split_lines
-from ...compiler.syntax.parse import parse
 from .. import nodes
-from ..diagnostics import Mistake, Source
+from ..diagnostics import Mistake
+from ..frozen import changed
+from ..layers import Call
 from ..nodes import Node
 from ..settings import STYLE
+from ..spelling import BUILTIN
+from . import expression as e
 from .binding import Scope
 from .expand import Expander, Use
-from .library import Call, Library, prelude
+from .library import Kind, Library, is_recognised, recognised
 
 
-def unfold(call: Call, library: Library, below: Collection[str] = ()) -> tuple[Node, str | None]:
-    """The node and the wording of a call."""
-    node, inner = _instance(call, library, below)
-    return node, library.kinds[call.kind].wording(inner.variables)
-
-
-def _instance(call: Call, library: Library, below: Collection[str]) -> tuple[Node, Scope]:
+def unfold(call: Call, library: Library, below: Collection[str] = ()) -> tuple[Node, Use]:
+    kind = library.find(call.kind)
+    if not isinstance(kind, Kind):
+        raise ValueError(f"there is no definition of `{call.kind}`")
     scope = Scope(library, {**STYLE, **dict(call.style)}, dict(call.parameters))
-    return Expander(below).instance(library.kinds[call.kind], call.arguments, scope)
+    node, inner = Expander(below).instance(kind, call.arguments, scope)
+    return node, Use(kind, inner)
 
 
 def _means(call: Call, node: Node, library: Library, below: Collection[str]) -> bool:
     try:
-        return _instance(call, library, below)[0] == node
+        return unfold(call, library, below)[0] == node
     except Mistake:
         return False
 
 
-def canonical_call(use: Use, node: Node, library: Library, below: Collection[str]) -> Call:
-    """The plainest call of a kind that gives the node: no idle option, least arguments first."""
+def canonical_call(
+    use: Use | None, node: Node, library: Library, below: Collection[str]
+) -> Call | None:
+    """The plainest call that gives the node: no idle option, least arguments first."""
+    if use is None or is_recognised(use.kind):
+        return None
     scope = use.scope
     call = Call(
-        kind=use.kind.name,
+        kind=BUILTIN * use.kind.library.builtin + use.kind.name,
         arguments=tuple(scope.bound[name].value for name in use.kind.required),
         parameters=tuple(sorted(scope.parameters.items())),
         style=tuple((key, scope.style[key]) for key in STYLE if scope.style[key] != STYLE[key]),
@@ -53,7 +56,7 @@ def canonical_call(use: Use, node: Node, library: Library, below: Collection[str
     for arguments in (
         sorted(itertools.permutations(call.arguments)) if len(call.arguments) < 5 else ()
     ):
-        reordered = call.model_copy(update={"arguments": arguments})
+        reordered = changed(call, arguments=arguments)
         if arguments == call.arguments or _means(reordered, node, library, below):
             return reordered
     return call
@@ -61,8 +64,8 @@ def canonical_call(use: Use, node: Node, library: Library, below: Collection[str
 
 @lru_cache(maxsize=4096)
 def recognise(node: Node) -> Call | None:
-    """The built-in kind that a node is an instance of, however it was written."""
-    return next((call for call in _guesses(node) if _means(call, node, prelude(), ())), None)
+    """The recognised kind that a node is an instance of, however it was written."""
+    return next((call for call in _guesses(node) if _means(call, node, recognised(), ())), None)
 
 
 def _guesses(node: Node) -> Iterator[Call]:
@@ -76,24 +79,12 @@ def _guesses(node: Node) -> Iterator[Call]:
     style = tuple((key, given[key]) for key in STYLE if given.get(key, STYLE[key]) != STYLE[key])
     angles = tuple(dict.fromkeys(edge.value or 0.0 for edge in edges))
     distance = round(max(math.hypot(dx, dy) for _, dx, dy in found), 4)
-    for name, kind in prelude().own.items():
+    for name, kind in recognised().own.items():
         count = len(kind.required)
         options = kind.parameters[count:]
-        same_size = len(found) == sum(1 for _ in s.terms(kind.definition.body))
+        same_size = len(found) == sum(1 for _ in e.terms(kind.definition.body))
         if same_size and len(angles) >= count and bool(options) == bool(distance):
             yield Call(kind=name, arguments=angles[:count], style=style)
             for option, value in itertools.product(options, (distance, -distance)):
                 parameters = ((option, value),)
                 yield Call(kind=name, arguments=angles[:count], parameters=parameters, style=style)
-
-
-@lru_cache(maxsize=64)
-def library_of(definitions: tuple[str, ...]) -> Library:
-    """The kinds that a Graph's stored definitions make."""
-    found = []
-    for text in definitions:
-        statements, mistakes = parse(Source("", split_lines(text)))
-        if mistakes or len(statements) != 1 or not isinstance(statements[0], s.Define):
-            raise ValueError(f"this is not one definition: {text[:80]!r}")
-        found.append(statements[0])
-    return Library(found)

@@ -6,16 +6,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ...compiler.syntax import statements as s
 from ..diagnostics import Consequence, Mistake
-from ..nodes import Label
 from ..settings import STYLE, adapter
+from ..spelling import BUILTIN, Label
+from . import expression as e
 from .binding import Scope
 from .expand import Expander
 from .library import Kind, Library
 
 
-def check_name(name: s.Name, kind: Any = Label) -> None:
+def check_name(name: e.Name, kind: Any = Label) -> None:
     try:
         adapter(kind).validate_python(name.text)
     except ValidationError as error:
@@ -28,7 +28,7 @@ def check_definitions(
 ) -> Iterator[Mistake]:
     """Every mistake in the library's own kinds. Those that have one are added to ``broken``."""
     uses = {
-        name: {term.name.text for term in s.terms(kind.definition.body)} & library.own.keys()
+        name: {term.name.text for term in e.terms(kind.definition.body)} & library.own.keys()
         for name, kind in library.own.items()
     }
     while True:
@@ -39,9 +39,7 @@ def check_definitions(
             cycle = error.args[1][::-1]
             path = " → ".join(cycle)
             hint = (
-                f"`builtin.{cycle[0]}` is the built-in"
-                if library.find(s.BUILTIN + cycle[0])
-                else ""
+                f"`builtin.{cycle[0]}` is the built-in" if library.find(BUILTIN + cycle[0]) else ""
             )
             place = library.own[cycle[0]].definition.name.span
             yield Mistake(place, f"`{cycle[0]}` is defined in terms of itself: {path}", hint)
@@ -62,7 +60,8 @@ def check_definitions(
 
 def _try(kind: Kind, expander: Expander) -> None:
     check_name(kind.definition.name)
-    for index, (name, default) in enumerate(kind.definition.parameters):
+    for index, parameter in enumerate(kind.definition.parameters):
+        name, default = parameter.name, parameter.default
         check_name(name)
         if name.text in kind.parameters[:index]:
             raise Mistake(name.span, f"`{kind.name}` has two parameters named `{name.text}`")

@@ -4,18 +4,21 @@ import itertools
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
+from typing import assert_never
 
 from pydantic import ValidationError
 
-from ...compiler.syntax import statements as s
+from ...wording import listing, suggest
 from .. import limits, nodes, settings
-from ..diagnostics import Consequence, Fatal, Mistake, Span, listing, suggest
+from ..diagnostics import Consequence, Fatal, Mistake, Span
 from ..nodes import Node
 from ..settings import STYLE
-from ..words import PERIODS, WORDS, choices, snap
+from ..words import PERIODS, WORDS, choices, displacement, snap
+from . import expression as e
 from .binding import Scope, applied, bind, bound_word, stray
 from .library import Callee, Kind, domains_of, parameters_of, required_of, split_items
-from .values import displacement, evaluate
+from .values import evaluate
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,13 @@ class Expander:
         """The kind that the last sentence consists of, if it is nothing else."""
         self._terms = 0
         self._place = Span()
-        self._ignored: Collection[s.Setting] = ()
+        self._ignored: Collection[e.Setting] = ()
         self._read: set[str] = set()
         self._slots: dict[tuple[Span, str], list[float]] = {}
         self._picks: dict[tuple[Span, str], float] = {}
 
     def sentences(
-        self, body: s.Expression, scope: Scope, ignored: Collection[s.Setting] = ()
+        self, body: e.Expression, scope: Scope, ignored: Collection[e.Setting] = ()
     ) -> Iterator[Node]:
         """The node of a sentence, or one for each distinct way to fill in its ``all``.
 
@@ -77,23 +80,23 @@ class Expander:
     def instance(self, kind: Kind, arguments: Iterable[float], scope: Scope) -> tuple[Node, Scope]:
         """A kind with its required parameters given, and the scope of its body."""
         self._terms, self._place = 0, kind.definition.name.span
-        given = {p: s.Number(a, self._place) for p, a in zip(kind.required, arguments, strict=True)}
+        given = {p: e.Number(a, self._place) for p, a in zip(kind.required, arguments, strict=True)}
         inner = self._enter(kind, given, scope)
         return self._group(kind.definition.body, inner), inner
 
-    def _whole(self, body: s.Expression, scope: Scope) -> Node:
+    def _whole(self, body: e.Expression, scope: Scope) -> Node:
         self._terms, self._place, self.use = 0, body.span, None
         node = self._group(body, scope)
-        inner: s.Term | s.Expression = body
-        while isinstance(inner, s.Operand) and not inner.moves:
+        inner: e.Term | e.Expression = body
+        while isinstance(inner, e.Operand) and not inner.moves:
             inner = inner.base
-        if not isinstance(inner, s.Term):
+        if not isinstance(inner, e.Term):
             self.use = None
         return node
 
-    def _group(self, expression: s.Expression, scope: Scope) -> Node:
+    def _group(self, expression: e.Expression, scope: Scope) -> Node:
         """A sentence or parenthesis, for all of which the settings at its end hold."""
-        last = s.last_operand(expression)
+        last = e.last_operand(expression)
         own = self._own(last, scope)
         shared = [t for t in last.settings if t not in own and t not in self._ignored]
         before, self._read = self._read, set()
@@ -102,9 +105,9 @@ class Expander:
         self._read |= before
         return node
 
-    def _own(self, operand: s.Operand, scope: Scope) -> list[s.Setting]:
+    def _own(self, operand: e.Operand, scope: Scope) -> list[e.Setting]:
         """Settings after a term that can only be meant for that term."""
-        if not isinstance(operand.base, s.Term):
+        if not isinstance(operand.base, e.Term):
             return []
         callee = scope.library.find(operand.base.name.text)
         if callee is None:
@@ -113,40 +116,42 @@ class Expander:
         keys |= {k.key.text for k in split_items(operand.base, callee, scope.variables)[1]}
         return [setting for setting in operand.settings if setting.key.text in keys]
 
-    def _check_read(self, given: Iterable[s.Setting], owner: str) -> None:
-        for key, _ in given:
+    def _check_read(self, given: Iterable[e.Setting], owner: str) -> None:
+        for key in (setting.key for setting in given):
             if key.text not in STYLE and key.text not in self._read:
                 others = listing([f"`{name}`" for name in sorted(self._read)], "and")
                 hint = f"it has {others}" if others else ""
                 raise Mistake(key.span, f"{owner} has no parameter `{key.text}`", hint)
 
-    def _expression(self, expression: s.Expression, scope: Scope, last: s.Operand) -> Node:
-        if isinstance(expression, s.Operand):
+    def _expression(self, expression: e.Expression, scope: Scope, last: e.Operand) -> Node:
+        if isinstance(expression, e.Operand):
             given = self._own(last, scope) if expression is last else expression.settings
             return self._operand(expression, list(given), scope)
         parts = [self._expression(part, scope, last) for part in expression.parts]
         try:
-            if expression.operator == "and":
-                return nodes.all_of(parts, scope.style["and"])
-            if expression.operator == "or":
-                return nodes.any_of(parts)
-            node = parts[0]
-            for veto in parts[1:]:
-                node = nodes.Unless(term=node, veto=veto, k=scope.style["k"])
+            match expression.operator:
+                case "and":
+                    return nodes.all_of(parts, scope.style["and"])
+                case "or":
+                    return nodes.any_of(parts)
+                case "unless":
+                    k = scope.style["k"]
+                    return reduce(lambda term, veto: nodes.Unless(term=term, veto=veto, k=k), parts)
         except ValidationError as error:
             raise Mistake(self._place, str(error.errors()[0]["ctx"]["error"])) from None
-        return node
+        assert_never(expression.operator)
 
-    def _operand(self, operand: s.Operand, given: list[s.Setting], scope: Scope) -> Node:
+    def _operand(self, operand: e.Operand, given: list[e.Setting], scope: Scope) -> Node:
         for move in operand.moves:
             values = [evaluate(value, scope.variables) for value in move.values]
-            dx, dy = values if move.kind == "at" else displacement(move.kind, *[*values, 1.0][:2])
+            dx, dy = [*values, 1.0][:2]
+            dx, dy = (dx, dy) if move.kind == "at" else displacement(move.kind, dx, dy)
             scope = replace(scope, offset=(scope.offset[0] + dx, scope.offset[1] + dy))
             if max(map(abs, scope.offset)) > limits.OFFSET:
                 place = self._place if scope.depth else move.span
                 raise Mistake(place, f"an offset may be at most {limits.OFFSET:,} cells")
         before, self._read = self._read, set()
-        if isinstance(operand.base, s.Term):
+        if isinstance(operand.base, e.Term):
             node = self._term(operand.base, given, scope)
         else:
             if scope.depth >= 2 * limits.NESTING:
@@ -157,7 +162,7 @@ class Expander:
         self._read |= before
         return node
 
-    def _term(self, term: s.Term, given: list[s.Setting], scope: Scope) -> Node:
+    def _term(self, term: e.Term, given: list[e.Setting], scope: Scope) -> Node:
         name = term.name
         self._count()
         if name.text in self.below and not scope.library.builtin:
@@ -174,7 +179,7 @@ class Expander:
         positional, keywords = split_items(term, callee, scope.variables)
         keywords += given
         options = [k for k in keywords if k.key.text not in parameters_of(callee)]
-        for key, _ in options:
+        for key in (option.key for option in options):
             if key.text not in {*settings.TYPES, *scope.library.options}:
                 raise stray(key, name, callee, scope)
         scope = applied(options, scope)
@@ -198,7 +203,7 @@ class Expander:
             reason = f"the spec unfolds to more than {limits.TERMS_IN_SPEC:,} terms, the limit"
             raise Fatal(self._place, reason)
 
-    def _unknown(self, name: s.Name, scope: Scope) -> Mistake:
+    def _unknown(self, name: e.Name, scope: Scope) -> Mistake:
         if name.text in self.later:
             reason = f"`{name.text}` is in layer `{self.later[name.text]}`, which is not below this"
             hint = (
@@ -211,7 +216,7 @@ class Expander:
         hint = "write `a unless b`" if name.text == "not" else suggest(name.text, known)
         return Mistake(name.span, f"there is no word, kind or sentence `{name.text}`", hint)
 
-    def _pick(self, item: s.All, parameter: str, callee: Callee, scope: Scope) -> float:
+    def _pick(self, item: e.All, parameter: str, callee: Callee, scope: Scope) -> float:
         domain = domains_of(callee).get(parameter)
         if scope.depth:
             hint = "give the definition a parameter, and write `all` where it is used"
@@ -222,10 +227,10 @@ class Expander:
         self._slots[slot] = choices(domain, scope.style["orientations"])
         return self._picks.get(slot, 0.0)
 
-    def _enter(self, kind: Kind, given: dict[str, s.Number], scope: Scope) -> Scope:
+    def _enter(self, kind: Kind, given: dict[str, e.Number], scope: Scope) -> Scope:
         if scope.depth >= limits.NESTING:
             raise Mistake(self._place, f"definitions may nest at most {limits.NESTING} deep")
-        bound: dict[str, s.Number] = {}
+        bound: dict[str, e.Number] = {}
         passed = {p: given[p].value for p in given if p not in kind.required}
         inner = replace(
             scope,
@@ -234,9 +239,10 @@ class Expander:
             bound=bound,
             depth=scope.depth + 1,
         )
-        for (name, _), default in kind.definition.parameters:
+        for parameter in kind.definition.parameters:
+            name, default = parameter.name.text, parameter.default
             if name in given:
-                value, place = given[name]
+                value, place = given[name].value, given[name].span
             elif name in scope.parameters or default is None:
                 value, place = scope.parameters[name], self._place
             else:
@@ -245,7 +251,7 @@ class Expander:
             if domain in PERIODS:
                 exact = snap(value, domain, scope.style["orientations"])
                 value = value % PERIODS[domain] if exact is None else exact
-            bound[name] = s.Number(value, place)
+            bound[name] = e.Number(value, place)
             if default is not None:
                 self._read.add(name)
         return inner

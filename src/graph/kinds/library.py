@@ -2,34 +2,23 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property
-from importlib.resources import files
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
 
-from ...compiler.syntax import statements as s
-from ...compiler.syntax.lexing import join, lex, quote, split_lines
-from ...compiler.syntax.parse import parse, parse_value
-from ..diagnostics import Mistake, Source
-from ..frozen import Frozen
+from ..diagnostics import Mistake
+from ..layers import Layer
 from ..settings import STYLE
+from ..spelling import BUILTIN, show
 from ..words import PERIODS, WORDS, Domain
-from .values import Variables, evaluate, show
-
-_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
-
-
-class Call(Frozen):
-    """One use of a kind. It holds only the options that change the result."""
-
-    kind: str
-    arguments: tuple[float, ...] = ()
-    parameters: tuple[tuple[str, float], ...] = ()
-    style: tuple[tuple[str, int | float | str], ...] = ()
+from . import expression as e
+from .definition_text import value_text
+from .values import Variables, evaluate
+from .version1 import read_definition
 
 
 @dataclass(frozen=True, eq=False)
 class Kind:
-    definition: s.Define
+    definition: e.Definition
     library: "Library"
     """Where its body looks up names: the prelude never sees the user's."""
 
@@ -49,17 +38,17 @@ class Kind:
     def domains(self) -> dict[str, Domain]:
         """What each parameter is, told from its use: ``edge a+90`` makes ``a`` an orientation."""
         found: dict[str, Domain] = {}
-        for term in s.terms(self.definition.body):
+        for term in e.terms(self.definition.body):
             callee = self.library.find(term.name.text)
             if callee is None:
                 continue
             positional, keywords = split_items(term, callee, self.parameters)
             given = dict(zip(parameters_of(callee), positional, strict=False))
-            given |= {k.key.text: k.value for k in keywords if not isinstance(k.value, s.Size)}
+            given |= {k.key.text: k.value for k in keywords if not isinstance(k.value, e.Size)}
             for parameter, domain in domains_of(callee).items():
                 value = given.get(parameter)
-                if value is not None and not isinstance(value, s.All):
-                    own = next((n.text for n in s.names(value) if n.text in self.parameters), "")
+                if value is not None and not isinstance(value, e.All):
+                    own = next((n.text for n in e.names(value) if n.text in self.parameters), "")
                     if own and found.get(own) != "direction":
                         found[own] = domain
         return found
@@ -70,19 +59,20 @@ class Kind:
         if says is None:
             return None
 
-        def fill(match: re.Match[str]) -> str:
-            value = parse_value(match[1], says.span)
+        def fill(part: str | e.Value) -> str:
+            if isinstance(part, str):
+                return part
             try:
-                number = evaluate(value, variables)
+                number = evaluate(part, variables)
             except Mistake:
-                reason = f"`{match[0]}` is not made of the parameters of `{self.name}`"
+                reason = f"`{{{value_text(part)}}}` is not made of the parameters of `{self.name}`"
                 raise Mistake(says.span, reason) from None
-            domain = self.domains.get(next((name.text for name in s.names(value)), ""))
+            domain = self.domains.get(next((name.text for name in e.names(part)), ""))
             if domain in PERIODS:
                 number = round(number, 3) % PERIODS[domain]
             return show(round(number, 2))
 
-        return re.sub(r"(?<![\d.])1 cells\b", "1 cell", _PLACEHOLDER.sub(fill, says.text))
+        return re.sub(r"(?<![\d.])1 cells\b", "1 cell", "".join(map(fill, says.parts)))
 
 
 Callee = Kind | str
@@ -105,22 +95,22 @@ def domains_of(callee: Callee) -> Mapping[str, Domain]:
 
 
 def split_items(
-    term: s.Term, callee: Callee, variables: Iterable[str]
-) -> tuple[list[s.Value | s.All], list[s.Setting]]:
+    term: e.Term, callee: Callee, variables: Iterable[str]
+) -> tuple[list[e.Value | e.All], list[e.Setting]]:
     """Tell a term's values from its options, which are written ``reach 2`` or ``reach=2``."""
     options = {*parameters_of(callee), *STYLE} - set(required_of(callee))
-    positional: list[s.Value | s.All] = []
-    keywords: list[s.Setting] = []
+    positional: list[e.Value | e.All] = []
+    keywords: list[e.Setting] = []
     items = list(term.items)
     while items:
         item = items.pop(0)
-        if isinstance(item, s.Setting):
+        if isinstance(item, e.Setting):
             keywords.append(item)
             continue
-        if isinstance(item, s.Name) and items and not isinstance(items[0], s.Setting | s.All):
+        if isinstance(item, e.Name) and items and not isinstance(items[0], e.Setting | e.All):
             enough = len(positional) >= len(required_of(callee))
             if item.text not in variables or (item.text in options and enough):
-                keywords.append(s.Setting(item, items[0]))
+                keywords.append(e.Setting(item, items[0]))
                 del items[0]
                 continue
         positional.append(item)
@@ -130,14 +120,14 @@ def split_items(
 class Library:
     """The kinds in scope. The user's shadow the built-in kinds and words."""
 
-    def __init__(self, definitions: Iterable[s.Define], *, builtin: bool = False) -> None:
-        self.builtin = builtin
+    def __init__(self, definitions: Iterable[e.Definition], prelude: "Library | None") -> None:
+        self.builtin = prelude is None
         self.own = {d.name.text: Kind(d, self) for d in definitions}
-        self.inherited: dict[str, Kind] = {} if builtin else prelude().own
+        self.inherited: dict[str, Kind] = prelude.own if prelude else {}
         self.kinds = self.inherited | self.own
 
     def find(self, name: str) -> Callee | None:
-        plain = name.removeprefix(s.BUILTIN)
+        plain = name.removeprefix(BUILTIN)
         kind = (self.kinds if plain == name else self.inherited).get(plain)
         return kind or (plain if plain in WORDS else None)
 
@@ -147,16 +137,46 @@ class Library:
         kinds = [*self.inherited.values(), *self.own.values()]
         return {p for kind in kinds for p in kind.parameters if p not in kind.required}
 
+    def stored(self, layers: Iterable[Layer]) -> tuple[e.Definition, ...]:
+        """What a Graph of these layers holds: the user's kinds, and the built-in ones in use."""
+        kinds = [kind for _, kind in sorted(self.own.items())]
+        called = sorted({d.call.kind for layer in layers for d in layer.detectors if d.call})
+        waiting = [*map(self.find, called), *kinds]
+        for kind in waiting:
+            if isinstance(kind, Kind) and not is_recognised(kind):
+                kinds += [kind] * (kind not in kinds)
+                used = (kind.library.find(t.name.text) for t in e.terms(kind.definition.body))
+                waiting += [each for each in used if each not in waiting]
+        return tuple(replace(kind.definition, builtin=kind.library.builtin) for kind in kinds)
+
+
+_RECOGNISED = """
+define junction a, b: edge a and edge b says "a {a}° edge meeting a {b}° edge"
+define continuation a, reach=1: edge a and edge a along a reach
+  says "a {a}° edge that is still there {reach} cells along"
+define bend a, reach=1: edge a and (edge a+step or edge a-step) along a reach
+  says "a {a}° edge followed, {reach} cells along, by a {a-step}° or {a+step}° edge"
+define stripe a, gap=2: edge a and (edge a across a gap or edge a across a -gap)
+  says "a {a}° edge with a parallel one {gap} cells to either side"
+"""
+
 
 @cache
-def prelude() -> Library:
-    text = files("sightword.grammar").joinpath("prelude.sight").read_text(encoding="utf-8")
-    statements, _ = parse(Source("prelude.sight", split_lines(text)))
-    return Library((d for d in statements if isinstance(d, s.Define)), builtin=True)
+def recognised() -> Library:
+    """The kinds that are told from a node, however it was written.
+
+    They name the columns of stored Graphs, so this set is frozen while the prelude may grow.
+    """
+    return Library(map(read_definition, re.split(r"\n(?=define)", _RECOGNISED)[1:]), None)
 
 
-def definition_text(definition: s.Define, source: Source) -> str:
-    """A definition as a Graph stores it."""
-    tokens = lex(source.lines[definition.span.line - 1], definition.span.line).tokens
-    text = join(tokens[:-2] if tokens[-1].type == "STRING" else tokens)
-    return f"{text}\n  says {quote(definition.says.text)}" if definition.says else text
+def is_recognised(kind: Kind) -> bool:
+    return kind.library.builtin and kind.name in recognised().own
+
+
+@lru_cache(maxsize=64)
+def library_of(definitions: tuple[e.Definition, ...]) -> Library:
+    """The kinds that a Graph knows."""
+    first = (kind.definition for kind in recognised().own.values())
+    prelude = Library([*(d for d in definitions if d.builtin), *first], None)
+    return Library((d for d in definitions if not d.builtin), prelude)

@@ -5,27 +5,25 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from pydantic import Field, ValidationError
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor
 
 from ...data.batches import read_batches
-from ...data.dataset import Dataset, Split
+from ...data.dataset import Split
+from ...data.load import Data, as_dataset
 from ...data.prepare.arrays import BLANK, describe_flags
 from ...data.preprocessing import Preprocessing
 from ...data.splits import holdout
-from ...errors import DataError, ModelError, SightwordError
-from ...files import replacing
+from ...errors import ModelError, SightwordError
 from ...graph.frozen import Frozen
 from ...graph.heads import HEADS, HeadSpec
 from ...runtime.heads import Head, fit_head, restore_head
+from ..container import part_of, read_container, write_container
 from ..fitting import check_device
 from .networks import Backbone, build_network
 from .training import Progress, Trainer, as_input, images_at_once
@@ -33,8 +31,6 @@ from .training import Progress, Trainer, as_input, images_at_once
 Kind = Literal["cnn", "converged", "second-layer", "small"]
 KINDS: tuple[str, ...] = get_args(Kind)
 ARTICLE_EPOCHS = 6
-FORMAT = "sightword-baseline"
-VERSION = 1
 
 
 class _Record(Frozen):
@@ -82,17 +78,9 @@ class Baseline:
         """Write one safetensors file, which ``load_baseline`` reads without pickle."""
         fields = {name: getattr(self, name) for name in _Record.model_fields}
         record = _Record.model_validate(fields | {"head": self.head and self.head.config})
-        parts = {"network": self.network.trained_state()}
-        if self.head is not None:
-            parts["head"] = self.head.state_dict()
-        tensors = {
-            f"{part}.{name}": tensor.cpu().clone(memory_format=torch.contiguous_format)
-            for part, state in parts.items()
-            for name, tensor in state.items()
-        }
-        metadata = {"format": FORMAT, "version": str(VERSION), "record": record.model_dump_json()}
-        with replacing(path) as scratch:
-            scratch.write_bytes(save(tensors, metadata))
+        tensors = {f"network.{k}": v for k, v in self.network.trained_state().items()}
+        tensors |= self.head.state_dict(prefix="head.") if self.head else {}
+        write_container(path, "baseline", record.model_dump_json(), tensors)
 
     def __repr__(self) -> str:
         return (
@@ -113,7 +101,7 @@ class Baseline:
 
 
 def train_baseline(
-    data: Dataset,
+    data: Data,
     kind: str = "cnn",
     *,
     epochs: int | None = None,
@@ -128,10 +116,9 @@ def train_baseline(
     """
     check_kind(kind)
     check_device(device)
-    if not isinstance(data, Dataset):
-        raise DataError(f"a baseline trains on what load_data returns, not {type(data).__name__}")
     if epochs is not None and epochs < 1:
         raise SightwordError(f"training takes at least 1 epoch, not {epochs}")
+    data = as_dataset(data)
     train = data.train
     network = _untrained(kind, data.preprocessing, len(data.classes), seed).to(device)
     if kind == "second-layer":
@@ -154,35 +141,18 @@ def train_baseline(
 
 def load_baseline(path: str | os.PathLike[str]) -> Baseline:
     """Read a file that ``Baseline.save`` or ``sightword baseline -o`` wrote."""
-    metadata = _metadata(path)
-    if metadata is None:
-        raise ModelError(f"{path} is not a baseline file, or is cut short")
-    version = metadata.get("version", "")
-    if version.isdecimal() and int(version) > VERSION:
-        raise ModelError(
-            f"{path} is a version {version} baseline and this Sightword reads up to version "
-            f"{VERSION}; upgrade Sightword"
-        )
-    parts: dict[str, dict[str, Tensor]] = {"network": {}, "head": {}}
+    text, tensors = read_container(path, "baseline")
     try:
-        record = _Record.model_validate_json(metadata["record"])
-        with safe_open(path, "pt") as file:
-            for key in file.keys():  # noqa: SIM118 - it is no dict
-                part, _, name = key.partition(".")
-                parts[part][name] = file.get_tensor(key).clone()
+        record, state = _Record.model_validate_json(text), part_of(tensors, "network.")
         network = _untrained(record.kind, record.preprocessing, len(record.classes), 0)
-        if parts["network"].keys() != network.trained_state().keys():
+        if state.keys() != network.trained_state().keys():
             raise KeyError
-        network.load_state_dict(parts["network"], strict=False)
-        head = None if record.head is None else restore_head(record.head, parts["head"])
-    except (KeyError, RuntimeError, ValidationError, SafetensorError, ModelError) as error:
+        network.load_state_dict(state, strict=False)
+        head = restore_head(record.head, part_of(tensors, "head.")) if record.head else None
+    except (KeyError, RuntimeError, ValidationError, ModelError) as error:
         raise ModelError(f"{path} is damaged: it does not hold the baseline it names") from error
     network.eval()
     return Baseline(record.kind, network, record.classes, record.preprocessing, record.epochs, head)
-
-
-def is_baseline_file(path: str | os.PathLike[str]) -> bool:
-    return Path(path).is_file() and _metadata(path) is not None
 
 
 def check_kind(kind: str) -> None:
@@ -194,16 +164,6 @@ def head_config(kind: str) -> HeadSpec:
     if kind not in HEADS:
         raise SightwordError(f"there is no head {kind!r}; choose from {', '.join(HEADS)}")
     return HEADS[kind]()
-
-
-def _metadata(path: str | os.PathLike[str]) -> dict[str, str] | None:
-    Path(path).open("rb").close()  # safetensors' own errors do not name the file.
-    try:
-        with safe_open(path, "pt") as file:
-            metadata: dict[str, str] = file.metadata() or {}
-    except SafetensorError:
-        return None
-    return metadata if metadata.get("format") == FORMAT else None
 
 
 def _untrained(kind: str, preprocessing: Preprocessing, classes: int, seed: int) -> Backbone:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...compiler.spec_files import compile_spec
+from ...compiler.compile import compile_spec
 from ...errors import ModelError
 from ...runtime.network import Network
 

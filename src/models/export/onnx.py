@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from ...errors import ModelError
 from ...files import replacing
 from ...runtime.network import Network
-from ..model import Model, load_model
+from ..model import Model
+from ..opener import open_one
 
 VERSION = 1
 _OPSET = 18
@@ -39,18 +40,18 @@ def export_onnx(model: Model | str | os.PathLike[str], path: str | os.PathLike[s
     """
     if not (find_spec("onnx") and find_spec("onnxscript")):
         raise ModelError("exporting needs the onnx extra: pip install 'sightword[onnx]'")
-    model = model if isinstance(model, Model) else load_model(model)
-    if (size := sum(buffer.nbytes for buffer in model.head.buffers())) > _LIMIT:
+    fitted: Model = open_one(model, Model).item
+    if (size := sum(buffer.nbytes for buffer in fitted.head.buffers())) > _LIMIT:
         raise ModelError(f"the head takes {size / 1e9:.1f} GB, and an ONNX file holds at most 2 GB")
     with replacing(path) as scratch:
-        proto = _traced(model).model_proto
+        proto = _traced(fitted).model_proto
         for node in proto.graph.node:
             del node.metadata_props[:]  # Stack traces, with this machine's paths in them.
         metadata = {
             "sightword_export_version": str(VERSION),
-            "classes": json.dumps(model.classes),
-            "spec": model.graph.to_spec(),
-            "preprocessing": model.preprocessing.model_dump_json(),
+            "classes": json.dumps(fitted.classes),
+            "spec": fitted.graph.to_spec(),
+            "preprocessing": fitted.preprocessing.model_dump_json(),
         }
         for key, value in metadata.items():
             proto.metadata_props.add(key=key, value=value)

@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,17 +13,16 @@ from numpy.typing import NDArray
 
 from ...data import splits
 from ...data.dataset import Dataset, Split
-from ...data.load import load_data
-from ...data.readers.choose import Source
-from ...data.readers.chunks import counted, listed
+from ...data.load import Data, as_dataset
 from ...data.warning_signs import warn_of_leaks
 from ...errors import DataError, SightwordError
 from ...graph.diagnostics import Diagnostic, SpecError
 from ...graph.graph import Graph
 from ...runtime.extract import extract
+from ...wording import counted, listed
 from .. import fitting
 from ..model import Model, fitted_on
-from ..opener import Entry, Named, gather
+from ..opener import Entry, open_all
 from ..workers import workers
 from .metrics import metric_name
 from .result import Score, Truth
@@ -31,8 +31,8 @@ Progress = Callable[[str, float, float | None], None]
 
 
 def score_specs(
-    specs: Entry | Iterable[Entry] | Mapping[str, Entry],
-    data: Dataset | Source,
+    specs: Entry | Iterable[Entry | tuple[str, Entry]] | Mapping[str, Entry],
+    data: Data,
     *,
     seeds: int = 1,
     head: str | None = None,
@@ -46,6 +46,7 @@ def score_specs(
 ) -> list[Score]:
     """One Score for each spec: text, a Graph, a file, a folder of files, or a bundled name.
 
+    A mapping, or ``(name, spec)`` pairs in a list, gives them names.
     ``split`` is "test", the default, or "validation": a fifth of the training images. ``folds``
     cross-validates on the training images instead. Models are scored as they are. The other
     options are those of ``sightword score``; ``progress(stage, done, total)`` hears of each fit.
@@ -56,7 +57,7 @@ def score_specs(
     (96, 287, True)
     """
     options = Options(seeds, head, split, folds, metric, class_weight, device, scheduler)
-    return score_named(gather(specs), lambda like: _dataset(data, like), options, progress)
+    return score_named(open_all(specs, Graph, Model), partial(as_dataset, data), options, progress)
 
 
 @dataclass(frozen=True)
@@ -82,17 +83,15 @@ class Options:
             fitting.check_device(self.device)
 
 
-def _dataset(data: Dataset | Source, like: Model | None) -> Dataset:
-    return data if isinstance(data, Dataset) else load_data(data, like=like)
-
-
 def score_named(
-    named: Named,
+    named: list[tuple[str, Graph | Model]],
     load: Callable[[Model | None], Dataset],
     options: Options,
     progress: Progress | None = None,
 ) -> list[Score]:
     """``load`` reads the data, for a model if it is given one, once all else is checked."""
+    if not named:
+        raise SightwordError("there are no specs to score")
     report = progress or (lambda *_: None)
     models = [(name, each) for name, each in named if isinstance(each, Model)]
     graphs = [(name, each) for name, each in named if isinstance(each, Graph)]

@@ -8,11 +8,21 @@ from ...graph.pooling import Pooling
 from ..plan import Output, Plan, Step, cells, region_weights, taps
 from .assembly import Assembly
 from .instructions import Op, Read
-from .words import Words
+from .words import RECIPES, Words
 
 _RUN = 256
 """Features that share no norm are written out about this many at a time."""
 _PAIRWISE = {"min": Op.MIN, "or": Op.MAX, "product": Op.PRODUCT, "geomean": Op.PRODUCT}
+
+
+def has_recipes(plan: Plan) -> bool:
+    """Whether every word, operation and pooling is one that this path knows."""
+    operations = {"word", "coarsen", "shift", "unless", *_PAIRWISE}
+    return (
+        all(step.operation in operations for step in plan.steps)
+        and all(step.word.name in RECIPES for step in plan.steps if step.word)
+        and all(output.pooling.pool in ("mean", "max", "smooth") for output in plan.outputs)
+    )
 
 
 def assemble(plan: Plan, channels: int, height: int, width: int) -> Assembly:

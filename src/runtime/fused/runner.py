@@ -12,8 +12,7 @@ from . import machine
 from .instructions import BLOCK
 from .lanes import CELL, LANES
 from .layout import Program, lay_out
-from .program import assemble
-from .words import RECIPES
+from .program import assemble, has_recipes
 
 _SCRATCH_LIMIT = 2**30
 """The bytes of scratch memory that all threads together may use."""
@@ -23,7 +22,7 @@ _CHUNK_CELLS = 2_000_000
 
 def prepare(plan: Plan, channels: int, height: int, width: int) -> Program | None:
     """The program for images of one shape, or None if only the plain path can run the plan."""
-    if any(step.word and step.word.name not in RECIPES for step in plan.steps):
+    if not has_recipes(plan):
         return None
     program = lay_out(assemble(plan, channels, height, width))
     return program if program.scratch_bytes <= _SCRATCH_LIMIT else None

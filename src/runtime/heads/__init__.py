@@ -1,6 +1,7 @@
 """Heads: features in, class scores out. None is trained through the features."""
 
 from collections.abc import Mapping
+from typing import assert_never
 
 import numpy as np
 import torch
@@ -17,14 +18,20 @@ from .training import Training
 
 __all__ = ["Head", "KernelHead", "LinearHead", "PrototypeHead", "fit_head", "restore_head"]
 
-_HEADS: dict[str, type[Head]] = {
-    "prototypes": YatHead,
-    "centroid": CentroidHead,
-    "discriminant": DiscriminantHead,
-    "ridge": LinearHead,
-    "logistic": LinearHead,
-    "kernel": KernelHead,
-}
+
+def _head_type(config: HeadSpec) -> type[Head]:
+    match config.kind:
+        case "prototypes":
+            return YatHead
+        case "centroid":
+            return CentroidHead
+        case "discriminant":
+            return DiscriminantHead
+        case "ridge" | "logistic":
+            return LinearHead
+        case "kernel":
+            return KernelHead
+    assert_never(config.kind)
 
 
 def fit_head(
@@ -45,12 +52,12 @@ def fit_head(
     """
     training = Training.checked(features, labels, n_classes, seed, class_weight, groups, device)
     with torch.no_grad():
-        return _HEADS[config.kind].fit(config, training).cpu()
+        return _head_type(config).fit(config, training).cpu()
 
 
 def restore_head(config: HeadSpec, state: Mapping[str, torch.Tensor]) -> Head:
     """Rebuild a head from its ``state_dict()``."""
-    head = _HEADS[config.kind]
+    head = _head_type(config)
     if problem := head.mismatch(state):
         raise ModelError(f"the stored {config.kind} head is damaged: {problem}")
     return head(config, **state)

@@ -97,7 +97,8 @@ class KernelHead(Head):
         ]
 
         def trial(fit: Training, held: Training) -> list[Tensor]:
-            return space.trial(fit, held, settings)
+            # Among identical images the scores are rounding, which calibration would magnify.
+            return [scores * factor.any() for scores in space.trial(fit, held, settings)]
 
         (width, penalty), temperature = choose(plain.sample(_TUNING_ROWS), settings, trial, 200)
         kept = space.centres(plain, width, penalty)

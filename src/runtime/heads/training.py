@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize_scalar
 from torch import Tensor
 
+from ...data.splits import class_ranks
 from ...errors import DataError
 
 Setting = TypeVar("Setting")
@@ -152,11 +153,8 @@ class Training:
     def ranks(self) -> Tensor:
         """Each row's place in a seeded shuffle of its class. Copies share their original's."""
         _, first, image = np.unique(self.originals.numpy(), return_index=True, return_inverse=True)
-        labels = self.labels.numpy()[first]
-        order = np.lexsort((np.random.default_rng(self.seed).random(len(first)), labels))
-        ranks = np.empty_like(order)
-        ranks[order] = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
-        return torch.from_numpy(ranks[image])
+        order = np.random.default_rng(self.seed).random(len(first)).argsort()
+        return torch.from_numpy(class_ranks(self.labels.numpy()[first], order)[image])
 
     def shuffled(self) -> Self:
         """The rows in a seeded order in which small classes are complete early."""

@@ -14,8 +14,7 @@ from ...graph.graph import Graph
 from ...graph.layers import Detector
 from ...models.workers import Workers
 from ...runtime.extract import Extractor, extract
-from .judge import Judge
-from .prototypes_bulk import Sieve
+from .judge import BulkEstimate, Judge
 
 _TASK = 192
 """Candidates in one piece of work. It is fixed, so that results do not depend on the workers."""
@@ -39,16 +38,18 @@ class Images:
         return torch.from_numpy(extract(graph, self.pixels[rows], self.device, fused=self.fused))
 
 
-class Screened(NamedTuple):
+class Estimated(NamedTuple):
     detector: Detector
     gain: float
-    """The sieve's estimate, on the most images that the candidate got."""
+    """The bulk estimate, on the most images that the candidate got."""
     images: int
 
 
-def sift(images: Images, task: tuple[Graph, Sieve, NDArray[np.int64], int | None]) -> list[float]:
+def estimate_gains(
+    images: Images, task: tuple[Graph, BulkEstimate, NDArray[np.int64], int | None]
+) -> list[float]:
     """One piece of work: each detector's gain from its best ``most`` regions."""
-    graph, sieve, rows, most = task
+    graph, estimate, rows, most = task
     step = max(16, _BLOCK_FLOATS // graph.dimensions // 16 * 16)
     extractor = Extractor(graph, images.device, fused=images.fused)
     blocks = (
@@ -56,48 +57,53 @@ def sift(images: Images, task: tuple[Graph, Sieve, NDArray[np.int64], int | None
         for start in range(0, len(rows), step)
     )
     sizes = [detector.pooling.dimensions for detector in graph.layers[-1].detectors]
-    return sieve.gains(blocks, sizes, most)
+    return estimate.gains(blocks, sizes, most)
 
 
-class Screen:
-    """Ranks candidates for one judge. ``rows`` are its fitted images, in shuffled order."""
+class Halving:
+    """Ranks candidates for one judge, on its fitted images."""
 
     def __init__(
         self,
         workers: Workers[Images],
         judge: Judge,
-        rows: NDArray[np.int64],
         graph_of: Callable[[Sequence[Detector]], Graph],
         most: int | None,
         tick: Callable[[], None] = lambda: None,
     ) -> None:
+        rows = judge.sample.rows[: judge.sample.fitted]
         self._workers, self._rows, self._graph_of = workers, rows, graph_of
         self._most, self._tick = most, tick
         sizes = [len(rows)]
         while sizes[0] // _THINNING >= _FEWEST_ROWS and len(sizes) < 3:
             sizes.insert(0, sizes[0] // _THINNING)
-        self._sieves = [judge.sieve(size) for size in sizes]
-        self.seen: dict[Detector, Screened] = {}
+        self._estimates = [judge.bulk(size) for size in sizes]
+        self.seen: dict[Detector, Estimated] = {}
 
     def run(self, detectors: Sequence[Detector], *, trusted: int = 0) -> None:
-        """Screen the unseen ones, sparing them the first ``trusted`` rungs that exist."""
+        """Halving the unseen ones, sparing them the first ``trusted`` rungs that exist."""
         waiting = [d for d in dict.fromkeys(detectors) if d not in self.seen]
-        for sieve in self._sieves[min(trusted, len(self._sieves) - 1) :]:
-            for detector, gain in zip(waiting, self._gains(waiting, sieve), strict=True):
-                self.seen[detector] = Screened(detector, gain, sieve.rows)
+        for estimate in self._estimates[min(trusted, len(self._estimates) - 1) :]:
+            for detector, gain in zip(waiting, self._gains(waiting, estimate), strict=True):
+                self.seen[detector] = Estimated(detector, gain, estimate.rows)
             waiting.sort(key=lambda detector: -self.seen[detector].gain)
             waiting = waiting[: max(8, len(waiting) // _THINNING)]
 
-    def _gains(self, detectors: list[Detector], sieve: Sieve) -> Iterator[float]:
-        watched = int(sieve.watched.sum()) * sum(d.pooling.dimensions for d in detectors)
+    def _gains(self, detectors: list[Detector], estimate: BulkEstimate) -> Iterator[float]:
+        watched = int(estimate.watched.sum()) * sum(d.pooling.dimensions for d in detectors)
         pieces = max(-(-len(detectors) // _TASK), -(-watched // _KEPT_FLOATS))
         pieces = min(pieces, len(detectors))
         bounds = np.linspace(0, len(detectors), pieces + 1).astype(int)
         tasks = (
-            (self._graph_of(detectors[start:stop]), sieve, self._rows[: sieve.rows], self._most)
+            (
+                self._graph_of(detectors[start:stop]),
+                estimate,
+                self._rows[: estimate.rows],
+                self._most,
+            )
             for start, stop in itertools.pairwise(bounds)
         )
-        for gains in self._workers.map(sift, tasks):
+        for gains in self._workers.map(estimate_gains, tasks):
             self._tick()
             yield from gains
 

@@ -1,7 +1,5 @@
 """The training images of a search: refitting the head on them, and judges made from it."""
 
-from typing import NamedTuple
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -36,15 +34,7 @@ def fold_count(train: Split, folds: int | None) -> int | None:
     return min(5, len(train) if train.groups is None else len(np.unique(train.groups)))
 
 
-class Sitting(NamedTuple):
-    """A judge, and the images behind its rows: those it is fitted on come first."""
-
-    judge: Judge
-    rows: NDArray[np.int64]
-    fitted: int
-
-
-class Bench:
+class HeldOut:
     """Keeps no test image."""
 
     def __init__(self, data: Dataset, settings: Settings, device: str) -> None:
@@ -110,7 +100,7 @@ class Bench:
         metric, count = self._settings.metric, len(self._classes)
         return paired_interval(metric, held.targets, ours, other, count, groups=held.groups)
 
-    def sitting(self, frame: Frame, detectors: list[Detector], step: int) -> Sitting:
+    def judge(self, frame: Frame, detectors: list[Detector], step: int) -> Judge:
         """A judge of what would add to these detectors. Folds, if any, take turns."""
         graph, part, device = frame.graph(detectors), step % len(self._parts), self.images.device
         fitted, held = self._parts[part]
@@ -129,6 +119,7 @@ class Bench:
             torch.from_numpy(labels).to(device),
             torch.from_numpy(each / each.mean()).float().to(device),
             len(fitted),
+            rows,
             lengths,
         )
         config = graph.head
@@ -136,10 +127,10 @@ class Bench:
             seed = self._settings.seed + step
             judge = PrototypeJudge(sample, getattr(config, "per_class", None), seed)
             if judge.error < _LOST:
-                return Sitting(judge, rows, len(fitted))
+                return judge
         # Ridge stands in for a head with no judge of its own; the head itself still confirms.
         head = self._head(
             graph, config if config.kind in ("ridge", "logistic") else Ridge(), part, 0
         )
         assert isinstance(head, LinearHead)
-        return Sitting(LinearJudge(sample, head.to(device)), rows, len(fitted))
+        return LinearJudge(sample, head.to(device))

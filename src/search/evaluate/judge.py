@@ -1,18 +1,21 @@
 """What every judge offers: fast estimates of what new dimensions would add to a fitted head.
 
-A judge looks at candidates twice. Its *sieve* estimates many at once, on any number of images.
+A judge looks at candidates twice. In *bulk* it estimates many at once, on any number of images.
 Its *trial* takes one survivor, chooses its regions, updates the head by that block, and measures
 the change on held-out images.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from ...runtime.plan import NORM_EPSILON
-from .prototypes_bulk import Sieve
 
 SILENT = 1e-9
 """A dimension whose variance is below this share of its mean square says nothing."""
@@ -26,6 +29,8 @@ class Sample(NamedTuple):
     weights: Tensor
     """Of each image, with a mean of 1."""
     fitted: int
+    rows: NDArray[np.int64]
+    """Which training image each row is."""
     lengths: Tensor | None
     """Of the layer's values so far, if it has one norm."""
 
@@ -53,12 +58,63 @@ class Trial(NamedTuple):
     """The fall in each held-out image's loss."""
 
 
+LIVELY = 3e-5
+"""The least variance, as a share of the mean square, that float32 sums can tell from none."""
+
+
+@dataclass(frozen=True)
+class BulkEstimate(ABC):
+    """Weighted sums of each dimension's values and squares over the first ``rows`` images."""
+
+    rows: int
+    on_values: Tensor
+    """``(sums, rows)``, dense or sparse."""
+    on_squares: Tensor
+    watched: Tensor
+    """A mask of the rows whose values are kept."""
+
+    def gains(self, blocks: Iterable[Tensor], sizes: list[int], most: int | None) -> list[float]:
+        """Each candidate's gain from its best ``most`` dimensions, or with None from all.
+
+        ``blocks`` are consecutive runs of images by every candidate's dimensions, of which
+        ``sizes`` gives the numbers. They are overwritten.
+        """
+        start = 0
+        sums: list[Tensor] = []
+        kept = []
+        for block in blocks:
+            first, second = (
+                weights.narrow_copy(1, start, len(block)).to(block.device)
+                for weights in (self.on_values, self.on_squares)
+            )
+            kept.append(block[self.watched[start : start + len(block)]].cpu())
+            parts = [first @ block, second @ block.square_()]
+            sums = [a.add_(b) for a, b in zip(sums, parts, strict=True)] if sums else parts
+            start += len(block)
+        return self._finish(sums[0].cpu(), sums[1].cpu(), torch.cat(kept), sizes, most)
+
+    @abstractmethod
+    def _finish(
+        self, values: Tensor, squares: Tensor, watched: Tensor, sizes: list[int], most: int | None
+    ) -> list[float]: ...
+
+
+def best_columns(gains: Tensor, sizes: list[int], most: int | None) -> list[Tensor]:
+    """The columns that each candidate would keep."""
+    columns = torch.arange(len(gains)).split(sizes)
+    if most is None:
+        return list(columns)
+    tops = ((own, gains[own].topk(min(most, len(own)))) for own in columns)
+    return [own[top.indices[top.values > 0]] for own, top in tops]
+
+
 class Judge(ABC):
+    sample: Sample
     losses: Tensor
     """Each image's loss as things stand."""
 
     @abstractmethod
-    def sieve(self, rows: int) -> Sieve: ...
+    def bulk(self, rows: int) -> BulkEstimate: ...
 
     @abstractmethod
     def trial(self, block: Tensor, most: int | None) -> Trial:

@@ -4,23 +4,24 @@ For ridge the update is exact, up to the penalty and a shared norm. For logistic
 is one Newton step, with one curvature for each image.
 """
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from ...runtime.heads.linear import LinearHead
-from .judge import Judge, Sample, Trial, standardised
-from .prototypes_bulk import ResidualSieve, Sieve
+from .judge import LIVELY, BulkEstimate, Judge, Sample, Trial, best_columns, standardised
 
 _COMPONENTS = 64
-"""Directions of the present features that the sieve discounts; the trial discounts them all."""
+"""Directions of the present features that the bulk estimate discounts. A trial discounts all."""
 _WATCHED = 512
-"""Images from which the sieve learns how alike a candidate's regions are."""
+"""Images from which the bulk estimate learns how alike a candidate's regions are."""
 
 
 class LinearJudge(Judge):
     def __init__(self, sample: Sample, head: LinearHead) -> None:
-        self._sample, fitted = sample, sample.fitted
+        self.sample, fitted = sample, sample.fitted
         self._logistic = head.config.kind == "logistic"
         self._scores = head(sample.features).clamp(min=-100)
         self._truth = one_hot(sample.labels, head.n_classes).float()
@@ -55,14 +56,14 @@ class LinearJudge(Judge):
             axes = torch.linalg.qr(gram @ axes).Q
         self._main = self._bent @ axes.float()
 
-    def sieve(self, rows: int) -> Sieve:
-        root, scales = self._curvature[:rows, None].sqrt(), self._sample.scales(rows)[:, None]
+    def bulk(self, rows: int) -> BulkEstimate:
+        root, scales = self._curvature[:rows, None].sqrt(), self.sample.scales(rows)[:, None]
         basis = torch.linalg.qr(torch.cat([root, self._main[:rows, : rows // 8]], dim=1)).Q
         residual = self._residual[:rows] / root.clamp(min=1e-6)
         residual = residual - basis @ (basis.T @ residual)
         on_values = (torch.cat([residual, basis], dim=1) * root * scales).T.contiguous()
         on_squares = (root * scales).square().T
-        return ResidualSieve(
+        return ResidualEstimate(
             rows,
             on_values.cpu(),
             on_squares.cpu(),
@@ -74,8 +75,8 @@ class LinearJudge(Judge):
         )
 
     def trial(self, block: Tensor, most: int | None) -> Trial:
-        fitted = self._sample.fitted
-        z = self._sample.joined(block, most)
+        fitted = self.sample.fitted
+        z = self.sample.joined(block, most)
         bent = z[:fitted] * self._curvature.sqrt()[:, None]
         shared = (self._bent.T @ bent).double() / fitted
         through_known = torch.cholesky_solve(shared, self._factor)
@@ -90,7 +91,7 @@ class LinearJudge(Judge):
 
     def _choose(self, novelty: Tensor, pull: Tensor, most: int) -> list[int]:
         """Forward selection, while a dimension gains more than a useless one would by chance."""
-        fitted = self._sample.fitted
+        fitted = self.sample.fitted
         chance = float(self._residual.square().sum() / self._curvature.sum()) / fitted
         kept: list[int] = []
         while len(kept) < min(most, len(pull)):
@@ -106,7 +107,44 @@ class LinearJudge(Judge):
 
     def _losses(self, scores: Tensor) -> Tensor:
         if self._logistic:
-            losses = cross_entropy(scores, self._sample.labels, reduction="none")
+            losses = cross_entropy(scores, self.sample.labels, reduction="none")
         else:
             losses = (self._truth - scores.clamp(min=-1)).square().sum(dim=1)
-        return self._sample.weights * losses
+        return self.sample.weights * losses
+
+
+_DOUBT = 0.05
+"""Correlations from a few watched images are shrunk by this share."""
+
+
+@dataclass(frozen=True)
+class ResidualEstimate(BulkEstimate):
+    """The sums are against each class's residual, the constant, and the main known directions."""
+
+    classes: int
+    noise: float
+    """What a useless dimension gains by chance."""
+    scales: Tensor
+    basis: Tensor
+    """The watched rows' weights, and their rows of the constant and the known directions."""
+
+    def _finish(
+        self, values: Tensor, squares: Tensor, watched: Tensor, sizes: list[int], most: int | None
+    ) -> list[float]:
+        unexplained = squares[0] - values[self.classes :].square().sum(dim=0)
+        variance = squares[0] - values[self.classes].square()
+        factor = (unexplained + 0.01 * variance).rsqrt()
+        pulls = values[: self.classes] * torch.where(variance > LIVELY * squares[0], factor, 0)
+        alone = pulls.square().sum(dim=0) - self.noise / 2
+        # Regions that repeat each other must count once, so correlate what is new in them.
+        new = watched.mul_(self.scales[:, None]).addmm_(
+            self.basis, values[self.classes :], alpha=-1
+        )
+        new, pulls = normalize(new, dim=0).T.contiguous(), pulls.T
+        found = []
+        for columns in best_columns(alone, sizes, most):
+            own, pull = new[columns], pulls[columns]
+            alike = (own @ own.T).mul_(1 - _DOUBT).fill_diagonal_(1)
+            gain = float((pull * torch.linalg.solve(alike, pull)).sum())
+            found.append((gain - len(columns) * self.noise / 2) / self.rows)
+        return found

@@ -15,9 +15,8 @@ import torch
 from torch import Tensor
 
 from ...runtime.heads.prototypes import squared_distances
-from . import prototypes_bulk as sieves
-from .judge import Judge, Sample, Trial, standardised
-from .prototypes_bulk import Duels, MarginSieve, Sieve
+from .judge import BulkEstimate, Judge, Sample, Trial, standardised
+from .prototypes_bulk import Contests, MarginEstimate, log_strengths
 
 _CLUSTERINGS = 4
 _LLOYD_ROUNDS = 8
@@ -47,7 +46,7 @@ class PrototypeJudge(Judge):
     """``per_class`` prototypes under the Yat kernel, or with None the nearest centroid."""
 
     def __init__(self, sample: Sample, per_class: int | None, seed: int) -> None:
-        self._sample, self._yat = sample, per_class is not None
+        self.sample, self._yat = sample, per_class is not None
         points, labels = standardised(sample.features, sample.fitted), sample.labels
         classes = [(labels[: sample.fitted] == c).nonzero()[:, 0] for c in labels.unique()]
         groups = [(rows, points[rows]) for rows in classes if len(rows)]
@@ -76,7 +75,7 @@ class PrototypeJudge(Judge):
         random: torch.Generator,
     ) -> tuple[Tensor, ...]:
         """One clustering: members, and each image's rivals with offsets, dots and distances."""
-        labels, fitted = self._sample.labels, self._sample.fitted
+        labels, fitted = self.sample.labels, self.sample.fitted
         members, prototypes = labels.new_empty(fitted), []
         owners: list[int] = []
         for rows, own in groups:
@@ -119,11 +118,11 @@ class PrototypeJudge(Judge):
         margins = strengths[0, :_RIVALS].logsumexp(0) - strengths[0, _RIVALS:].logsumexp(0)
         bonuses = torch.linspace(0, 2, 21, device=margins.device)
         chances = (margins + bonuses[:, None]).sigmoid()
-        stretch = (chances * (1 - chances) * margins) @ self._sample.weights[: len(margins)]
+        stretch = (chances * (1 - chances) * margins) @ self.sample.weights[: len(margins)]
         return float(bonuses[stretch.abs().argmin()])
 
     def _strengths(self, dots: Tensor, distances: Tensor) -> Tensor:
-        return sieves.strengths(dots, distances, self._yat)
+        return log_strengths(dots, distances, self._yat)
 
     def _state(self, totals: Tensor, rows: Rows) -> tuple[Tensor, Tensor]:
         """Each image's smoothed error, and its fall for a unit more of each dot and distance."""
@@ -132,7 +131,7 @@ class PrototypeJudge(Judge):
         shares.sub_(shares.amax(dim=1, keepdim=True)).clamp_(min=-30).exp_()
         shares /= shares.sum(dim=1, keepdim=True)
         wrong = shares[:, _RIVALS:].sum(dim=1, keepdim=True)
-        weights = self._sample.weights[rows] / len(shares)
+        weights = self.sample.weights[rows] / len(shares)
         errors = weights * wrong.sum(dim=(0, 1))
         pull = shares.mul_(weights / self._width)
         pull[:, :_RIVALS] *= wrong
@@ -148,9 +147,9 @@ class PrototypeJudge(Judge):
         sizes = torch.bincount(members.flatten(), minlength=self._count)
         return sizes, (self._rivals[..., :rows] == members) / (sizes[members] - 1).clamp(min=1)
 
-    def sieve(self, rows: int) -> Sieve:
+    def bulk(self, rows: int) -> BulkEstimate:
         sizes, b = self._left_out(rows)
-        rivals, scales = self._rivals[..., :rows], self._sample.scales(rows)
+        rivals, scales = self._rivals[..., :rows], self.sample.scales(rows)
         on_dot, on_distance = self._pulls[..., :rows] / rows
         pull = on_dot.abs() + on_distance.abs()
         telling = (pull > 0.2 * pull.mean()) & (sizes[rivals] > 1)
@@ -172,8 +171,8 @@ class PrototypeJudge(Judge):
             torch.bincount(rivals.flatten(), x.flatten().double(), self._count).float().cpu()
             for x in (zw, on_distance)
         )
-        watched, duels = self._duels(rows, sizes, b)
-        return MarginSieve(
+        watched, contests = self._contests(rows, sizes, b)
+        return MarginEstimate(
             rows,
             on_values.coalesce(),
             (torch.stack([torch.full_like(zz, 1 / rows), zz]) * scales.square()).cpu(),
@@ -183,10 +182,10 @@ class PrototypeJudge(Judge):
             float(zz.sum()),
             on_products,
             on_centres,
-            duels,
+            contests,
         )
 
-    def _duels(self, rows: int, sizes: Tensor, b: Tensor) -> tuple[Tensor, Duels]:
+    def _contests(self, rows: int, sizes: Tensor, b: Tensor) -> tuple[Tensor, Contests]:
         """Which images are in a close contest, and those contests. Clusterings take turns."""
         images = torch.arange(rows, device=b.device)
         turns, sides = images % len(b), images.new_tensor([[0], [_RIVALS]])
@@ -196,12 +195,12 @@ class PrototypeJudge(Judge):
         own, rival = self._strengths(dots, distances) + offsets
         close = ((own - rival).abs() < _CLOSE * self._width) & (sizes[prototypes] > 1).all(dim=0)
         parts = prototypes, 1 + b[turns, sides, images], dots, distances, offsets[0] - offsets[1]
-        kept = (part[..., close].cpu() for part in (*parts, self._sample.weights[:rows] / rows))
-        return close, Duels(self._width, self._yat, *kept)
+        kept = (part[..., close].cpu() for part in (*parts, self.sample.weights[:rows] / rows))
+        return close, Contests(self._width, self._yat, *kept)
 
     def trial(self, block: Tensor, most: int | None) -> Trial:
-        fitted = self._sample.fitted
-        z = self._sample.joined(block, most)
+        fitted = self.sample.fitted
+        z = self.sample.joined(block, most)
         sizes, b = self._left_out(fitted)
         means = z.new_zeros(self._count, z.shape[1])
         for members in self._members:

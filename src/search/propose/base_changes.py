@@ -2,60 +2,54 @@
 
 from collections.abc import Callable
 
+from ...graph import rewrite
+from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.layers import Detector
 from ...graph.nodes import Word
-from ..evaluate.held_out import Bench
+from ..evaluate.held_out import HeldOut
 
 
-def _first_layer(graph: Graph, change: Callable[[Detector], Detector]) -> Graph:
-    first, *rest = graph.layers
-    detectors = tuple(dict.fromkeys(map(change, first.detectors)))
-    changed = first.model_copy(update={"detectors": detectors})
-    return graph.model_copy(update={"layers": (changed, *rest)})
+def _first_layer(change: Callable[[Detector], Detector]) -> Callable[[Graph], Graph]:
+    return lambda graph: rewrite.replace(graph, change, graph.layers[0].name)
 
 
 def _pooled(key: str, usual: object, value: object) -> Callable[[Graph], Graph]:
-    def change(detector: Detector) -> Detector:
-        if getattr(detector.pooling, key) != usual:
-            return detector
-        pooling = detector.pooling.model_copy(update={key: value})
-        return detector.model_copy(update={"pooling": pooling})
-
-    return lambda graph: _first_layer(graph, change)
+    return _first_layer(
+        lambda d: rewrite.repooled(d, **{key: value}) if getattr(d.pooling, key) == usual else d
+    )
 
 
 def _contrasted(detector: Detector) -> Detector:
     word = detector.node
     if not isinstance(word, Word) or word.style.get("contrast") != 0 or detector.call:
         return detector
-    return detector.model_copy(update={"node": word.model_copy(update={"contrast": 2})})
+    return changed(detector, node=changed(word, contrast=2))
 
 
 def _more_prototypes(graph: Graph) -> Graph:
     count = getattr(graph.head, "per_class", None)
     if count is None or count > 100:
         return graph
-    return graph.with_head(graph.head.model_copy(update={"per_class": 2 * count}))
+    return graph.with_head(changed(graph.head, per_class=2 * count))
 
 
 _CHANGES: dict[str, Callable[[Graph], Graph]] = {
     "power=0.5": _pooled("power", 1, 0.5),
-    "contrast=2": lambda graph: _first_layer(graph, _contrasted),
+    "contrast=2": _first_layer(_contrasted),
     "pool=smooth": _pooled("pool", "mean", "smooth"),
     "twice the prototypes": _more_prototypes,
 }
 
 
-def tune(base: Graph, bench: Bench) -> tuple[Graph, tuple[str, ...]]:
+def tune(base: Graph, held_out: HeldOut) -> tuple[Graph, tuple[str, ...]]:
     """The base with each change that gains clearly on held-out images, and their names."""
     kept: list[str] = []
-    standing = bench.predictions(base)
+    standing = held_out.predictions(base)
     for name, change in _CHANGES.items():
-        changed = change(base)
-        if changed != base:
-            predictions = bench.predictions(changed)
-            if bench.difference(predictions, standing)[0] > 0:
-                base, standing = changed, predictions
+        if (other := change(base)) != base:
+            predictions = held_out.predictions(other)
+            if held_out.difference(predictions, standing)[0] > 0:
+                base, standing = other, predictions
                 kept.append(name)
     return base, tuple(kept)

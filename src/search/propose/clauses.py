@@ -4,19 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...graph import nodes
-from ...graph.nodes import And, Node, Or, Ref, Shift, Unless, Word
+from ...graph.nodes import And, Node, Or, Placed, Ref, Shift, Unless, Word
 from ...graph.settings import AndForm
 
-Source = Word | Ref
-
-
-class Term(NamedTuple):
-    source: Source
-    dx: float = 0
-    dy: float = 0
-
-
-Clause = tuple[Term, ...]
+Clause = tuple[Placed, ...]
 """Alternatives, joined by ``or``."""
 
 
@@ -27,7 +18,7 @@ class Clauses(NamedTuple):
     k: float = 1.0
 
     @property
-    def terms(self) -> Iterator[Term]:
+    def terms(self) -> Iterator[Placed]:
         return (term for clause in (*self.required, self.veto) for term in clause)
 
     def node(self) -> Node:
@@ -55,5 +46,5 @@ def _either(clause: Clause) -> Node:
 def _clause(node: Node) -> Clause | None:
     parts = node.terms if isinstance(node, Or) else (node,)
     if all(isinstance(part, Word | Ref | Shift) for part in parts):
-        return tuple(Term(*leaf) for leaf in nodes.leaves(node))
+        return tuple(nodes.leaves(node))
     return None

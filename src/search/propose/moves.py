@@ -2,19 +2,21 @@
 
 import itertools
 from collections.abc import Callable
+from functools import partial
 from random import Random
 from typing import Any, get_args
 
 from ...errors import SightwordError
+from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.layers import Detector
-from ...graph.nodes import Node, all_of
+from ...graph.nodes import Node, Placed, all_of
 from ...graph.pooling import Grid, Pooling
+from ...graph.rewrite import repooled
 from ...graph.settings import AndForm, PoolKind
-from ...runtime.plan import cells
 from ..settings import Settings
-from .clauses import Clause, Clauses, Term
-from .vocabulary import Candidate, call_of, sources_of, vocabulary
+from .clauses import Clause, Clauses
+from .vocabulary import Candidate, Vocabulary, call_of, leaves_of, sentences_of
 
 _STRENGTHS = (0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 8.0)
 _POWERS = (0.25, 0.5, 1.0)
@@ -26,30 +28,36 @@ _SAMPLED_ORDER = 3
 
 def whole(detector: Detector) -> Detector:
     """The detector with all its regions."""
-    if detector.pooling.regions is None:
-        return detector
-    return detector.model_copy(
-        update={"pooling": detector.pooling.model_copy(update={"regions": None})}
-    )
+    return repooled(detector, regions=None) if detector.pooling.regions else detector
 
 
-class Space:
-    def __init__(self, base: Graph, settings: Settings, size: Grid, cell: int) -> None:
+class Proposer:
+    def __init__(
+        self,
+        base: Graph,
+        settings: Settings,
+        size: Grid,
+        cell: int,
+        given: Vocabulary | None = None,
+    ) -> None:
+        """With a vocabulary ``given``, only its sentences are proposed, and none is reworded."""
         self._settings, self._moves = settings, settings.moves
-        self._sources = sources_of(base, settings.words)
-        shared: dict[str, Any] = settings.model_dump(
-            include={"radius", "words", "and_form", "unless", "k", "or_"}
+        self._order = settings.order if given is None else 0
+        self._leaves = leaves_of(base, settings.words)
+        options: dict[str, Any] = settings.model_dump(
+            include={"radius", "and_form", "unless", "k", "or_"}
         )
-        orders = range(1, min(settings.order, _SAMPLED_ORDER) + 1)
-        parts = [vocabulary(base, order=order, repeats=False, **shared) for order in orders]
-        parts += [vocabulary(base, order=0, kinds=True, **shared)] if settings.kinds else []
+        every = partial(sentences_of, base, self._leaves, **options, repeats=False)
+        orders = range(1, min(self._order, _SAMPLED_ORDER) + 1)
+        parts = [every(order=order, kinds=False) for order in orders]
+        parts.append(every(order=0, kinds=settings.kinds) if given is None else given)
         self._vocabularies = sorted((part for part in parts if len(part)), key=len)
         if not self._vocabularies:
             raise SightwordError("order 0 without kinds leaves no sentences to search")
+        self._fixed = given is not None
         self._cells = size[0] // cell, size[1] // cell
         if not min(self._cells):
             raise SightwordError(f"cell={cell} is larger than the {size[0]}×{size[1]} images")
-        self.map_cells = cells(size[0], cell) * cells(size[1], cell)
         crop = int(min(self._cells) >= 6)
         side = min(4, min(self._cells) - 2 * crop)
         self._plain = Pooling(crop=crop, grid=(side, side))
@@ -69,14 +77,14 @@ class Space:
         )
         return [detector for detector in detectors if self.fits(detector, most)]
 
-    def needles(self, random: Random, count: int) -> list[Detector]:
+    def word_pairs(self, random: Random, count: int) -> list[Detector]:
         """Every two words in one cell, anywhere in the image; ``count`` of them if there are more.
 
         Where neither word tells alone, breeding has no slope to climb and sampling no chance.
         """
-        if self._settings.order < 2 or "pooling" not in self._moves:
+        if self._order < 2 or "pooling" not in self._moves:
             return []
-        pairs = list(itertools.combinations(self._sources, 2))
+        pairs = list(itertools.combinations(self._leaves, 2))
         anywhere = Pooling(grid=(1, 1), pool="max", power=0.5)
         return [
             Detector(node=all_of(pair, self._settings.and_form), pooling=anywhere)
@@ -116,7 +124,8 @@ class Space:
     def plainer(self, detector: Detector) -> list[Detector]:
         """The detector without each of its terms in turn, and with one region for the image."""
         node, pooling, found = detector.node, whole(detector).pooling, []
-        if clauses := Clauses.of(node, self._settings.and_form, self._settings.k):
+        clauses = Clauses.of(node, self._settings.and_form, self._settings.k)
+        if clauses and not self._fixed:
             shorter = (_without(clauses, term) for term in clauses.terms)
             found += [Detector(node=c.node(), pooling=pooling) for c in shorter if c.required]
         one = Pooling(grid=(1, 1), pool=pooling.pool, power=pooling.power)
@@ -136,22 +145,20 @@ class Space:
             "crop": random.choice((0, 1)),
         }
         (key,) = random.choices(list(options), (4, 2, 2, 2, 1))
-        changed = pooling.model_copy(update={key: options[key], "pyramid": 1})
-        room = (
-            side + 2 * changed.crop <= n for side, n in zip(changed.grid, self._cells, strict=True)
-        )
-        return changed if all(room) else pooling
+        new = changed(pooling, pyramid=1, **{key: options[key]})
+        room = (side + 2 * new.crop <= n for side, n in zip(new.grid, self._cells, strict=True))
+        return new if all(room) else pooling
 
     def _reworded(self, random: Random, node: Node) -> Node:
         settings = self._settings
         parent = Clauses.of(node, settings.and_form, settings.k)
-        if parent is None or not settings.order:
+        if parent is None or not self._order:
             return node
         terms = list(parent.terms)
         old, radius = random.choice(terms), settings.radius
-        new = Term(random.choice(self._sources), *(random.randint(-radius, radius) for _ in "xy"))
+        new = Placed(random.choice(self._leaves), *(random.randint(-radius, radius) for _ in "xy"))
         changes: list[Callable[[], Clauses]] = [
-            lambda: _mapped(parent, lambda t: (t._replace(source=new.source) if t is old else t,)),
+            lambda: _mapped(parent, lambda t: (t._replace(leaf=new.leaf) if t is old else t,)),
             lambda: _without(parent, old),
         ]
         if len(terms) < settings.order:
@@ -179,15 +186,15 @@ class Space:
         return child.node() if child.required and within and len(set(after)) == len(after) else node
 
 
-def _stretched(term: Term, ratio: float) -> Term:
-    return Term(term.source, round(term.dx * ratio), round(term.dy * ratio))
+def _stretched(term: Placed, ratio: float) -> Placed:
+    return Placed(term.leaf, round(term.dx * ratio), round(term.dy * ratio))
 
 
-def _without(clauses: Clauses, term: Term) -> Clauses:
+def _without(clauses: Clauses, term: Placed) -> Clauses:
     return _mapped(clauses, lambda t: () if t is term else (t,))
 
 
-def _mapped(clauses: Clauses, change: Callable[[Term], Clause]) -> Clauses:
+def _mapped(clauses: Clauses, change: Callable[[Placed], Clause]) -> Clauses:
     """Each term replaced by none, one or two alternatives."""
     *required, veto = (
         tuple(new for term in clause for new in change(term))

@@ -1,5 +1,6 @@
 """The sentences that can be made from a spec's words, as a lazy sequence."""
 
+import hashlib
 import itertools
 import random
 import sys
@@ -8,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import get_args, overload
 
-from ...compiler.extension import extend, new_layer_name
+from ...compiler.extension import library_for, read_bodies, sentences_above
 from ...compiler.spec_files import Spec, as_graph
 from ...errors import SightwordError
 from ...graph import nodes
@@ -16,19 +17,21 @@ from ...graph.describe.english import caveat, english, mend_articles
 from ...graph.describe.line import assignments, phrase, style_of
 from ...graph.describe.names import Sentence
 from ...graph.describe.whole_spec import layer_settings
-from ...graph.diagnostics import SpecError, listing, suggest
 from ...graph.graph import Graph
-from ...graph.kinds.calls import library_of
-from ...graph.kinds.library import Call
-from ...graph.nodes import Node, Ref, Word
-from ...graph.settings import AndForm, Values
+from ...graph.kinds import expression as e
+from ...graph.kinds.library import library_of
+from ...graph.layers import Call, named_in
+from ...graph.nodes import Leaf, Node, Placed, Ref, Word
+from ...graph.settings import STYLE, AndForm, Values
 from ...graph.words import WORDS
-from .clauses import Clauses, Source, Term
+from ...wording import comma_list, listing, suggest
+from .clauses import Clauses
 from .patterns import EITHER, REQUIRED, VETO, Fillings, patterns
 
 ARTICLE = "layer edges\nedge all\ncorner"
 MAX_ORDER = 8
 MAX_RADIUS = 100
+_FINGERPRINTED = 5000
 
 
 @dataclass(frozen=True)
@@ -142,7 +145,7 @@ def vocabulary(
     *,
     order: int = 2,
     radius: int = 1,
-    words: Iterable[str] = (),
+    words: str | Iterable[str] = (),
     and_form: str = "min",
     unless: bool = False,
     k: float = 1.0,
@@ -153,7 +156,7 @@ def vocabulary(
     """Every sentence of ``order`` terms within ``radius`` cells of one of them.
 
     The terms are the first words and named sentences of ``base`` (the article's layer 1 by
-    default), and any further ``words``, such as ``"rise all"``. ``unless`` adds the sentences
+    default), and any further ``words``, such as ``"rise all, ink"``. ``unless`` adds the sentences
     whose last term is a veto of strength ``k``, and ``or_`` those with one choice of two terms.
     ``kinds`` adds every use of the named kinds, or of all; ``order=0`` leaves those alone.
     ``repeats=False`` drops the sentences that have one word twice in one cell.
@@ -172,21 +175,37 @@ def vocabulary(
         raise SightwordError(f"there is no AND `{and_form}`; use {listing(forms)}")
     if not 0 < k <= 1000:
         raise SightwordError(f"k must be above 0 and at most 1000, not {k}")
-    form = forms[forms.index(and_form)]
     graph = as_graph(ARTICLE if base is None else base)
-    context = _context(graph)
-    sources = sources_of(graph, words)
+    form = forms[forms.index(and_form)]
+    known = leaves_of(graph, words)
+    return sentences_of(graph, known, order, radius, form, unless, k, or_, kinds, repeats)
+
+
+def sentences_of(
+    graph: Graph,
+    known: list[Leaf],
+    order: int,
+    radius: int,
+    and_form: AndForm,
+    unless: bool,
+    k: float,
+    or_: bool,
+    kinds: bool | Iterable[str],
+    repeats: bool,
+) -> Vocabulary:
+    """``vocabulary``, of terms that are already read."""
+    context, form = _context(graph), and_form
     shapes = [(order, 0, 0)] * (order > 0) + [(order - 1, 0, 1)] * (unless and order > 1)
     shapes += [(order - 2, 2, 0)] * (or_ and order > 1)
     shapes += [(order - 3, 2, 1)] * (or_ and unless and order > 2)
     blocks = [
-        Fillings(patterns(roles, radius), len(sources), repeats and roles[REQUIRED] == order)
+        Fillings(patterns(roles, radius), len(known), repeats and roles[REQUIRED] == order)
         for roles in shapes
     ]
     named = [
         Candidate(sentence.detector.node, context, sentence)
         for sentence in _uses(graph, kinds, form, k)
-        if not _listed(Clauses.of(sentence.detector.node, form, k), form, k, sources, blocks)
+        if not _listed(Clauses.of(sentence.detector.node, form, k), form, k, known, blocks)
     ]
     total = sum(block.size for block in blocks) + len(named)
     if total > sys.maxsize:
@@ -195,9 +214,9 @@ def vocabulary(
     def make(index: int) -> Candidate:
         for block in blocks:
             if index < block.size:
-                roles: tuple[list[Term], ...] = [], [], []
+                roles: tuple[list[Placed], ...] = [], [], []
                 for (role, dy, dx), word in block[index]:
-                    roles[role].append(Term(sources[word], dx, dy))
+                    roles[role].append(Placed(known[word], dx, dy))
                 required = [*zip(roles[REQUIRED]), *filter(None, [tuple(roles[EITHER])])]
                 return Candidate(
                     Clauses(tuple(required), tuple(roles[VETO]), form, k).node(), context
@@ -208,26 +227,26 @@ def vocabulary(
     return Vocabulary(lambda: total, make)
 
 
-def spelled_out(words: Iterable[str], *, colour: bool = True) -> list[str]:
+def spelled_out(words: str | Iterable[str], *, colour: bool = True) -> list[str]:
     """The words, with ``all`` replaced by every built-in one."""
     every = [
         f"builtin.{name}{' all' * bool(info.domain)}"
         for name, info in WORDS.items()
         if colour or not info.colour
     ]
+    words = comma_list(words) if isinstance(words, str) else words
     return [line for text in words for line in (every if text.strip() == "all" else [text])]
 
 
-def sources_of(graph: Graph, words: Iterable[str] = ()) -> list[Source]:
+def leaves_of(graph: Graph, words: str | Iterable[str] = ()) -> list[Leaf]:
     """The first words and named sentences of a Graph, then the further words."""
-    found: list[Source] = []
+    found: list[Leaf] = []
     for detector in (d for layer in graph.layers for d in layer.detectors):
         if detector.name:
             found.append(Ref(name=detector.name))
         elif isinstance(detector.node, Word):
             found.append(detector.node)
-    texts = spelled_out([words] if isinstance(words, str) else words)
-    for sentence in _compiled(graph, texts):
+    for sentence in sentences_above(graph, read_bodies(spelled_out(words))):
         if not isinstance(sentence.detector.node, Word | Ref):
             raise SightwordError(f"`{sentence.phrase}` is not one word; name it in the base spec")
         found.append(sentence.detector.node)
@@ -238,40 +257,30 @@ def sources_of(graph: Graph, words: Iterable[str] = ()) -> list[Source]:
 
 def _context(graph: Graph) -> _Context:
     *_, (_, _, holding) = layer_settings(graph.sentences)
-    named = [d for layer in graph.layers for d in layer.detectors if d.name]
+    named = named_in(graph.layers)
     return _Context(
-        {key: holding[key] for key in ("and", "k", "scale", "orientations", "gamma", "contrast")},
-        frozenset([*library_of(graph.definitions).own, *(str(d.name) for d in named)]),
-        {str(d.name): d.says for d in named if d.says},
+        {key: holding[key] for key in STYLE},
+        frozenset([*library_of(graph.kinds).own, *named]),
+        {name: d.says for name, d in named.items() if d.says},
     )
 
 
-def _compiled(graph: Graph, lines: list[str]) -> list[Sentence]:
-    """What the lines mean in a layer on top of the Graph."""
-    layer = new_layer_name(graph)
-    try:
-        return [s for s in extend(graph, lines, layer).sentences if s.layer.name == layer]
-    except SpecError as error:
-        first = error.diagnostics[0]
-        raise SightwordError("; ".join(filter(None, [first.reason, first.hint]))) from None
-
-
 def _uses(graph: Graph, kinds: bool | Iterable[str], form: AndForm, k: float) -> list[Sentence]:
-    known = library_of(graph.definitions).kinds
+    known = library_for(graph.kinds).kinds
     if isinstance(kinds, bool):
         listable = [n for n, kind in known.items() if set(kind.required) <= kind.domains.keys()]
         kinds = listable if kinds else []
-    lines = []
-    for name in [kinds] if isinstance(kinds, str) else kinds:
+    uses = []
+    for name in comma_list(kinds) if isinstance(kinds, str) else kinds:
         if name not in known:
             hint = suggest(name, known) or f"the kinds are {listing(list(known), 'and')}"
             raise SightwordError(f"there is no kind `{name}`; {hint}")
-        lines.append(f"({name}{' all' * bool(known[name].required)}) and={form} k={k}")
-    return _compiled(graph, lines)
+        uses.append(e.Operand(e.Term(e.Name(name), (e.All(),) * bool(known[name].required))))
+    return sentences_above(graph, uses, k=k, **{"and": form})
 
 
 def _listed(
-    clauses: Clauses | None, form: AndForm, k: float, sources: list[Source], blocks: list[Fillings]
+    clauses: Clauses | None, form: AndForm, k: float, known: list[Leaf], blocks: list[Fillings]
 ) -> bool:
     """Whether the general form already lists this sentence."""
     if clauses is None or (clauses.form, clauses.k) != (form, k):
@@ -279,4 +288,26 @@ def _listed(
     roles = [(EITHER if len(clause) > 1 else REQUIRED, clause) for clause in clauses.required]
     places = [(role, t.dy, t.dx) for role, terms in (*roles, (VETO, clauses.veto)) for t in terms]
     layouts: Iterable[object] = itertools.chain.from_iterable(block.layouts for block in blocks)
-    return all(t.source in sources for t in clauses.terms) and tuple(sorted(places)) in layouts
+    return all(t.leaf in known for t in clauses.terms) and tuple(sorted(places)) in layouts
+
+
+def given_vocabulary(base: Graph, given: Iterable[Candidate | str]) -> tuple[Vocabulary, str]:
+    """A user's own candidates, and a hash by which a run folder knows them again."""
+    if not isinstance(given, Vocabulary):
+        items, context = [given] if isinstance(given, str) else list(given), _context(base)
+        said = sentences_above(base, read_bodies([i for i in items if isinstance(i, str)]))
+        own = [item for item in items if not isinstance(item, str)]
+        if not all(isinstance(item, Candidate) for item in own):
+            raise SightwordError("a vocabulary holds candidates, or sentences as text")
+        own = list(dict.fromkeys([*own, *(Candidate(s.detector.node, context, s) for s in said)]))
+        given = Vocabulary(own.__len__, own.__getitem__)
+    if not len(given):
+        raise SightwordError("the vocabulary is empty")
+    some = given.sample(min(len(given), _FINGERPRINTED))
+    read = {leaf.name for c in some for leaf, _, _ in nodes.leaves(c.node) if isinstance(leaf, Ref)}
+    called = {call.kind for c in some if (call := call_of(c))}
+    missing = read - named_in(base.layers).keys()
+    if missing := missing | {kind for kind in called if not library_for(base.kinds).find(kind)}:
+        raise SightwordError(f"the vocabulary uses `{min(missing)}`, which the base spec lacks")
+    content = [str(len(given)), *(candidate.node.model_dump_json() for candidate in some)]
+    return given, hashlib.sha256("".join(content).encode()).hexdigest()

@@ -5,22 +5,24 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ...compiler.spec_files import compile_quietly
+from ...compiler.compile import compile_quietly
 from ...errors import SightwordError
-from ...graph.describe.line import assignments, phrase
+from ...graph.describe.english import arithmetic
+from ...graph.describe.line import assignments, move_phrase, phrase
 from ...graph.describe.names import Sentence
 from ...graph.describe.whole_spec import head_line
-from ...graph.diagnostics import SpecError, suggest
+from ...graph.diagnostics import SpecError
 from ...graph.graph import Graph
+from ...graph.kinds.expression import OPERATORS
 from ...graph.layers import Layer
-from ...graph.nodes import And, Node, Ref, Shift, Unless, Word, leaves
+from ...graph.nodes import Leaf, Node, Ref, Shift, Unless, Word, leaves
 from ...graph.pooling import Pooling
 from ...graph.settings import STYLE
 from ...graph.words import WORDS
+from ...wording import suggest
 
 Role = Literal["data", "word", "sentence", "operator", "pooling", "head"]
 MOST_LISTED = 16
-_GENERAL = {"and": "… and …", "or": "… or …", "unless": "… unless …"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Box:
 
 
 @dataclass
-class Plan:
+class Diagram:
     """Boxes by any key. A link is (from, to, label); one that vetoes is labelled ``unless``."""
 
     graph: Graph
@@ -55,13 +57,13 @@ class Plan:
         return _times(*[count] * (count > 1), *(-(-side // layer.cell) for side in self.size))
 
 
-def plan_overview(graph: Graph, size: tuple[int, int], fold: bool) -> Plan:
+def overview(graph: Graph, size: tuple[int, int], fold: bool) -> Diagram:
     """Every sentence, or with ``fold`` a box for each kind in each layer."""
-    plan = Plan(graph, size)
-    homes: dict[Word | Ref, Hashable] = {}
+    diagram = Diagram(graph, size)
+    homes: dict[Leaf, Hashable] = {}
     loose: dict[Hashable, list[Word]] = defaultdict(list)
 
-    def home(source: Word | Ref) -> Hashable:
+    def home(source: Leaf) -> Hashable:
         if source not in homes:
             assert isinstance(source, Word)
             homes[source] = ("word", source.name if fold else source)
@@ -69,13 +71,13 @@ def plan_overview(graph: Graph, size: tuple[int, int], fold: bool) -> Plan:
         return homes[source]
 
     pooled = []
-    plan.image()
+    diagram.image()
     for layer in graph.layers:
         groups: dict[Hashable, list[Sentence]] = defaultdict(list)
         for sentence in graph.sentences:
             if sentence.layer is layer:
                 groups[layer.name, _kind(sentence) if fold else sentence.label].append(sentence)
-        offered: dict[Word | Ref, Hashable] = {}
+        offered: dict[Leaf, Hashable] = {}
         for key, members in groups.items():
             sources: list[Hashable] = []
             for member in members:
@@ -87,50 +89,48 @@ def plan_overview(graph: Graph, size: tuple[int, int], fold: bool) -> Plan:
                     sources += [home(source) for source, _, _ in leaves(node)]
                 if member.detector.name:
                     offered[Ref(name=member.detector.name)] = key
-            plan.add(key, _sentence_box(plan, members), *sources)
+            diagram.add(key, _sentence_box(diagram, members), *sources)
         homes = offered | homes
-        pooled += _add_pooling(plan, layer, groups)
+        pooled += _add_pooling(diagram, layer, groups)
     for key, words in loose.items():
-        plan.add(key, _word_box(plan, sorted(words, key=lambda word: word.key)), "image")
-    _add_head(plan, pooled)
-    return plan
+        diagram.add(key, _word_box(diagram, sorted(words, key=lambda word: word.key)), "image")
+    _add_head(diagram, pooled)
+    return diagram
 
 
-def plan_focus(graph: Graph, size: tuple[int, int], wanted: str) -> Plan:
+def focused(graph: Graph, size: tuple[int, int], wanted: str) -> Diagram:
     """One sentence, operator by operator, down through the sentences it reads to the pixels."""
     chosen = find_sentence(graph, wanted)
-    plan = Plan(graph, size, caption=f"{chosen.name}: {chosen.english}")
+    diagram = Diagram(graph, size, caption=f"{chosen.name}: {chosen.english}")
     named = {s.detector.name: s for s in graph.sentences if s.detector.name}
 
     def link(node: Node, layer: Layer, reader: Hashable, label: str = "") -> None:
         if isinstance(node, Shift):
-            move = phrase(node, STYLE).removeprefix(phrase(node.source, STYLE))
-            node, label = node.source, (label + move).strip()
-        plan.links[place(node, layer), reader, label] = None
+            label, node = f"{label} {move_phrase(node.dx, node.dy)}".strip(), node.source
+        diagram.links[place(node, layer), reader, label] = None
 
     def place(node: Node, layer: Layer) -> Hashable:
         if isinstance(node, Word):
-            return plan.add(node, _word_box(plan, [node]), plan.image())
+            return diagram.add(node, _word_box(diagram, [node]), diagram.image())
         if isinstance(node, Ref):
             return sentence(named[node.name])
         key = layer.name, node
-        if key not in plan.boxes:
-            own: str = node.form if isinstance(node, And) else "max"
-            own = f"k={node.k:g}" if isinstance(node, Unless) else own
-            plan.add(key, Box("operator", node.op, own, cluster=_cluster(layer)))
+        if key not in diagram.boxes:
+            own = f"k={node.k:g}" if isinstance(node, Unless) else arithmetic(node)
+            diagram.add(key, Box("operator", node.op, own, cluster=_cluster(layer)))
             for index, child in enumerate(node.children):
                 link(child, layer, key, "unless" * (isinstance(node, Unless) and index == 1))
         return key
 
     def sentence(one: Sentence) -> Hashable:
-        if one not in plan.boxes:
-            link(one.detector.node, one.layer, plan.add(one, _sentence_box(plan, [one])))
+        if one not in diagram.boxes:
+            link(one.detector.node, one.layer, diagram.add(one, _sentence_box(diagram, [one])))
         return one
 
-    pooled = _add_pooling(plan, chosen.layer, {sentence(chosen): [chosen]})
+    pooled = _add_pooling(diagram, chosen.layer, {sentence(chosen): [chosen]})
     if pooled:
-        _add_head(plan, pooled)
-    return plan
+        _add_head(diagram, pooled)
+    return diagram
 
 
 def find_sentence(graph: Graph, wanted: str) -> Sentence:
@@ -159,7 +159,7 @@ def _kind(sentence: Sentence) -> str:
     node = sentence.detector.node
     if isinstance(node.source if isinstance(node, Shift) else node, Ref) and not sentence.call:
         return "reference"
-    return _GENERAL.get(sentence.kind, sentence.kind)
+    return f"… {sentence.kind} …" if sentence.kind in OPERATORS else sentence.kind
 
 
 def _cluster(layer: Layer) -> str:
@@ -168,10 +168,10 @@ def _cluster(layer: Layer) -> str:
     )
 
 
-def _sentence_box(plan: Plan, members: list[Sentence]) -> Box:
+def _sentence_box(diagram: Diagram, members: list[Sentence]) -> Box:
     first = members[0]
     role: Role = "word" if isinstance(first.detector.node, Word) else "sentence"
-    shape, cluster = plan.map_shape(first.layer, len(members)), _cluster(first.layer)
+    shape, cluster = diagram.map_shape(first.layer, len(members)), _cluster(first.layer)
     labels = [member.label + _glyph(member.detector.node) for member in members]
     if len(members) > 1:
         return Box(role, f"{_kind(first)} ×{len(members)}", shape, _listed(labels), cluster)
@@ -179,16 +179,16 @@ def _sentence_box(plan: Plan, members: list[Sentence]) -> Box:
     return Box(role, labels[0], shape, lines, cluster, first.english)
 
 
-def _word_box(plan: Plan, words: list[Word]) -> Box:
+def _word_box(diagram: Diagram, words: list[Word]) -> Box:
     labels = [phrase(word, STYLE) + _glyph(word) for word in words]
     if len(words) == 1:
-        return Box("word", labels[0], _times(*plan.size), cluster="words")
-    title, shape = f"{words[0].name} ×{len(words)}", _times(len(words), *plan.size)
+        return Box("word", labels[0], _times(*diagram.size), cluster="words")
+    title, shape = f"{words[0].name} ×{len(words)}", _times(len(words), *diagram.size)
     return Box("word", title, shape, _listed(labels), "words")
 
 
 def _add_pooling(
-    plan: Plan, layer: Layer, groups: dict[Hashable, list[Sentence]]
+    diagram: Diagram, layer: Layer, groups: dict[Hashable, list[Sentence]]
 ) -> list[Hashable]:
     """A box for each way of pooling, then one for the layer's norm. Returns what the head reads."""
     if layer.hidden:
@@ -208,18 +208,18 @@ def _add_pooling(
         shape = f"{_times(len(users), *grid)} = {total:,}" if whole else f"{total:,}"
         lines += ["some regions only"] * any(pooling.regions for _, pooling in users)
         box = Box("pooling", title, shape, lines, _cluster(layer))
-        ends.append(plan.add(("pool", layer.name, text), box, *(key for key, _ in users)))
+        ends.append(diagram.add(("pool", layer.name, text), box, *(key for key, _ in users)))
     if layer.normalise == "none":
         return ends
     title = f"normalise by {layer.normalise}"
     box = Box("pooling", title, f"{layer.dimensions:,}", cluster=_cluster(layer))
-    return [plan.add(("normalise", layer.name, None), box, *ends)]
+    return [diagram.add(("normalise", layer.name, None), box, *ends)]
 
 
-def _add_head(plan: Plan, pooled: list[Hashable]) -> None:
-    plan.add("features", Box("data", "features", f"{plan.graph.dimensions:,}"), *pooled)
-    _, kind, *settings = head_line(plan.graph.head).split()
-    plan.add("head", Box("head", f"head {kind}", "a score for each class", settings), "features")
+def _add_head(diagram: Diagram, pooled: list[Hashable]) -> None:
+    diagram.add("features", Box("data", "features", f"{diagram.graph.dimensions:,}"), *pooled)
+    _, kind, *settings = head_line(diagram.graph.head).split()
+    diagram.add("head", Box("head", f"head {kind}", "a score for each class", settings), "features")
 
 
 def _listed(labels: list[str]) -> list[str]:

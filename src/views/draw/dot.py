@@ -16,7 +16,7 @@ import graphviz
 from ...compiler.spec_files import Spec, as_graph
 from ...errors import SightwordError
 from ...files import replacing, write_text
-from .boxes import Box, Plan, plan_focus, plan_overview
+from .boxes import Box, Diagram, focused, overview
 
 FORMATS = ("dot", "gv", "svg", "png", "pdf")
 FOLD_ABOVE = 16
@@ -104,14 +104,14 @@ def draw_graph(
     height, width = size if isinstance(size, tuple | list) else (size, size)
     graph.check_size(height, width)
     if focus is not None:
-        plan = plan_focus(graph, (height, width), focus)
+        diagram = focused(graph, (height, width), focus)
     else:
         fold = len(graph.sentences) > FOLD_ABOVE if fold is None else fold
-        plan = plan_overview(graph, (height, width), fold)
-    return GraphDrawing(_dot(plan), len(plan.links), graph.to_spec())
+        diagram = overview(graph, (height, width), fold)
+    return GraphDrawing(_dot(diagram), len(diagram.links), graph.to_spec())
 
 
-def _dot(plan: Plan) -> str:
+def _dot(diagram: Diagram) -> str:
     font = {"fontname": "Helvetica", "fontsize": "11"}
     dot = graphviz.Digraph(
         "spec",
@@ -119,11 +119,11 @@ def _dot(plan: Plan) -> str:
         node_attr={"shape": "box", "style": "rounded,filled", "color": "#777777", **font},
         edge_attr={"color": "#777777", "arrowsize": "0.6", **font, "fontsize": "10"},
     )
-    if plan.caption:
-        dot.attr(label=f"<{_text(plan.caption, 90)}>", labelloc="t", fontsize="13")
-    names = {key: f"n{index}" for index, key in enumerate(plan.boxes)}
+    if diagram.caption:
+        dot.attr(label=f"<{_text(diagram.caption, 90)}>", labelloc="t", fontsize="13")
+    names = {key: f"n{index}" for index, key in enumerate(diagram.boxes)}
     clusters: dict[str | None, list[Hashable]] = defaultdict(list)
-    for key, box in plan.boxes.items():
+    for key, box in diagram.boxes.items():
         clusters[box.cluster].append(key)
     for index, (title, keys) in enumerate(clusters.items()):
         with dot.subgraph(name=f"cluster_{index}" if title else "outside") as cluster:
@@ -131,7 +131,7 @@ def _dot(plan: Plan) -> str:
                 label = f"<{_text(title)}>"
                 cluster.attr(label=label, labeljust="l", style="rounded", color="#aaaaaa", **font)
             for key in keys:
-                box = plan.boxes[key]
+                box = diagram.boxes[key]
                 cluster.node(
                     names[key],
                     _label(box),
@@ -139,12 +139,12 @@ def _dot(plan: Plan) -> str:
                     margin="0.08,0.04",
                     tooltip=_escaped(box.english or box.title),
                 )
-    pooled = {box.cluster for box in plan.boxes.values() if box.role == "pooling"}
+    pooled = {box.cluster for box in diagram.boxes.values() if box.role == "pooling"}
     colours: dict[Hashable, str] = defaultdict(itertools.cycle(_STRANDS).__next__)
-    for source, reader, label in plan.links:
-        start, end = plan.boxes[source].cluster, plan.boxes[reader].cluster
+    for source, reader, label in diagram.links:
+        start, end = diagram.boxes[source].cluster, diagram.boxes[reader].cluster
         style = {}
-        if start and end and start != end and not plan.caption:
+        if start and end and start != end and not diagram.caption:
             # A layer starts beyond the pooling of the one it reads, and each source has a colour.
             style = {"minlen": "3" if start in pooled else "1", "color": colours[source]}
         elif label.startswith("unless"):

@@ -1,7 +1,6 @@
 """Why an image got its class and not another, in sentences."""
 
-from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,75 +8,27 @@ from numpy.typing import NDArray
 from ...errors import ModelError, SightwordError
 from ...graph.describe.english import region_english
 from ...graph.describe.names import Column, Sentence
-from ...graph.diagnostics import listing
 from ...models.fitting import class_index, probabilities
 from ...models.model import Model
+from ...models.opener import Entry, open_one
 from ...runtime.extract import extract
 from ...runtime.heads.training import NEVER
 from ...runtime.network import Network
-from ..inputs import Pixels, Subject, one_image, open_subject
-from ..show.terms import Box, peak_in, region_box, term_map
+from ..figures import Picture
+from ..inputs import Pixels, one_image
+from ..show.terms import peak_in, region_box, term_map
 from .effects import Effects
-from .neighbours import Neighbour, nearest_images, winning_prototype
-
-if TYPE_CHECKING:
-    from ..figures import Picture
+from .figure import draw_explanation
+from .findings import WHOLE, Findings, Mark, Reason
+from .neighbours import nearest_images, winning_prototype
 
 MOST_REASONS = 24
 OBJECTIONS = 2
 MARKS = 3
 _REGIONS_TRIED = 512
-_WHOLE = "in the image as a whole"
 
 
-@dataclass(frozen=True)
-class Mark:
-    """A region in which a sentence mattered. Places are in the pixels that the model sees.
-
-    ``peak`` is the (x, y) of the maximum, for a sentence that is pooled by its maximum and was
-    stronger than usual.
-    """
-
-    feature: str
-    where: str
-    stronger: bool
-    contribution: float
-    box: Box
-    peak: tuple[float, float] | None
-
-
-@dataclass(frozen=True)
-class Reason:
-    """What one sentence adds to the lead, and the regions that matter most."""
-
-    sentence: str
-    english: str
-    contribution: float
-    marks: tuple[Mark, ...]
-    map: NDArray[np.float32] = field(repr=False, compare=False)
-    cell: int = field(repr=False)
-
-    @property
-    def finding(self) -> str:
-        """``stronger than usual in the top-left region``."""
-        places: dict[bool, list[str]] = {}
-        for mark in self.marks:
-            where = mark.where
-            if mark.peak:
-                at = "at x={}, y={}".format(*map(int, mark.peak))
-                where = at if where == _WHOLE else f"{where} {at}"
-            places.setdefault(mark.stronger, []).append(where)
-        return "; ".join(
-            f"{'stronger' if stronger else 'weaker'} than usual {listing(where, 'and')}"
-            for stronger, where in places.items()
-        )
-
-    def __str__(self) -> str:
-        return f"{self.english}: {self.finding}"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
+class Explanation(Findings):
     """What ``explain`` found. ``str`` gives it in words, and it shows itself in Jupyter.
 
     ``lead`` is the score of ``predicted`` less that of ``rival``, and ``baseline`` is that lead
@@ -85,92 +36,16 @@ class Explanation:
     largest first; if ``method`` is "linear", they add up to ``lead - baseline``.
     """
 
-    predicted: str
-    rival: str
-    probabilities: tuple[float, float]
-    lead: float
-    baseline: float
-    method: str
-    contributions: dict[str, float]
-    reasons: tuple[Reason, ...]
-    objections: tuple[Reason, ...]
-    prototype: int | None
-    neighbours: tuple[Neighbour, ...]
-    image: Pixels
-
-    @property
-    def verdict(self) -> str:
-        first, second = self.probabilities
-        return (
-            f"{self.predicted} ({first:.0%}) rather than {self.rival} ({second:.0%}),"
-            f" by a score of {self.lead:.3g}"
-        )
-
-    @property
-    def footnote(self) -> str:
-        """What the numbers mean."""
-        if self.method != "linear":
-            return (
-                "Method: occlusion. Each number is the lead that is lost when that sentence alone"
-                " takes its average training values, so the numbers need not add up to the lead."
-            )
-        rest = self.lead - self.baseline
-        rest -= sum(reason.contribution for reason in (*self.reasons, *self.objections))
-        return (
-            f"Method: linear. With the other sentences ({rest:+z.3f}) and the lead of an average"
-            f" image ({self.baseline:+z.3f}), the numbers add up to the lead."
-        )
-
-    @property
-    def neighbours_title(self) -> str:
-        near = "this one" if self.prototype is None else f"the winning prototype ({self.prototype})"
-        return f"Training images nearest to {near}"
-
-    def lines(self) -> list[str]:
-        lines = [self.verdict + "."]
-        for title, reasons in ((self.predicted, self.reasons), (self.rival, self.objections)):
-            lines += ["", f"For {title}:"] if reasons else []
-            for reason in reasons:
-                lines += [f"  {reason.contribution:+.3g}  {reason.sentence}", f"      {reason}"]
-        if not self.reasons:
-            lines += ["", f"No single sentence speaks for {self.predicted}."]
-        if self.neighbours:
-            lines += ["", f"{self.neighbours_title}:"]
-            for each in self.neighbours:
-                lines.append("  ".join(["", each.path or f"#{each.index}", each.label or ""]))
-        return [*lines, "", self.footnote]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Everything but the pictures, ready for JSON."""
-
-        def plain(item: Reason | Neighbour) -> dict[str, Any]:
-            return {k: v for k, v in asdict(item).items() if k not in ("map", "cell", "image")}
-
-        lists = ("reasons", "objections", "neighbours")
-        return {
-            key: list(map(plain, value)) if key in lists else value
-            for key, value in vars(self).items()
-            if key != "image"
-        }
-
-    def figure(self) -> "Picture":
+    def figure(self) -> Picture:
         """The reasons, each with its regions marked on the image."""
-        from .figure import draw_explanation
-
         return draw_explanation(self)
 
     def _repr_png_(self) -> bytes:
         return self.figure().to_bytes()
 
-    def __str__(self) -> str:
-        return "\n".join(self.lines())
-
-    def __repr__(self) -> str:
-        return f"<Explanation: {self.verdict}>"
-
 
 def explain(
-    model: Subject, image: Any, *, against: str | None = None, data: Any = None, top: int = 5
+    model: Entry, image: Any, *, against: str | None = None, data: Any = None, top: int = 5
 ) -> Explanation:
     """Say why a model gives one image its class and not the runner-up, or the class ``against``.
 
@@ -186,9 +61,7 @@ def explain(
     """
     if not 1 <= top <= MOST_REASONS:
         raise SightwordError(f"an explanation gives 1 to {MOST_REASONS} reasons, not {top}")
-    fitted = open_subject(model)
-    if not isinstance(fitted, Model):
-        raise ModelError("a spec has no classes until it is fitted; explain takes a model")
+    fitted: Model = open_one(model, Model).item
     pixels = one_image(image, fitted.preprocessing)
     features = extract(fitted.graph, pixels)[0]
     scores = fitted.head.scores(features[None])
@@ -254,7 +127,7 @@ def _reason(
         peak = peak_in(values, box, cell) if pooling.pool == "max" and stronger else None
         name, where = Column(sentence, *region).name, region_english(region, pooling)
         if region.grid == (1, 1):
-            where = _WHOLE
+            where = WHOLE
         elif len(pooling.grids) == 1:
             where = where.replace("region r", "r").replace(" of {}×{}".format(*region.grid), "")
         marks.append(Mark(name, where, stronger, float(own[place]), box, peak))

@@ -9,14 +9,14 @@ from matplotlib.patheffects import withStroke
 from .. import sheet as draw
 from ..figures import Picture, literal
 from ..sheet import FAINT, MARK, Sheet, tile_size, wrapped
-from .explanation import Explanation, Mark
+from .findings import Findings, Mark
 
 WEAKER = "#ffb000"
 FOR, AGAINST = "#b2182b", "#2166ac"
 MARGIN, TEXT = 0.15, 4.4
 
 
-def draw_explanation(why: Explanation) -> Picture:
+def draw_explanation(why: Findings) -> Picture:
     reasons, size = [*why.reasons, *why.objections], why.image.shape[1:]
     tile = tile_size(size, 1.0 if max(size) <= 64 else 1.3)
     across, down = tile[0] + 0.08, max(tile[1], 1.0) + 0.12

@@ -1,12 +1,7 @@
 """Tuning curves: turn one shape through every angle and record how each channel responds."""
 
-import csv
-import io
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,126 +9,33 @@ from torch.nn import functional
 
 from ...data.preprocessing import MAX_SIDE
 from ...errors import SightwordError
-from ...files import csv_text
-from .layers import Kernels, Preprocess
-from .measures import ChannelTuning, Decoding, decode, describe
+from ..figures import Picture
+from .figure import draw_curves
+from .layers import Preprocess
+from .measures import Floats, decode
+from .responses import Drawing, Responses
 from .stimuli import LINE_WIDTH, Stimulus, find_stimulus, sweep_values
 from .targets import Probed, layer_reader
 
-if TYPE_CHECKING:
-    from ..figures import Picture
-
-Floats = NDArray[np.float64]
 MAP_SIDE = 32
 """Maps are kept for figures, max-pooled to at most this many cells a side."""
 MOST_PICTURES = 20_000
 PIXELS_AT_ONCE = 2**17
 
 
-@dataclass(frozen=True)
-class Drawing:
-    """How a probe's pictures are drawn."""
-
-    stimulus: Stimulus
-    size: tuple[int, int]
-    line_width: float
-    polarity: str
-
-    def __call__(
-        self, angles: ArrayLike, value: float | None = None, shifts: ArrayLike = (0.0, 0.0)
-    ) -> NDArray[np.float32]:
-        """(angle, height, width) pictures in 0..1, before any preprocessing."""
-        pictures = self.stimulus.draw(
-            angles, value, size=self.size, line_width=self.line_width, shifts=shifts
-        )
-        return pictures if self.polarity == "bright" else 1 - pictures
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class TuningCurves:
+class TuningCurves(Responses):
     """What ``tuning_curves`` measured. It shows itself in Jupyter.
 
     ``surface`` is (channel, value, angle), over the stimulus's own parameter too. ``responses``
     (channel, angle) and ``maps`` (channel, angle, h, w) are at each channel's favourite value.
     """
 
-    layer: str
-    names: tuple[str, ...]
-    angles: Floats
-    values: tuple[float, ...]
-    surface: Floats
-    decoding: Decoding
-    drawing: Drawing
-    maps: NDArray[np.float32] = field(compare=False)
-    kernels: Kernels = field(compare=False)
-
-    @property
-    def stimulus(self) -> Stimulus:
-        return self.drawing.stimulus
-
-    @cached_property
-    def responses(self) -> Floats:
-        best = self.surface.max(2).argmax(1)
-        return np.asarray(self.surface[np.arange(len(best)), best])
-
-    @cached_property
-    def channels(self) -> tuple[ChannelTuning, ...]:
-        """A row of the table for each channel."""
-        values = [self.values[best] for best in self.surface.max(2).argmax(1)]
-        return tuple(
-            describe(name, self.angles, curve, self.stimulus, value)
-            for name, curve, value in zip(self.names, self.responses, values, strict=True)
-        )
-
-    @property
-    def selectivity(self) -> Floats:
-        """(max − min) / max for each channel, and 0 for one that is ``silent``."""
-        return np.array([channel.selectivity or 0.0 for channel in self.channels])
-
-    @property
-    def silent(self) -> NDArray[np.bool_]:
-        return np.array([channel.silent for channel in self.channels])
-
-    def to_dict(self) -> dict[str, Any]:
-        """The measurements as plain values, ready for JSON."""
-        return {
-            "layer": self.layer,
-            "stimulus": self.stimulus.name,
-            "parameter": self.stimulus.parameter,
-            "values": list(self.values) if self.stimulus.parameter else None,
-            "angles": self.angles.tolist(),
-            "channels": [
-                {**asdict(channel), "responses": curve.tolist()}
-                for channel, curve in zip(self.channels, self.responses, strict=True)
-            ],
-            "decoding": asdict(self.decoding),
-        }
-
-    def to_csv(self) -> str:
-        """A row for each channel: its measurements, then its response at each angle."""
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        keys = ["silent", "favourite", "value", "peak", "selectivity", "width"]
-        writer.writerow(["channel", *keys, *(f"at_{angle:g}" for angle in self.angles)])
-        for channel, curve in zip(self.channels, self.responses, strict=True):
-            measures = (getattr(channel, key) for key in keys)
-            writer.writerow([csv_text(channel.name), *measures, *(f"{r:.7g}" for r in curve)])
-        return text.getvalue()
-
-    def figure(self, channels: Sequence[int | str] | None = None) -> "Picture":
+    def figure(self, channels: Sequence[int | str] | None = None) -> Picture:
         """Each channel's kernel, map and curve. ``channels`` picks some, by index or name."""
-        from .figure import draw_curves
-
         return draw_curves(self, channels)
 
     def _repr_png_(self) -> bytes:
         return self.figure().to_bytes()
-
-    def __repr__(self) -> str:
-        return (
-            f"<TuningCurves of layer {self.layer}: {len(self.names)} channels, "
-            f"{len(self.angles)} angles of the {self.stimulus.name} stimulus>"
-        )
 
 
 def tuning_curves(

@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 
 from ...errors import SightwordError
 from ..figures import INK, Picture, literal, new_picture, show_image, show_map, show_signed
-from .curves import Drawing, TuningCurves
 from .measures import ChannelTuning, relative
+from .responses import Drawing, Responses
 
 MOST_CHANNELS = 48
 COLUMNS = 8
@@ -20,7 +20,7 @@ COLUMNS = 8
 WIDTH, HEIGHT, TILE, LEFT, TOP, FOOT = 1.45, 2.3, 0.56, 0.3, 0.6, 2.6
 
 
-def draw_curves(curves: TuningCurves, channels: Sequence[int | str] | None = None) -> Picture:
+def draw_curves(curves: Responses, channels: Sequence[int | str] | None = None) -> Picture:
     shown = _choose(curves, channels)
     columns = min(COLUMNS, len(shown))
     width = LEFT + max(columns, 5) * WIDTH
@@ -62,7 +62,7 @@ def draw_curves(curves: TuningCurves, channels: Sequence[int | str] | None = Non
     return picture
 
 
-def _choose(curves: TuningCurves, channels: Sequence[int | str] | None) -> list[int]:
+def _choose(curves: Responses, channels: Sequence[int | str] | None) -> list[int]:
     count = len(curves.names)
     if channels is None:
         if count > MOST_CHANNELS:
@@ -83,7 +83,7 @@ def _choose(curves: TuningCurves, channels: Sequence[int | str] | None) -> list[
     return [known[str(channel)] for channel in channels]
 
 
-def _summary(channel: ChannelTuning, curves: TuningCurves) -> str:
+def _summary(channel: ChannelTuning, curves: Responses) -> str:
     if channel.silent:
         return "silent"
     if channel.favourite is None:
@@ -95,7 +95,7 @@ def _summary(channel: ChannelTuning, curves: TuningCurves) -> str:
     return f"{channel.favourite:g}°, {own}"
 
 
-def _curve(axes: Axes, curves: TuningCurves, index: int) -> None:
+def _curve(axes: Axes, curves: Responses, index: int) -> None:
     channel, period = curves.channels[index], curves.stimulus.period
     angles = np.append(curves.angles, period)
     for other in curves.surface[index] if len(curves.values) > 1 else ():
@@ -113,7 +113,7 @@ def _curve(axes: Axes, curves: TuningCurves, index: int) -> None:
     _angle_axis(axes, curves.drawing, channel.value)
 
 
-def _together(population: Axes, likeness: Axes, curves: TuningCurves, shown: list[int]) -> None:
+def _together(population: Axes, likeness: Axes, curves: Responses, shown: list[int]) -> None:
     period, shares = curves.stimulus.period, relative(curves.responses)
     low, high = -curves.angles[1] / 2, period - curves.angles[1] / 2
     order = sorted(shown, key=lambda index: curves.channels[index].favourite or 0)

@@ -1,5 +1,6 @@
 """Naming a trained channel: the spec detector whose maps rise and fall with it."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,13 +13,14 @@ from torch.nn import functional
 from ...compiler.spec_files import Spec, as_graph
 from ...data.batches import read_batches
 from ...data.dataset import Dataset, Split
+from ...data.load import Data, as_dataset
 from ...data.prepare.arrays import prepare, settle
 from ...data.prepare.pixels import join
 from ...errors import DataError
 from ...models.baselines.baseline import Baseline
 from ...models.model import Model
 from .layers import Preprocess
-from .targets import Probed, SpecReader, layer_reader
+from .targets import Probed, SpecReader, layer_reader, open_probed
 
 PIXELS_AT_ONCE = 2**16
 Extent = tuple[int, int]
@@ -40,7 +42,7 @@ class Match:
 def match_channels(
     model: Probed,
     spec: Spec,
-    images: Dataset | Split | NDArray[Any],
+    images: Data | Split | NDArray[Any],
     *,
     layer: str | None = None,
     preprocess: Preprocess | None = None,
@@ -51,6 +53,7 @@ def match_channels(
     resolutions. ``images`` is an array of images, or a data set, whose training part is used.
     """
     graph = as_graph(spec)
+    model = open_probed(model).item
     reader = layer_reader(model, layer, preprocess)
     pixels = _pixels(images, model)
     size = pixels.shape[2], pixels.shape[3]
@@ -137,9 +140,11 @@ def _aligned(
     return pool(channels, grid), pool(detectors, grid)
 
 
-def _pixels(images: Dataset | Split | NDArray[Any], model: Probed) -> NDArray[Any]:
-    if isinstance(images, Dataset):
-        images = images.train
+def _pixels(images: Any, model: Probed) -> NDArray[Any]:
+    if isinstance(images, tuple):
+        images = images[0]
+    elif isinstance(images, Dataset | str | os.PathLike):
+        images = as_dataset(images, model if isinstance(model, Baseline | Model) else None).train
     if len(images) == 0:
         raise DataError("there are no images to compare the maps on")
     if isinstance(model, Baseline | Model):

@@ -1,7 +1,6 @@
 """The things that can be probed: modules, specs, fitted models and baselines, live or on disk."""
 
 import importlib
-import os
 import pickle
 import runpy
 import sys
@@ -16,13 +15,14 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from ...compiler.spec_files import Spec, as_graph, read_spec
+from ...compiler.spec_files import Spec
 from ...errors import ModelError, SightwordError
 from ...graph.graph import Graph
 from ...graph.nodes import Word
-from ...models.baselines.baseline import Baseline, is_baseline_file, load_baseline
-from ...models.container import is_model_file
-from ...models.model import Model, load_model
+from ...models.baselines.baseline import Baseline
+from ...models.container import format_of
+from ...models.model import Model
+from ...models.opener import Opened, open_one
 from ...runtime.network import Network
 from .layers import Kernels, LayerReader, ModuleReader, Preprocess, no_such_layer
 
@@ -62,41 +62,40 @@ class SpecReader(LayerReader):
 
 def layer_reader(model: Probed, layer: str | None, preprocess: Preprocess | None) -> LayerReader:
     """A reader of one layer of anything that can be probed."""
-    if isinstance(model, Baseline | Model):
-        part = model.network if isinstance(model, Baseline) else model.graph
-        reader = layer_reader(part, layer, preprocess)
-        reader.channels, reader.size = model.preprocessing.channels, model.preprocessing.shape[1:]
+    item = open_probed(model).item
+    if isinstance(item, Baseline | Model):
+        reader = layer_reader(
+            item.graph if isinstance(item, Model) else item.network, layer, preprocess
+        )
+        reader.channels, reader.size = item.preprocessing.channels, item.preprocessing.shape[1:]
         return reader
-    if isinstance(model, Network):
-        return SpecReader(model, layer, preprocess)
-    if isinstance(model, nn.Module):
-        return ModuleReader(model, layer, preprocess)
-    if isinstance(model, str | os.PathLike | Graph):
-        return SpecReader(as_graph(model), layer, preprocess)
-    raise ModelError(
-        f"cannot probe a {type(model).__name__}: give a torch module, a spec, a model or a baseline"
-    )
+    if isinstance(item, Graph | Network):
+        return SpecReader(item, layer, preprocess)
+    return ModuleReader(item, layer, preprocess)
 
 
-def open_target(target: str, weights: Path | None = None) -> Probed:
-    """What a command line names: a spec, a model or baseline file, or ``source:name`` in Python."""
+def open_probed(model: object) -> Opened:
+    return open_one(model, Graph, Model, Baseline, nn.Module)
+
+
+def open_target(target: str, weights: Path | None = None) -> Opened:
+    """What a command line names: anything that the opener takes, or ``source:name`` in Python."""
     source, _, name = target.rpartition(":")
     if source and all(map(str.isidentifier, name.split("."))) and not Path(target).exists():
         module = _import_module(source, name)
         if weights is not None:
             _load_weights(module, weights)
-        return module
+        return Opened(module, target)
     suffix = Path(target).suffix.lower()
     if suffix == ".py":
         raise ModelError(f"say which module in the file to use, as in {target}:Net")
-    if weights is None and is_baseline_file(target):
-        return load_baseline(target)
-    if weights is not None or suffix in (".pt", ".pth", ".ckpt"):
+    pickled = suffix in (".pt", ".pth", ".ckpt")
+    if weights is not None or (pickled and not (Path(target).is_file() and format_of(target))):
         raise ModelError(
             "weights need the code of their module: give FILE.py:NAME, and the weights "
             "with --weights"
         )
-    return load_model(target) if is_model_file(target) else read_spec(target)
+    return open_probed(Path(target))
 
 
 def _import_module(source: str, name: str) -> nn.Module:

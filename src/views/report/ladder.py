@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...compiler.spec_files import compile_spec
+from ...compiler.compile import compile_spec
 from ...data.dataset import Dataset
 from ...errors import DataError
+from ...graph import rewrite
+from ...graph.frozen import changed
 from ...graph.graph import Graph
-from ...graph.layers import Detector, Layer
-from ...graph.nodes import And, Node, Or, Unless, any_of
+from ...graph.layers import Detector
+from ...graph.nodes import And, Node
 from ...graph.settings import AndForm
 from ...models.baselines.baseline import Baseline
 from ...models.scoring import metrics
@@ -44,12 +46,16 @@ def designs(graph: Graph, shape: Sequence[int]) -> list[tuple[str, str, Graph]]:
     found += [(name, "step" if n else "base", each) for n, (name, each) in enumerate(steps)]
     *below, top = graph.layers
     if not top.hidden and not all(layer.hidden for layer in below):
-        hidden = [layer.model_copy(update={"hidden": True}) for layer in below]
-        found.append((f"{top.name} alone", "variant", _of_layers(graph, [*hidden, top])))
+        found.append(
+            (
+                f"{top.name} alone",
+                "variant",
+                rewrite.values_of([*rewrite.hidden(below), top], graph.head),
+            )
+        )
     if forms := {node.form for node in graph.nodes if isinstance(node, And)}:
         form: AndForm = "min" if forms == {"geomean"} else "geomean"
-        layers = [_with_and(layer, form) for layer in graph.layers]
-        found.append((f"all, with and={form}", "variant", _of_layers(graph, layers)))
+        found.append((f"all, with and={form}", "variant", _with_and(graph, form)))
     return found
 
 
@@ -115,36 +121,25 @@ def _steps(graph: Graph) -> Iterator[tuple[str, Graph]]:
         if started and worded and len(kinds) <= MOST_KINDS:
             for count, kind in enumerate(kinds, 1):
                 kept = tuple(each.detector for each in own if each.kind in kinds[:count])
-                part = layer.model_copy(update={"detectors": kept})
-                yield f"+ {layer.name}: {kind}", _of_layers(graph, [*graph.layers[:depth], part])
+                part = changed(layer, detectors=kept)
+                yield (
+                    f"+ {layer.name}: {kind}",
+                    rewrite.values_of([*graph.layers[:depth], part], graph.head),
+                )
         else:
             name = f"+ {layer.name}" if started else f"layer {layer.name}"
-            yield name, _of_layers(graph, graph.layers[: depth + 1])
+            yield name, rewrite.values_of(graph.layers[: depth + 1], graph.head)
         started = True
 
 
-def _of_layers(graph: Graph, layers: Sequence[Layer]) -> Graph:
-    """Definitions are left behind, since they may name sentences that are gone."""
+def _with_and(graph: Graph, form: AndForm) -> Graph:
+    def change(node: Node) -> Node:
+        return changed(node, form=form) if isinstance(node, And) else node
 
-    def bare(layer: Layer) -> Layer:
-        detectors = tuple(each.model_copy(update={"call": None}) for each in layer.detectors)
-        return layer.model_copy(update={"detectors": detectors})
+    def rewritten(d: Detector) -> Detector:
+        return Detector(node=rewrite.substitute(d.node, change), pooling=d.pooling, name=d.name)
 
-    return Graph(layers=tuple(map(bare, layers)), head=graph.head)
-
-
-def _with_and(layer: Layer, form: AndForm) -> Layer:
-    def changed(node: Node) -> Node:
-        if isinstance(node, And):
-            return And(form=form, terms=tuple(map(changed, node.terms)))
-        if isinstance(node, Unless):
-            return Unless(term=changed(node.term), veto=changed(node.veto), k=node.k)
-        return any_of(map(changed, node.terms)) if isinstance(node, Or) else node
-
-    detectors = (
-        Detector(node=changed(d.node), pooling=d.pooling, name=d.name) for d in layer.detectors
-    )
-    return layer.model_copy(update={"detectors": tuple(dict.fromkeys(detectors))})
+    return rewrite.replace(rewrite.values_of(graph.layers, graph.head), rewritten)
 
 
 def _pixels(graph: Graph, shape: Sequence[int]) -> Graph:

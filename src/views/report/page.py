@@ -4,33 +4,30 @@ import base64
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from torch import nn
 
-from ...data.dataset import Dataset
-from ...data.load import load_data
-from ...data.readers.choose import Source
+from ...data.load import Data, as_dataset
 from ...errors import SightwordError
 from ...files import replacing
 from ...graph.graph import Graph
-from ...models.baselines.baseline import Baseline, is_baseline_file, load_baseline
+from ...models.baselines.baseline import Baseline
 from ...models.model import Model
+from ...models.opener import model_of, open_all
 from ...models.scoring.compare import Progress
 from ...models.scoring.metrics import metric_name
 from ...runtime.network import Network
 from ...search.folder import open_run
 from ...search.result import SearchResult
-from ..inputs import open_subject
 from ..probe.curves import TuningCurves
 from ..probe.layers import Preprocess
-from ..probe.targets import Probed
-from .sections import Request, network_sections, open_rivals, spec_sections
-from .sprites import Films
+from ..probe.targets import Probed, open_probed
+from .sections import Request, network_sections, spec_sections
+from .sprites import Sprites
 from .tuning import tuning_view
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -40,8 +37,8 @@ def write_report(
     target: Probed | SearchResult | TuningCurves,
     path: str | os.PathLike[str],
     *,
-    data: Dataset | Source | None = None,
-    compare: Probed | Iterable[Probed] = (),
+    data: Data | None = None,
+    compare: Probed | Iterable[Probed | tuple[str, Probed]] | Mapping[str, Probed] = (),
     split: str | None = None,
     seeds: int = 1,
     metric: str | None = None,
@@ -60,28 +57,27 @@ def write_report(
     """
     check_path(path)
     subject, run, name = _open(target)
-    rivals = open_rivals(compare)
+    rivals = open_all(compare, Graph, Baseline)
     if data is None and (rivals or split or metric or seeds != 1):
         raise SightwordError("--compare, --split, --seeds and --metric need --data")
     if data is not None and isinstance(subject, TuningCurves):
         raise SightwordError("a report on tuning curves takes no data; give the network instead")
-    if data is not None and not isinstance(data, Dataset):
-        data = load_data(data, like=subject if isinstance(subject, Model) else None)
+    data = None if data is None else as_dataset(data, model_of(subject))
     recorded = run.settings if run else {}
     metric = metric_name(metric or recorded.get("metric", "accuracy"))
     request = Request(
         data, rivals, split, seeds, metric, recorded.get("class_weight"), redundancy,
         layer, size, preprocess, progress or (lambda *_: None),
     )  # fmt: skip
-    films = Films()
+    sprites = Sprites()
     if isinstance(subject, TuningCurves):
-        sections = {"probe": tuning_view([subject], films)}
+        sections = {"probe": tuning_view([subject], sprites)}
     elif isinstance(subject, Graph | Model):
-        sections = spec_sections(subject, run, request, films)
+        sections = spec_sections(subject, run, request, sprites)
     else:
-        sections = network_sections(subject, title or name, request, films)
+        sections = network_sections(subject, title or name, request, sprites)
     with replacing(path) as scratch:
-        page = _render(title or name, sections | {"data": data, "metric": metric}, films)
+        page = _render(title or name, sections | {"data": data, "metric": metric}, sprites)
         scratch.write_text(page, encoding="utf-8", newline="\n")
 
 
@@ -95,34 +91,20 @@ def check_path(path: str | os.PathLike[str]) -> None:
         raise SightwordError(f"cannot write {path}: {cause}")
 
 
-def _open(
-    target: Any,
-) -> tuple[Graph | Model | Baseline | nn.Module | TuningCurves, SearchResult | None, str]:
+def _open(target: Any) -> tuple[Any, SearchResult | None, str]:
     """What to report on, the search that made it if one did, and a name for it."""
-    if isinstance(target, Network):
-        target = target.graph
-    if isinstance(target, SearchResult):
-        return target.graph, target, "A search"
     if isinstance(target, TuningCurves):
         return target, None, f"Layer {target.layer}"
-    if isinstance(target, Baseline):
-        return target, None, f"Baseline {target.kind}"
-    if isinstance(target, nn.Module):
-        return target, None, type(target).__name__
-    # os.path, since Path.exists raises on a spec's text that is too long for a file name.
-    if isinstance(target, str | os.PathLike) and os.path.exists(target):  # noqa: PTH110
-        name = Path(target).resolve().name
-        if Path(target).is_dir():
-            run = open_run(target)
-            return run.graph, run, name
-        if is_baseline_file(target):
-            return load_baseline(target), None, name
-        return open_subject(target), None, name
-    subject = open_subject(target)
-    return subject, None, "A model" if isinstance(subject, Model) else "A spec"
+    subject, path, search = open_probed(target.graph if isinstance(target, Network) else target)
+    run = open_run(search) if isinstance(search, Path) else search
+    run = run if isinstance(run, SearchResult) else None
+    usual = {Graph: "A spec", Model: "A model"}.get(type(subject), type(subject).__name__)
+    usual = f"Baseline {subject.kind}" if isinstance(subject, Baseline) else usual
+    name = Path(path).resolve().name if path else "A search" if run else usual
+    return run.graph if run else subject, run, name
 
 
-def _render(title: str, sections: dict[str, Any], films: Films) -> str:
+def _render(title: str, sections: dict[str, Any], sprites: Sprites) -> str:
     def asset(name: str) -> str:
         return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
@@ -139,7 +121,7 @@ def _render(title: str, sections: dict[str, Any], films: Films) -> str:
     page = environment.get_template("page.html").render(
         sections,
         title=title,
-        style=asset("page.css") + films.css(),
+        style=asset("page.css") + sprites.css(),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         numbers={

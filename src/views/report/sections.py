@@ -1,10 +1,7 @@
 """Which sections a report has, and the measurements behind them."""
 
-import os
 import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from torch import nn
@@ -12,9 +9,9 @@ from torch import nn
 from ...data.dataset import Dataset
 from ...errors import SightwordError
 from ...graph.graph import Graph
-from ...models.baselines.baseline import Baseline, is_baseline_file, load_baseline
+from ...models.baselines.baseline import Baseline
 from ...models.model import Model
-from ...models.opener import gather
+from ...models.opener import graph_of
 from ...models.scoring.compare import Options, Progress, score_specs
 from ...models.scoring.result import Score
 from ...search.result import SearchResult
@@ -25,7 +22,7 @@ from ..probe.matching import match_channels
 from .charts import Scale, confusion_view
 from .ladder import Rung, climb, designs, trained_rung
 from .searching import count_view, front_view, redundancy_view
-from .sprites import Films, data_uri
+from .sprites import Sprites, data_uri
 from .tuning import tuning_view
 from .vocabulary import vocabulary_view
 
@@ -73,29 +70,10 @@ class Request:
         return tuning_curves(model, layer, size=self.size, preprocess=self.preprocess)
 
 
-def open_rivals(compare: Any) -> Rivals:
-    single = isinstance(compare, str | os.PathLike) or not isinstance(compare, Iterable)
-    rivals: Rivals = []
-    for number, each in enumerate(
-        [compare] if single or isinstance(compare, Graph) else compare, 1
-    ):
-        on_disk = isinstance(each, str | os.PathLike) and os.path.isfile(each)  # noqa: PTH113
-        if isinstance(each, Baseline):
-            rivals.append((f"baseline {each.kind}", each))
-        elif on_disk and is_baseline_file(each):
-            rivals.append((Path(each).name, load_baseline(each)))
-        else:
-            for name, found in gather([each]):
-                if isinstance(found, Model):
-                    raise SightwordError(f"{name} is a fitted model; compare specs or baselines")
-                rivals.append((f"spec {number}" if name == "spec 1" else name, found))
-    return rivals
-
-
 def spec_sections(
-    subject: Graph | Model, run: SearchResult | None, request: Request, films: Films
+    subject: Graph | Model, run: SearchResult | None, request: Request, sprites: Sprites
 ) -> dict[str, Any]:
-    graph, data = subject.graph if isinstance(subject, Model) else subject, request.data
+    graph, data = graph_of(subject), request.data
     rule = subject.preprocessing if isinstance(subject, Model) else data and data.preprocessing
     least = graph.smallest_image
     size = rule.shape[1:] if rule else (max(28, least[0]), max(28, least[1]))
@@ -107,13 +85,15 @@ def spec_sections(
         "graph": graph,
         "size": size,
         "drawing": _drawing(graph, size),
-        "probe": tuning_view([request.probe(graph, name) for name in layers[:MOST_LAYERS]], films),
+        "probe": tuning_view(
+            [request.probe(graph, name) for name in layers[:MOST_LAYERS]], sprites
+        ),
         "counts": count_view(graph),
     }
     if run is not None:
         sections["front"] = front_view(run)
     if data is None:
-        return sections | {"vocabulary": vocabulary_view(graph, None, (), size, films)}
+        return sections | {"vocabulary": vocabulary_view(graph, None, (), size, sprites)}
     if isinstance(subject, Model):
         if data.preprocessing.shape != subject.preprocessing.shape:
             raise SightwordError(
@@ -133,24 +113,26 @@ def spec_sections(
     if request.redundancy:
         sections["redundancy"] = redundancy_view(graph, data, request.metric, request.progress)
     request.progress("vocabulary", 0, None)
-    return sections | {"vocabulary": vocabulary_view(graph, data.train, data.classes, size, films)}
+    return sections | {
+        "vocabulary": vocabulary_view(graph, data.train, data.classes, size, sprites)
+    }
 
 
 def network_sections(
-    network: Baseline | nn.Module, name: str, request: Request, films: Films
+    network: Baseline | nn.Module, name: str, request: Request, sprites: Sprites
 ) -> dict[str, Any]:
     data = request.data
     if data is not None and request.size is None and not isinstance(network, Baseline):
         request = replace(request, size=data.preprocessing.shape[1:])
     curves = request.probe(network, request.layer)
     if data is None:
-        return {"probe": tuning_view([curves], films)}
+        return {"probe": tuning_view([curves], sprites)}
     height, width = data.preprocessing.shape[1:]
     sample = data.train.take(slice(max(20, MATCHED_PIXELS // (height * width))))
     matches = match_channels(
         network, MATCHED, sample, layer=request.layer, preprocess=request.preprocess
     )
-    sections: dict[str, Any] = {"probe": tuning_view([curves], films, matches)}
+    sections: dict[str, Any] = {"probe": tuning_view([curves], sprites, matches)}
     if isinstance(network, Baseline):
         request = replace(request, rivals=[(name, network), *request.rivals])
     if request.rivals:

@@ -1,4 +1,4 @@
-"""Small pictures for the page. A film is a strip of frames, of which the page shows one."""
+"""Small pictures for the page. A sprite is a strip of frames, of which the page shows one."""
 
 import base64
 import io
@@ -21,8 +21,8 @@ def data_uri(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-class Films:
-    """Each method returns a CSS class that paints its frames. Equal films are stored once."""
+class Sprites:
+    """Each method returns a CSS class that paints its frames. Equal sprites are stored once."""
 
     def __init__(self) -> None:
         self._classes: dict[tuple[str, int], str] = {}

@@ -10,14 +10,14 @@ from ..probe.curves import TuningCurves
 from ..probe.matching import Match
 from ..probe.measures import relative
 from ..probe.targets import SOBEL_X
-from .sprites import Films
+from .sprites import Sprites
 
 MOST_CHANNELS = 64
 MOST_FRAMES = 72
 
 
 def tuning_view(
-    layers: Sequence[TuningCurves], films: Films, matches: Sequence[Match] = ()
+    layers: Sequence[TuningCurves], sprites: Sprites, matches: Sequence[Match] = ()
 ) -> dict[str, Any]:
     """The layers were probed alike. ``matches`` name the channels of a trained layer."""
     first = layers[0]
@@ -34,9 +34,9 @@ def tuning_view(
             channels.append(
                 {
                     "tuning": channel,
-                    "kernel": None if kernel is None else films.of_kernel(kernel),
-                    "probe": None if channel.value is None else films.of_images(shown),
-                    "film": films.of_maps(curves.maps[index, frames], together=True),
+                    "kernel": None if kernel is None else sprites.of_kernel(kernel),
+                    "probe": None if channel.value is None else sprites.of_images(shown),
+                    "sprite": sprites.of_maps(curves.maps[index, frames], together=True),
                     "curve": " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True)),
                     "match": matches[index] if matches else None,
                 }
@@ -53,12 +53,12 @@ def tuning_view(
         "layers": views,
         "stimulus": first.stimulus,
         "frames": len(angles),
-        "film": films.of_images(pictures),
+        "sprite": sprites.of_images(pictures),
         "aspect": pictures.shape[3] / pictures.shape[2],
         "ticks": [
-            (tick, films.of_images([1 - glyph[None]]))
+            (tick, sprites.of_images([1 - glyph[None]]))
             for tick, glyph in zip(ticks, glyphs, strict=True)
         ],
-        "sobel": [films.of_kernel(kernel) for kernel in (SOBEL_X, SOBEL_X.T)] * has_kernels,
+        "sobel": [sprites.of_kernel(kernel) for kernel in (SOBEL_X, SOBEL_X.T)] * has_kernels,
         "script": {"angles": angles.tolist(), "period": period, "responses": responses},
     }

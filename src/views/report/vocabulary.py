@@ -16,8 +16,8 @@ from ..inputs import Pixels
 from ..probe.stimuli import STIMULI
 from ..show.terms import (
     Box,
+    Labelled,
     Patch,
-    Term,
     contour,
     region_box,
     sentence_maps,
@@ -26,7 +26,7 @@ from ..show.terms import (
     surroundings,
     term_map,
 )
-from .sprites import Films
+from .sprites import Sprites
 
 MOST_SENTENCES = 250
 MOST_TERMS = 40
@@ -38,7 +38,7 @@ _PATCH_PIXELS = 8_000_000
 
 
 def vocabulary_view(
-    graph: Graph, train: Split | None, classes: Sequence[str], size: Sequence[int], films: Films
+    graph: Graph, train: Split | None, classes: Sequence[str], size: Sequence[int], sprites: Sprites
 ) -> dict[str, Any]:
     """Without training images, the sentences are shown on the probe's shapes."""
     images, names = _shapes(size) if train is None else _samples(train, classes)
@@ -49,18 +49,22 @@ def vocabulary_view(
         for each, maps in sentence_maps(network, images).items()
     }
 
-    def tile(term: Term, sentence: Sentence) -> dict[str, Any]:
+    def tile(term: Labelled, sentence: Sentence) -> dict[str, Any]:
         key: tuple[str, Node] = sentence.layer.name, term.node
         if key not in made:
             made[key] = term_map(network, images, term.node, sentence.layer)
-        return {"label": term.label, "film": films.of_maps(made[key]), "glyph": contour(term.node)}
+        return {
+            "label": term.label,
+            "sprite": sprites.of_maps(made[key]),
+            "glyph": contour(term.node),
+        }
 
     def patch_tile(patch: Patch) -> dict[str, Any]:
         assert train is not None
         view = surroundings(patch.box, size)
         pixels = train.images[patch.image, :, view.top : view.bottom, view.left : view.right]
         return {
-            "film": films.of_images([pixels]),
+            "sprite": sprites.of_images([pixels]),
             "box": _percents(patch.box, view),
             "label": classes[train.targets[patch.image]],
             "aspect": pixels.shape[2] / pixels.shape[1],
@@ -107,7 +111,7 @@ def vocabulary_view(
     return {
         "entries": entries,
         "left_out": len(graph.sentences) - len(sentences),
-        "film": films.of_images(images),
+        "sprite": sprites.of_images(images),
         "images": names,
         "aspect": size[1] / size[0],
         "searched": searched,

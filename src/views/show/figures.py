@@ -8,16 +8,17 @@ from typing import Any
 from ...errors import SightwordError
 from ...graph.describe.names import Sentence
 from ...graph.graph import Graph
+from ...models.opener import Entry, graph_of, open_subject, rule_of
 from ...runtime.network import Network
 from .. import sheet as draw
 from ..draw.boxes import find_sentence
 from ..figures import Picture, literal
-from ..inputs import Pixels, Subject, graph_of, many_images, one_image, open_subject, rule_of
+from ..inputs import Pixels, many_images, one_image
 from ..probe.layers import no_such_layer
 from ..sheet import FAINT, Sheet, tile_size, wrapped
 from .terms import (
+    Labelled,
     Step,
-    Term,
     contour,
     sentence_maps,
     steps_of,
@@ -35,7 +36,7 @@ TERMS_IN_ROW = 4
 MARGIN = 0.15
 
 
-def show_maps(spec: Subject, image: Any, *, layer: str | None = None) -> Picture:
+def show_maps(spec: Entry, image: Any, *, layer: str | None = None) -> Picture:
     """Draw each detector's map for one image. ``spec`` may be a model, and ``image`` a file.
 
     >>> import sightword as sw
@@ -72,7 +73,7 @@ def show_maps(spec: Subject, image: Any, *, layer: str | None = None) -> Picture
     return sheet.picture
 
 
-def show_sentence(spec: Subject, image: Any, sentence: Names | None = None) -> Picture:
+def show_sentence(spec: Entry, image: Any, sentence: Names | None = None) -> Picture:
     """Draw a sentence, or each of a list, put together from the maps of its terms.
 
     By default, that is every sentence that has an operator.
@@ -138,7 +139,7 @@ def show_sentence(spec: Subject, image: Any, sentence: Names | None = None) -> P
 
 
 def show_patches(
-    spec: Subject,
+    spec: Entry,
     data: Any,
     sentence: Names | None = None,
     *,
@@ -182,7 +183,7 @@ def show_patches(
     return sheet.picture
 
 
-def _open(spec: Subject, image: Any) -> tuple[Graph, Pixels]:
+def _open(spec: Entry, image: Any) -> tuple[Graph, Pixels]:
     subject = open_subject(spec)
     pixels = one_image(image, rule_of(subject))
     graph_of(subject).check_size(*pixels.shape[2:])
@@ -213,7 +214,7 @@ def _first(sentences: list[Sentence], most: int, remedy: str) -> list[Sentence]:
     return sentences[:most]
 
 
-def _rows(sentence: Sentence) -> list[tuple[Step, tuple[Term, ...], int]]:
+def _rows(sentence: Sentence) -> list[tuple[Step, tuple[Labelled, ...], int]]:
     """Each step's terms in rows, with the number of terms that come before the row."""
     return [
         (step, step.terms[first : first + TERMS_IN_ROW], first)

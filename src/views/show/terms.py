@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ...graph.describe.english import arithmetic
 from ...graph.describe.line import phrase, style_of
 from ...graph.describe.names import Sentence
 from ...graph.graph import Graph
 from ...graph.layers import Layer
-from ...graph.nodes import And, Node, Or, Ref, Shift, Unless, Word, leaves, walk
+from ...graph.nodes import Leaf, Node, Ref, Shift, Word, leaves, walk
 from ...graph.pooling import Region
 from ...runtime.network import Network
 from ...runtime.plan import cells, region_windows
@@ -32,7 +33,7 @@ class Box(NamedTuple):
     bottom: int
 
 
-class Term(NamedTuple):
+class Labelled(NamedTuple):
     node: Node
     label: str
 
@@ -40,10 +41,10 @@ class Term(NamedTuple):
 class Step(NamedTuple):
     """One operator of a sentence. A sentence that has none is one step without terms."""
 
-    terms: tuple[Term, ...]
+    terms: tuple[Labelled, ...]
     operator: str
     arithmetic: str
-    result: Term
+    result: Labelled
 
 
 @dataclass(frozen=True)
@@ -59,23 +60,17 @@ def steps_of(sentence: Sentence) -> list[Step]:
     """The operators from the innermost out. Inner results are called (a), (b) and so on."""
     top = sentence.detector.node
     style = style_of(top)
-    inner = [node for node in dict.fromkeys(walk(top)) if isinstance(node, And | Or | Unless)]
+    inner = [node for node in dict.fromkeys(walk(top)) if arithmetic(node)]
     labels: dict[Node, str] = {
         node: f"({chr(ord('a') + n) if n < 26 else n + 1})" for n, node in enumerate(inner)
     }
     labels[top] = sentence.label
 
-    def term(node: Node) -> Term:
-        return Term(node, labels.get(node) or phrase(node, style))
+    def term(node: Node) -> Labelled:
+        return Labelled(node, labels.get(node) or phrase(node, style))
 
-    steps = [Step(tuple(map(term, n.children)), n.op, _arithmetic(n), term(n)) for n in inner]
+    steps = [Step(tuple(map(term, n.children)), n.op, arithmetic(n), term(n)) for n in inner]
     return steps or [Step((), "", "", term(top))]
-
-
-def _arithmetic(node: And | Or | Unless) -> str:
-    if isinstance(node, Unless):
-        return f"minus {node.k:g}×" if node.k != 1 else "minus"
-    return node.form if isinstance(node, And) else "max"
 
 
 def contour(node: Node) -> float | None:
@@ -139,7 +134,7 @@ def reach(graph: Graph, sentence: Sentence) -> Box:
             known[reader] = Box(min(left), min(top), max(right), max(bottom))
         return known[reader]
 
-    def read(source: Word | Ref, dx: float, dy: float, cell: int) -> Box:
+    def read(source: Leaf, dx: float, dy: float, cell: int) -> Box:
         if isinstance(source, Ref):
             own, inner = of(named[source.name]), named[source.name].layer.cell
         else:

@@ -157,10 +157,10 @@ def test_hostile_names_stay_text(visit, spec_report, data):
 
 def test_the_vocabulary_works_by_keyboard_and_by_mouse(visit, spec_report, data):
     page, graph = visit(spec_report), sw.compile_spec(LAYERS)
-    before = pixels(page.locator("article:visible .terms .film").first)
+    before = pixels(page.locator("article:visible .terms .sprite").first)
     tab_to(page, "[name=image]")
     page.keyboard.press("ArrowRight")
-    assert np.abs(pixels(page.locator("article:visible .terms .film").first) - before).mean() > 5
+    assert np.abs(pixels(page.locator("article:visible .terms .sprite").first) - before).mean() > 5
     tab_to(page, "[name=sentence]")
     page.keyboard.press("ArrowLeft")
     assert page.locator("article:visible h3").inner_text() == "a 90° edge"
@@ -185,8 +185,8 @@ def test_maps_and_curves_follow_the_probe(visit, spec_report):
     assert page.locator("#degrees").inner_text() == "90°"
     response = float(upright.locator(".response").inner_text())
     assert response == pytest.approx(curves.responses[0, 18], abs=0.01)
-    for film in (upright.locator(".map"), page.locator(".turner .film")):
-        lit = pixels(film)[2:-2, 2:-2].mean(2) > 100
+    for sprite in (upright.locator(".map"), page.locator(".turner .sprite")):
+        lit = pixels(sprite)[2:-2, 2:-2].mean(2) > 100
         assert lit.any(1).all()
         assert lit.any(0).mean() < 0.25
     chart, cursor = (upright.locator(part).bounding_box() for part in ("svg", "line"))
@@ -226,8 +226,8 @@ def test_a_modules_kernels_stand_beside_sobels(visit, folder, data):
     sw.write_report(module, folder / "module.html", data=data)
     page = visit(folder / "module.html")
     assert page.locator("h2").all_inner_texts() == ["Probe"]
-    for film in (page.locator("#sobel .film").first, page.locator(".channel .kernel").first):
-        row = (shown := pixels(film))[len(shown) // 2]
+    for sprite in (page.locator("#sobel .sprite").first, page.locator(".channel .kernel").first):
+        row = (shown := pixels(sprite))[len(shown) // 2]
         (red, _, blue), middle, right = row[8], row[len(row) // 2], row[-8]
         assert blue > 2 * red
         assert middle.min() > 230

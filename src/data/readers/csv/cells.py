@@ -4,16 +4,22 @@ import csv
 import io
 import re
 import statistics
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ....errors import DataError
+from ....wording import counted, listed
 from ..array_formats import open_bytes
-from ..chunks import Reading, counted, label_text, listed, words_of
+from ..chunks import Reading, label_text, words_of
 from ..pictures import is_picture
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Row = tuple[int, list[str]]  # The line number and the cells.
 
@@ -41,17 +47,58 @@ class Table:
     sample: list[Row]  # The first rows of data.
     columns: list[int]  # Those that are not empty throughout.
 
-    def rows(self) -> Iterator[Row]:
-        width = self.columns[-1] + 1
-        for line, cells in _rows(self.path, self.separator):
-            if line < self.sample[0][0] or cells == self.header:
+    def blocks(self, step: int, numbers: Collection[int] = ()) -> Iterator["pd.DataFrame"]:
+        """The rows of data, indexed by line. Columns are text, but for ``numbers`` that parse."""
+        import pandas as pd
+
+        first, columns = self.sample[0][0], range(self._widest)
+        with _text(self.path) as text:
+            list(islice(text, first - 1))
+            for block in pd.read_csv(
+                text,
+                sep=self.separator,
+                names=columns,
+                dtype=dict.fromkeys(set(columns).difference(numbers), str),
+                chunksize=step,
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                low_memory=False,
+            ):
+                block.index += first
+                for other in filter(None, ([""] * len(columns), self.header)):
+                    same = block
+                    for column, cell in zip(columns, other, strict=False):
+                        numeric = same[column].dtype.kind != "O"
+                        wanted = pd.to_numeric(cell, errors="coerce") if numeric else cell.strip()
+                        same = same[
+                            (same[column] if numeric else same[column].str.strip()) == wanted
+                        ]
+                        if same.empty:
+                            break
+                    block = block.drop(same.index)
+                yield block
+
+    @cached_property
+    def _widest(self) -> int:
+        """pandas pads a short row silently, so rows of unequal length are checked here."""
+        first, width = self.sample[0][0], self.columns[-1] + 1
+        with _text(self.path) as text:
+            widths = {line.count(self.separator) + 1 for line in islice(text, first - 1, None)}
+        for line, cells in _rows(self.path, self.separator) if widths != {width} else ():
+            if line < first or cells == self.header:
                 continue
             if len(cells) < width or any(cell.strip() for cell in cells[width:]):
                 raise DataError(
                     f"{self.path}, line {line}: the row has {counted(len(cells), 'cell')} where"
                     f" the table has {counted(width, 'column')}"
                 )
-            yield line, cells
+        return max(width, *widths)
+
+    def whole(self, column: int) -> list[str]:
+        """Every cell of a column."""
+        others = set(self.columns) - {column}
+        return [cell.strip() for block in self.blocks(1024, others) for cell in block[column]]
 
     def values(self, column: int) -> list[str]:
         return [cells[column].strip() for _, cells in self.sample if column < len(cells)]
@@ -136,19 +183,22 @@ def read_label_list(path: Path, count: int, reading: Reading) -> list[str]:
         ]
     if len(found) != 1:
         raise ambiguous_labels(table, found or table.columns)
-    return [text_in(table, row, found[0], "label") for row in table.rows()]
+    return [t for block in table.blocks(2**16) for t in texts_in(table, block[found[0]], "label")]
 
 
-def text_in(table: Table, row: Row, column: int, what: str) -> str:
-    if not (text := label_text(row[1][column])):
-        raise DataError(f"{table.path}, line {row[0]}: the {what} is empty")
-    # Among words, "NA" or "None" may be a class; among numbers it is a gap.
-    if NO_VALUE.fullmatch(text) or (
-        text.lower() in ("na", "n/a", "none", "null")
-        and 2 * sum(map(is_number, table.values(column))) > len(table.sample)
-    ):
-        raise DataError(f"{table.path}, line {row[0]}: the {what} is missing ({text})")
-    return text
+def texts_in(table: Table, cells: "pd.Series", what: str) -> list[str]:
+    """A column of labels or groups, each in its one spelling."""
+    texts = {cell: label_text(cell) for cell in cells.unique()}
+    numeric = 2 * sum(map(is_number, table.values(cells.name))) > len(table.sample)
+    for cell, text in texts.items():
+        # Among words, "NA" or "None" may be a class; among numbers it is a gap.
+        gap = NO_VALUE.fullmatch(text) or (
+            numeric and text.lower() in ("na", "n/a", "none", "null")
+        )
+        if gap or not text:
+            cause = f"missing ({text})" if text else "empty"
+            raise DataError(f"{table.path}, line {(cells == cell).idxmax()}: the {what} is {cause}")
+    return [texts[cell] for cell in cells]
 
 
 def ambiguous_labels(table: Table, columns: list[int]) -> DataError:
@@ -165,15 +215,20 @@ def _text(path: Path) -> Iterator[io.TextIOWrapper]:
             yield text
         except UnicodeDecodeError:
             raise DataError(f"{path}: the file is not UTF-8 text; save it as CSV UTF-8") from None
+        except DataError:
+            raise
+        except (csv.Error, ValueError) as error:  # pandas raises the second.
+            raise DataError(f"{path}: not CSV ({str(error).strip()})") from None
 
 
 def _rows(path: Path, separator: str) -> Iterator[Row]:
+    """Rows at their own lengths, by which a title, a header and a ragged row are told."""
     with _text(path) as text:
-        reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
-        try:
-            yield from ((reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
-        except csv.Error as error:
-            raise DataError(f"{path}, line {reader.line_num}: not CSV ({error})") from None
+        reader, line = csv.reader(text, delimiter=separator, skipinitialspace=True), 1
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield line, cells
+            line = reader.line_num + 1
 
 
 def _separator(path: Path, *, spaces: bool = True) -> str:

@@ -1,10 +1,8 @@
 """The rows of a CSV file as pixels, or as paths of pictures."""
 
 from collections.abc import Iterator
-from itertools import groupby, islice
-from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +12,11 @@ from ...prepare.arrays import rows_per_block
 from ...prepare.axes import channels_first
 from ..chunks import PARTS, Chunk, Reading
 from ..folders import PATHS_PER_CHUNK, picture_folders
-from .cells import Row, Table, is_number, open_table, text_in
-from .roles import Columns, assign
+from .cells import Table, open_table, texts_in
+from .roles import assign
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def read_table(path: Path, reading: Reading, part: str | None = None) -> Iterator[Chunk]:
@@ -25,39 +26,44 @@ def read_table(path: Path, reading: Reading, part: str | None = None) -> Iterato
         raise DataError(
             f"{path}: no column holds labels; add one headed label, or name it with --label-column"
         )
-    # Cells are Python strings, some fifty bytes each, so a block has fewer rows than an array's.
-    step = rows_per_block(8 * len(columns.pixels)) if columns.pixels else PATHS_PER_CHUNK
+    step = rows_per_block(len(columns.pixels)) if columns.pixels else PATHS_PER_CHUNK
     home = path.parent if columns.path is None else _home(table, columns.path)
     start = 0
-    for row_part, run in groupby(table.rows(), lambda row: _part(table, columns, row) or part):
-        while rows := list(islice(run, step)):
+    for block in table.blocks(step, columns.pixels):
+        for own, rows in _by_part(table, block, columns.part):
             pixels, paths = None, None
             if columns.path is not None:
-                paths = [str(home / _path(table, row, columns.path)) for row in rows]
+                cells = rows[columns.path].str.strip()
+                if (cells == "").any():
+                    raise DataError(f"{path}, line {(cells == '').idxmax()}: the path is empty")
+                paths = [str(home / cell.replace("\\", "/")) for cell in cells]
             elif columns.row_shape:
-                pixels = channels_first(_pixels(table, columns, rows), columns.row_shape, str(path))
+                values = _pixels(table, rows[columns.pixels])
+                pixels = channels_first(values, columns.row_shape, str(path))
             labels, groups = (
-                None if column is None else [text_in(table, row, column, what) for row in rows]
+                None if column is None else texts_in(table, rows[column], what)
                 for column, what in ((columns.label, "label"), (columns.group, "group"))
             )
             yield Chunk(
-                str(path), start, pixels, paths, labels, groups, row_part, columns.row_shape
+                str(path), start, pixels, paths, labels, groups, own or part, columns.row_shape
             )
             start += len(rows)
 
 
-def _part(table: Table, columns: Columns, row: Row) -> str | None:
-    if columns.part is None:
-        return None
-    if (cell := row[1][columns.part].strip()).lower() not in PARTS:
-        raise DataError(f"{table.path}, line {row[0]}: {cell!r} is not train, validation or test")
-    return PARTS[cell.lower()]
-
-
-def _path(table: Table, row: Row, column: int) -> Path:
-    if not (cell := row[1][column].strip()):
-        raise DataError(f"{table.path}, line {row[0]}: the path is empty")
-    return Path(cell.replace("\\", "/"))
+def _by_part(
+    table: Table, block: "pd.DataFrame", column: int | None
+) -> list[tuple[str | None, "pd.DataFrame"]]:
+    """Runs of rows that are in one part."""
+    if column is None or block.empty:
+        return [] if block.empty else [(None, block)]
+    cells = block[column].str.strip()
+    if (parts := cells.str.lower().map(PARTS)).isna().any():
+        line = parts.isna().idxmax()
+        raise DataError(
+            f"{table.path}, line {line}: {cells[line]!r} is not train, validation or test"
+        )
+    runs = block.groupby((parts != parts.shift()).cumsum())
+    return [(parts[rows.index[0]], rows) for _, rows in runs]
 
 
 def _home(table: Table, column: int) -> Path:
@@ -73,24 +79,22 @@ def _home(table: Table, column: int) -> Path:
     return below[0] if len(below) == 1 else folder
 
 
-def _pixels(table: Table, columns: Columns, rows: list[Row]) -> NDArray[Any]:
-    pick = itemgetter(*columns.pixels)
-    try:
-        values = np.array([pick(cells) for _, cells in rows], np.float64)
-    except ValueError:
-        values = np.array([[_number(table, row, c) for c in columns.pixels] for row in rows])
-    if not np.isfinite(values).all():
-        row, column = np.argwhere(~np.isfinite(values))[0]
-        cell = f"{table.path}, line {rows[row][0]}, column {columns.pixels[column] + 1}"
-        raise DataError(f"{cell}: the pixel is {'NaN' if np.isnan(values[row, column]) else 'inf'}")
+def _pixels(table: Table, cells: "pd.DataFrame") -> NDArray[Any]:
+    import pandas as pd
+
+    # Between commas, "1,234" could be a thousand or a fraction.
+    point = "." if table.separator == "," else ","
+    mended = {
+        column: pd.to_numeric(text.astype(str).str.strip().str.replace(point, "."), errors="coerce")
+        for column, text in cells.select_dtypes(exclude="number").items()
+    }
+    values = np.stack([mended.get(column, each) for column, each in cells.items()], 1, dtype=float)
+    for row, column in np.argwhere(~np.isfinite(values))[:1]:
+        cell = str(cells.iat[row, column]).strip()
+        odd = {"": "is missing", "nan": "is NaN", "inf": "is inf"}.get(cell.lower().lstrip("+-"))
+        raise DataError(
+            f"{table.path}, line {cells.index[row]}, column {cells.columns[column] + 1}: the pixel"
+            f" {odd or f'{cell!r} is not a number'}"
+        )
     small = values.clip(0, 255).astype(np.uint8)
     return small if (small == values).all() else values
-
-
-def _number(table: Table, row: Row, column: int) -> float:
-    cell = row[1][column].strip()
-    # Between commas, "1,234" could be a thousand or a fraction.
-    if is_number(cell) and not ("," in cell and table.separator == ","):
-        return float(cell.replace(",", "."))
-    cause = f"the pixel {cell!r} is not a number" if cell else "the pixel is missing"
-    raise DataError(f"{table.path}, line {row[0]}, column {column + 1}: {cause}")

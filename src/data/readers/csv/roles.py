@@ -137,12 +137,8 @@ def _trim(
         colour = seek_label and "colour" in cannot_fold(len(numbers) - 1, None)
         raise DataError(f"{table.path}: {cannot_fold(len(numbers) - colour, reading.shape)}")
     ends = numbers[0], numbers[-1]
-    tallies: list[Counter[str]] = [Counter(), Counter()]
-    for _, cells in table.rows():  # All of them: rows may be sorted by class.
-        for tally, column in zip(tallies, ends, strict=True):
-            if len(tally) <= 256:
-                tally[cells[column].strip()] += 1
-    likely = [column for column, tally in zip(ends, tallies, strict=True) if _like_labels(tally)]
+    # All the rows, since they may be sorted by class.
+    likely = [column for column in ends if _like_labels(Counter(table.whole(column)))]
     if len(likely) != 1:
         raise DataError(
             f"{table.path}: the labels could be in the first column or the last; choose with"
@@ -154,7 +150,7 @@ def _trim(
 def _all_count_rows(table: Table, column: int) -> bool:
     start = table.values(column)[0]
     return _counts_rows(table, column) and all(
-        cells[column].strip() == str(row) for row, (_, cells) in enumerate(table.rows(), int(start))
+        cell == str(row) for row, cell in enumerate(table.whole(column), int(start))
     )
 
 

@@ -71,8 +71,8 @@ def test_json_and_python_are_validated_like_text(path, value, message):
 
 
 def test_a_newer_version_is_refused():
-    with pytest.raises(sw.SpecError, match="version 2; this Sightword reads version 1"):
-        sw.Graph.from_json(json.dumps(_edited(("version",), 2)))
+    with pytest.raises(sw.SpecError, match="version 3; this Sightword reads version 2"):
+        sw.Graph.from_json(json.dumps(_edited(("version",), 3)))
 
 
 def test_the_schema_describes_the_json():

@@ -1,0 +1,37 @@
+"""A spec's text to a Graph, or to every mistake in it."""
+
+import warnings
+
+from ..graph import limits
+from ..graph.diagnostics import Diagnostic, SpecError, SpecText, SpecWarning
+from ..graph.graph import Graph
+
+
+def compile_spec(text: str, *, file: str = "<spec>") -> Graph:
+    """Compile a spec. Raises SpecError with every mistake; ``file`` names it in messages.
+
+    >>> compile_spec("junction 30 90")
+    <Graph edges: 7, shapes: 1; 359 dimensions; head prototypes>
+    """
+    graph, notes = compile_quietly(text, file)
+    for note in notes:
+        warnings.warn(str(note), SpecWarning, stacklevel=2)
+    return graph
+
+
+def compile_quietly(text: str, file: str) -> tuple[Graph, list[Diagnostic]]:
+    """The Graph and its warnings."""
+    # Here and not above, so that using a stored model never loads lark.
+    from .resolve.resolver import Resolver
+    from .syntax.lexing import split_lines
+
+    if len(text) > limits.FILE_CHARACTERS:
+        reason = f"a spec may have at most {limits.FILE_CHARACTERS:,} characters"
+        raise SpecError([Diagnostic(reason, file=file)])
+    source = SpecText(file, split_lines(text))
+    resolver = Resolver(source)
+    graph = resolver.run()
+    if graph is None:
+        found = dict.fromkeys(map(source.diagnose, resolver.mistakes))
+        raise SpecError(sorted(found, key=lambda d: (not d.line, d.line, d.column)))
+    return graph, [source.diagnose(warning, "warning") for warning in resolver.warnings]

@@ -1,0 +1,137 @@
+"""What an explanation holds, and how it reads."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...wording import listing
+from ..inputs import Pixels
+from ..show.terms import Box
+from .neighbours import Neighbour
+
+WHOLE = "in the image as a whole"
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A region in which a sentence mattered. Places are in the pixels that the model sees.
+
+    ``peak`` is the (x, y) of the maximum, for a sentence that is pooled by its maximum and was
+    stronger than usual.
+    """
+
+    feature: str
+    where: str
+    stronger: bool
+    contribution: float
+    box: Box
+    peak: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Reason:
+    """What one sentence adds to the lead, and the regions that matter most."""
+
+    sentence: str
+    english: str
+    contribution: float
+    marks: tuple[Mark, ...]
+    map: NDArray[np.float32] = field(repr=False, compare=False)
+    cell: int = field(repr=False)
+
+    @property
+    def finding(self) -> str:
+        """``stronger than usual in the top-left region``."""
+        places: dict[bool, list[str]] = {}
+        for mark in self.marks:
+            where = mark.where
+            if mark.peak:
+                at = "at x={}, y={}".format(*map(int, mark.peak))
+                where = at if where == WHOLE else f"{where} {at}"
+            places.setdefault(mark.stronger, []).append(where)
+        return "; ".join(
+            f"{'stronger' if stronger else 'weaker'} than usual {listing(where, 'and')}"
+            for stronger, where in places.items()
+        )
+
+    def __str__(self) -> str:
+        return f"{self.english}: {self.finding}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    predicted: str
+    rival: str
+    probabilities: tuple[float, float]
+    lead: float
+    baseline: float
+    method: str
+    contributions: dict[str, float]
+    reasons: tuple[Reason, ...]
+    objections: tuple[Reason, ...]
+    prototype: int | None
+    neighbours: tuple[Neighbour, ...]
+    image: Pixels
+
+    @property
+    def verdict(self) -> str:
+        first, second = self.probabilities
+        return (
+            f"{self.predicted} ({first:.0%}) rather than {self.rival} ({second:.0%}),"
+            f" by a score of {self.lead:.3g}"
+        )
+
+    @property
+    def footnote(self) -> str:
+        """What the numbers mean."""
+        if self.method != "linear":
+            return (
+                "Method: occlusion. Each number is the lead that is lost when that sentence alone"
+                " takes its average training values, so the numbers need not add up to the lead."
+            )
+        rest = self.lead - self.baseline
+        rest -= sum(reason.contribution for reason in (*self.reasons, *self.objections))
+        return (
+            f"Method: linear. With the other sentences ({rest:+z.3f}) and the lead of an average"
+            f" image ({self.baseline:+z.3f}), the numbers add up to the lead."
+        )
+
+    @property
+    def neighbours_title(self) -> str:
+        near = "this one" if self.prototype is None else f"the winning prototype ({self.prototype})"
+        return f"Training images nearest to {near}"
+
+    def lines(self) -> list[str]:
+        lines = [self.verdict + "."]
+        for title, reasons in ((self.predicted, self.reasons), (self.rival, self.objections)):
+            lines += ["", f"For {title}:"] if reasons else []
+            for reason in reasons:
+                lines += [f"  {reason.contribution:+.3g}  {reason.sentence}", f"      {reason}"]
+        if not self.reasons:
+            lines += ["", f"No single sentence speaks for {self.predicted}."]
+        if self.neighbours:
+            lines += ["", f"{self.neighbours_title}:"]
+            for each in self.neighbours:
+                lines.append("  ".join(["", each.path or f"#{each.index}", each.label or ""]))
+        return [*lines, "", self.footnote]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the pictures, ready for JSON."""
+
+        def plain(item: Reason | Neighbour) -> dict[str, Any]:
+            return {k: v for k, v in asdict(item).items() if k not in ("map", "cell", "image")}
+
+        lists = ("reasons", "objections", "neighbours")
+        return {
+            key: list(map(plain, value)) if key in lists else value
+            for key, value in vars(self).items()
+            if key != "image"
+        }
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    def __repr__(self) -> str:
+        return f"<Explanation: {self.verdict}>"
