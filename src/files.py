@@ -17,10 +17,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     and an existing file keeps its permissions.
     """
     target = Path(path).resolve()
-    if target.is_dir():
-        raise SightwordError(f"cannot write {path}: it is a folder")
-    if not target.parent.is_dir():
-        raise SightwordError(f"cannot write {path}: there is no folder {Path(path).parent}")
+    check_writable(path)
     if target.exists() and not target.is_file():
         yield target  # A device or pipe must be written to, never replaced.
         return
@@ -42,8 +39,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     """Write UTF-8 text with Unix line ends, all or nothing."""
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
+        scratch.write_bytes(content)
 
 
 def csv_text(cell: str) -> str:
@@ -57,3 +58,11 @@ def is_safetensors(path: str | os.PathLike[str]) -> bool:
     """Whether a file starts as models and baselines do, which no spec can."""
     with Path(path).open("rb") as file:
         return file.peek(9)[4:9] == b"\0\0\0\0{"
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that cannot be a file. Long jobs ask before they start."""
+    target = Path(path).resolve()
+    if target.is_dir() or not target.parent.is_dir():
+        cause = "it is a folder" if target.is_dir() else f"there is no folder {Path(path).parent}"
+        raise SightwordError(f"cannot write {path}: {cause}")

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from ..errors import SightwordError
+from ..files import check_writable
 from .console import notice, print_json, print_table, progress
 from .data_options import DataOptions, with_data
-from .fit_options import DeviceOption, check_apart
+from .options import DeviceOption, Json, Seeds, argument, check_apart, option, output_option
 
 commands = typer.Typer()
 
@@ -17,49 +17,36 @@ commands = typer.Typer()
 @with_data
 def baseline(
     data: DataOptions,
-    kind: Annotated[
-        str, typer.Argument(metavar="[KIND]", help="cnn, converged, second-layer or small.")
-    ] = "cnn",
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Save the first seed's network."),
-    ] = None,
-    seeds: Annotated[
-        int, typer.Option(metavar="K", min=1, help="Train with seeds 0…K−1 and report the mean.")
-    ] = 1,
+    kind: Annotated[str, argument("[KIND]", "cnn, converged, second-layer or small.")] = "cnn",
+    output: Annotated[Path | None, output_option("Save the first seed's network.")] = None,
+    seeds: Seeds = 1,
     epochs: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N", min=1, help="Train for this long instead of the kind's own rule."
-        ),
+        int | None, option("N", "Train for this long instead of the kind's own rule.", min=1)
     ] = None,
     heads: Annotated[
         list[str] | None,
-        typer.Option(
-            "--head",
-            metavar="HEAD",
-            help="Also score the backbone under this head. Repeatable; -o saves the last.",
+        option(
+            "--head HEAD", "Also score the backbone under this head. Repeatable; -o saves the last."
         ),
     ] = None,
     device: DeviceOption = "cpu",
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Train a network by gradient descent, score it on the test images, and save it."""
     import numpy as np
 
-    from ..models.baselines.baseline import check_kind, head_config, train_baseline
-    from ..models.scoring.metrics import interval, measure
+    from ..graph.heads import head_named
+    from ..models.baselines.baseline import check_kind, train_baseline
+    from ..models.scoring.result import Truth
 
     # Whatever can be refused is refused before minutes of training.
     check_kind(kind)
     heads = list(dict.fromkeys(heads or ()))
     for head in heads:
-        head_config(head)
+        head_named(head)
     if output is not None:
         check_apart(output, data.source, data.test, data.labels)
-        if output.is_dir() or not output.parent.is_dir():
-            cause = "it is a folder" if output.is_dir() else f"there is no folder {output.parent}"
-            raise SightwordError(f"cannot write {output}: {cause}")
+        check_writable(output)
     dataset = data.load()
     predictions: dict[str, list[Any]] = {name: [] for name in ("trained", *heads)}
     lengths = []
@@ -81,34 +68,20 @@ def baseline(
             if seed == 0 and output is not None:
                 trained.save(output)
                 notice(f"wrote {output}")
-    labels, classes = dataset.test.targets, len(dataset.classes)
-    results: list[dict[str, Any]] = [
-        {
-            "baseline": kind,
-            "head": name,
-            "accuracy": measure("accuracy", labels, np.stack(found), classes),
-            "interval": interval(
-                "accuracy", labels, np.stack(found), classes, groups=dataset.test.groups
-            ),
-            "seeds": [measure("accuracy", labels, each, classes) for each in found],
-            "epochs": lengths,
-        }
-        for name, found in predictions.items()
-    ]
+    truth = Truth.of(dataset, "accuracy")
+    scores = [truth.judge(name, None, np.stack(found)) for name, found in predictions.items()]
     if as_json:
-        print_json(results)
+        own = [{"accuracy": s.value, "interval": s.interval, "seeds": s.seeds} for s in scores]
+        named = zip(predictions, own, strict=True)
+        print_json([{"baseline": kind, "head": h, **s, "epochs": lengths} for h, s in named])
         return
     rows = [
         (
-            kind,
-            result["head"],
-            f"{result['accuracy']:.1%}",
-            "{:.1%}–{:.1%}".format(*result["interval"]),
-            " ".join(f"{100 * accuracy:.1f}" for accuracy in result["seeds"]),
+            *(kind, score.spec, f"{score.value:.1%}", "{:.1%}–{:.1%}".format(*score.interval)),
+            " ".join(f"{100 * accuracy:.1f}" for accuracy in score.seeds),
             " ".join(map(str, lengths)),
         )
-        for result in results
+        for score in scores
     ]
-    print_table(
-        ("baseline", "head", "accuracy", "95% interval", "by seed", "epochs"), rows, right=[2]
-    )
+    headers = "baseline", "head", "accuracy", "95% interval", "by seed", "epochs"
+    print_table(headers, rows, right=[2])

@@ -20,10 +20,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
-import typer
-
 from ..errors import SightwordError
 from .console import notice
+from .options import option
 
 if TYPE_CHECKING:
     from ..data.dataset import Dataset
@@ -35,26 +34,21 @@ class ResizeRule(StrEnum):
     pad = "pad"
 
 
-def _option(flag: str, metavar: str | None, text: str, **more: Any) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, show_default=False, **more)
-
-
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     label_column: Annotated[
         str | None,
-        _option(
-            "--label-column",
-            "COLUMN",
+        option(
+            "--label-column COLUMN",
             "The CSV column with the labels: a name, a number from 1, first, last or none.",
         ),
     ] = None
     shape: Annotated[
         str | None,
-        _option("--shape", "HxW", "The image in a flat row, such as 20x30, 32x32x3 or 3x32x32."),
+        option("--shape HxW", "The image in a flat row, such as 20x30, 32x32x3 or 3x32x32."),
     ] = None
     scale: Annotated[
-        float | None, _option("--scale", "WHITE", "The pixel value that means white, such as 4095.")
+        float | None, option("--scale WHITE", "The pixel value that means white, such as 4095.")
     ] = None
 
     def keywords(self) -> dict[str, Any]:
@@ -66,37 +60,35 @@ class ReadOptions:
 class DataOptions(ReadOptions):
     source: Annotated[
         str,
-        _option(
-            "--data",
-            "DATA",
+        option(
+            "--data DATA",
             "A folder of pictures or IDX files; a .npz, .npy or .csv file; or digits,"
             " fashion-mnist, mnist or kmnist.",
         ),
     ]
     train: Annotated[
-        int | None, _option("--train", "N", "Use only the first N training images.", min=1)
+        int | None, option("--train N", "Use only the first N training images.", min=1)
     ] = None
     test: Annotated[
-        Path | None, _option("--test-data", "PATH", "Test images that are kept apart from --data.")
+        Path | None, option("--test-data PATH", "Test images that are kept apart from --data.")
     ] = None
     labels: Annotated[
-        Path | None, _option("--labels", "FILE", "The labels of a .npy or IDX file of images.")
+        Path | None, option("--labels FILE", "The labels of a .npy or IDX file of images.")
     ] = None
     groups: Annotated[
         str | None,
-        _option(
-            "--groups",
-            "NAME",
+        option(
+            "--groups NAME",
             "Keep images of one group (a patient, a batch) on one side of every split: a CSV"
             " column, a .npz array or, for a folder of pictures, a regular expression.",
         ),
     ] = None
     size: Annotated[
-        str | None, _option("--size", "HxW", "Resize every image to this, such as 64 or 48x64.")
+        str | None, option("--size HxW", "Resize every image to this, such as 64 or 48x64.")
     ] = None
     resize: Annotated[
         ResizeRule | None,
-        _option("--resize", None, "How images of another shape are fitted; stretch by default."),
+        option("--resize", "How images of another shape are fitted; stretch by default."),
     ] = None
 
     def keywords(self) -> dict[str, Any]:

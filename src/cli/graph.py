@@ -7,37 +7,28 @@ from typing import Annotated
 import typer
 
 from ..errors import SightwordError
-from .fit_options import check_apart
+from .options import argument, check_apart, option, output_option
 
 commands = typer.Typer()
 
 
 @commands.command()
 def graph(
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help="A .sight file or a bundled spec.")],
+    spec: Annotated[str, argument("SPEC", "A .sight file or a bundled spec.")],
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="A .dot, .svg, .png or .pdf file. Without it, DOT text goes to stdout.",
-        ),
+        output_option("A .dot, .svg, .png or .pdf file. Without it, DOT text goes to stdout."),
     ] = None,
-    size: Annotated[
-        str | None, typer.Option(metavar="HxW", help="The image that shapes are given for: 28.")
-    ] = None,
+    size: Annotated[str | None, option("HxW", "The image that shapes are given for: 28.")] = None,
     fold: Annotated[
         bool | None,
-        typer.Option(
+        option(
             "--fold/--no-fold",
-            help="One box for each kind of sentence. By default, above 16 detectors.",
+            "One box for each kind of sentence. By default, above 16 detectors.",
             show_default=False,
         ),
     ] = None,
-    focus: Annotated[
-        str | None, typer.Option(metavar="SENTENCE", help="Draw one sentence, term by term.")
-    ] = None,
+    focus: Annotated[str | None, option("SENTENCE", "Draw one sentence, term by term.")] = None,
 ) -> None:
     """Draw a spec's words, sentences, pooling and head."""
     from ..compiler.spec_files import read_spec

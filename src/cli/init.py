@@ -8,6 +8,7 @@ import typer
 from ..errors import SightwordError
 from .console import notice, print_table
 from .data_options import DataOptions, with_data
+from .options import option, output_option
 
 commands = typer.Typer()
 
@@ -16,10 +17,8 @@ commands = typer.Typer()
 @with_data
 def init(
     data: DataOptions,
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="FILE", help="Where to write the spec.")
-    ] = Path("starter.sight"),
-    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+    output: Annotated[Path, output_option("Where to write the spec.")] = Path("starter.sight"),
+    force: Annotated[bool, option("--force", "Replace an existing file.")] = False,
 ) -> None:
     """Check a data set and write a commented starter spec that suits it."""
     import numpy as np

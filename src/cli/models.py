@@ -13,41 +13,39 @@ from ..errors import SightwordError
 from ..files import replacing
 from . import console
 from .data_options import DataOptions, ReadOptions, with_data
-from .fit_options import (
+from .options import (
     ClassWeightOption,
     DeviceOption,
     HeadOption,
     SkipOption,
+    argument,
     check_apart,
     class_weight_of,
+    option,
+    output_option,
 )
 
 commands = typer.Typer()
 
-ModelArgument = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A file written by `sightword fit`.")
-]
+ModelArgument = Annotated[Path, argument("MODEL", "A file written by `sightword fit`.")]
 Inputs = Annotated[
-    list[str],
-    typer.Argument(metavar="INPUT...", help="Pictures, folders, or .npz, .npy, IDX or CSV files."),
+    list[str], argument("INPUT...", "Pictures, folders, or .npz, .npy, IDX or CSV files.")
 ]
-ModelOutput = Annotated[
-    Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
-]
-Seed = Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="The head's seed.")]
+ModelOutput = Annotated[Path, output_option("The model file to write.", "MODEL")]
+Seed = Annotated[int, option("N", "The head's seed.", min=0, max=2**32 - 1)]
 
 
 @commands.command()
 @with_data
 def fit(
-    spec: Annotated[Path, typer.Argument(metavar="SPEC", help="A spec file or bundled name.")],
+    spec: Annotated[Path, argument("SPEC", "A spec file or bundled name.")],
     data: DataOptions,
     output: ModelOutput,
     head: HeadOption = None,
     seed: Seed = 0,
     class_weight: ClassWeightOption = None,
     everything: Annotated[
-        bool, typer.Option("--all", help="Fit on the test images too, and report no accuracy.")
+        bool, option("--all", "Fit on the test images too, and report no accuracy.")
     ] = False,
     device: DeviceOption = "cpu",
 ) -> None:
@@ -60,7 +58,7 @@ def fit(
     from ..models import fitting
     from ..models.model import fit_model
     from ..models.opener import open_one
-    from ..models.scoring import metrics
+    from ..models.scoring.result import Truth
     from .score import percent, span
 
     graph, weights = open_one(spec, Graph).item, class_weight_of(class_weight)
@@ -84,12 +82,10 @@ def fit(
         f" fitted on {len(dataset.train):,} images"
     )
     if not everything:
-        answers = fitting.head_scores(graph, model.head, test.images, device=device).argmax(axis=1)
-        value = metrics.measure("accuracy", test.targets, answers, count)
-        ends = metrics.interval("accuracy", test.targets, answers, count, groups=test.groups)
-        print(
-            f"accuracy {percent(value)}% on {len(test):,} test images (95% interval {span(ends)})"
-        )
+        answers = fitting.scorer(graph, model.head, device)(test.images).argmax(axis=1)[None]
+        score = Truth.of(dataset, "accuracy").judge("", graph, answers)
+        shown = f"{percent(score.value)}% on {len(test):,} test images"
+        print(f"accuracy {shown} (95% interval {span(score.interval)})")
 
 
 @commands.command()
@@ -99,15 +95,12 @@ def predict(
     inputs: Inputs,
     reading: ReadOptions,
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="FILE", help="Write here; .csv and .json set the format."
-        ),
+        Path | None, output_option("Write here; .csv and .json set the format.")
     ] = None,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Write CSV.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Write JSON.")] = False,
+    as_csv: Annotated[bool, option("--csv", "Write CSV.")] = False,
+    as_json: Annotated[bool, option("--json", "Write JSON.")] = False,
     probabilities: Annotated[
-        bool, typer.Option("--probabilities", help="Add every class's probability.")
+        bool, option("--probabilities", "Add every class's probability.")
     ] = False,
     skip_unreadable: SkipOption = False,
     device: DeviceOption = "cpu",
@@ -162,13 +155,9 @@ def predict(
 @commands.command()
 @with_data
 def transform(
-    spec: Annotated[
-        Path, typer.Argument(metavar="SPEC", help="A spec file, a bundled name or a saved model.")
-    ],
+    spec: Annotated[Path, argument("SPEC", "A spec file, a bundled name or a saved model.")],
     data: DataOptions,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="A .npz or .csv file.")
-    ],
+    output: Annotated[Path, output_option("A .npz or .csv file.")],
     skip_unreadable: SkipOption = False,
     device: DeviceOption = "cpu",
 ) -> None:
@@ -205,7 +194,7 @@ def transform(
 @with_data
 def learn(
     model_file: ModelArgument,
-    name: Annotated[str, typer.Argument(metavar="CLASS", help="The name of the new class.")],
+    name: Annotated[str, argument("CLASS", "The name of the new class.")],
     inputs: Inputs,
     reading: ReadOptions,
     output: ModelOutput,
@@ -236,7 +225,7 @@ def learn(
 @commands.command()
 def forget(
     model_file: ModelArgument,
-    name: Annotated[str, typer.Argument(metavar="CLASS", help="The class to remove.")],
+    name: Annotated[str, argument("CLASS", "The class to remove.")],
     output: ModelOutput,
 ) -> None:
     """Remove a class from a prototype model, leaving the others untouched."""
@@ -250,9 +239,7 @@ def forget(
 @commands.command()
 def export(
     model_file: ModelArgument,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="The .onnx file to write.")
-    ],
+    output: Annotated[Path, output_option("The .onnx file to write.")],
 ) -> None:
     """Write a model as ONNX."""
     from ..models.export.onnx import export_onnx

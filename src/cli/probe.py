@@ -13,7 +13,7 @@ from ..errors import SightwordError
 from . import baseline
 from .console import print_json, print_table
 from .data_options import DataOptions, with_data
-from .fit_options import check_apart
+from .options import Json, argument, check_apart, option, output_option
 
 if TYPE_CHECKING:
     from ..views.probe.curves import TuningCurves
@@ -23,24 +23,19 @@ commands = typer.Typer()
 
 Target = Annotated[
     str,
-    typer.Argument(
-        metavar="TARGET",
-        help="A spec, a model or baseline file, or a torch module as FILE.py:NAME or MODULE:NAME.",
+    argument(
+        "TARGET",
+        "A spec, a model or baseline file, or a torch module as FILE.py:NAME or MODULE:NAME.",
     ),
 ]
 Layer = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="By default the first layer, or the first convolution."),
+    str | None, option("NAME", "By default the first layer, or the first convolution.")
 ]
-Weights = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A state dict to load into a torch module.")
-]
+Weights = Annotated[Path | None, option("FILE", "A state dict to load into a torch module.")]
 Mean = Annotated[
-    str | None,
-    typer.Option(metavar="M[,M,M]", help="Subtract this from pixels in 0..1, for each channel."),
+    str | None, option("M[,M,M]", "Subtract this from pixels in 0..1, for each channel.")
 ]
-Std = Annotated[str | None, typer.Option(metavar="S[,S,S]", help="Then divide by this.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+Std = Annotated[str | None, option("S[,S,S]", "Then divide by this.")]
 
 
 class Polarity(StrEnum):
@@ -53,44 +48,34 @@ def probe(
     target: Target,
     layer: Layer = None,
     stimulus: Annotated[
-        str,
-        typer.Option(metavar="SHAPE", help="line, edge, curve, end, corner, crossing or parallel."),
+        str, option("SHAPE", "line, edge, curve, end, corner, crossing or parallel.")
     ] = "line",
     values: Annotated[
-        str | None,
-        typer.Option(metavar="V,V…", help="The radii, openings or gaps to sweep the shape over."),
+        str | None, option("V,V…", "The radii, openings or gaps to sweep the shape over.")
     ] = None,
-    step: Annotated[float, typer.Option(metavar="DEGREES", help="From one angle to the next.")] = 5,
-    size: Annotated[
-        str | None, typer.Option(metavar="HxW", help="By default the model's own, or 28.")
-    ] = None,
+    step: Annotated[float, option("DEGREES", "From one angle to the next.")] = 5,
+    size: Annotated[str | None, option("HxW", "By default the model's own, or 28.")] = None,
     channels: Annotated[
-        int | None, typer.Option(metavar="N", help="Of the image; by default the model's own.")
+        int | None, option("N", "Of the image; by default the model's own.")
     ] = None,
-    line_width: Annotated[float, typer.Option(metavar="PIXELS", help="The stroke's width.")] = 2,
+    line_width: Annotated[float, option("PIXELS", "The stroke's width.")] = 2,
     polarity: Annotated[
-        Polarity, typer.Option(help="White on black, or black on white.")
+        Polarity, option("", "White on black, or black on white.")
     ] = Polarity.bright,
-    crop: Annotated[
-        int, typer.Option(metavar="N", min=0, help="Leave out this many outer rings of each map.")
-    ] = 0,
+    crop: Annotated[int, option("N", "Leave out this many outer rings of each map.", min=0)] = 0,
     mean: Mean = None,
     std: Std = None,
     weights: Weights = None,
     output: Annotated[
         list[Path] | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="Write a figure (.png, .svg, .pdf) or the numbers (.csv, .json). Repeatable.",
+        output_option(
+            "Write a figure (.png, .svg, .pdf) or the numbers (.csv, .json). Repeatable."
         ),
     ] = None,
     draw: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CHANNEL", help="Put only this channel in the figure. Repeatable."),
+        list[str] | None, option("CHANNEL", "Put only this channel in the figure. Repeatable.")
     ] = None,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV instead of a table.")] = False,
+    as_csv: Annotated[bool, option("--csv", "Print CSV instead of a table.")] = False,
     as_json: Json = False,
 ) -> None:
     """Turn a line or another shape, and report each channel's tuning curve."""
@@ -145,7 +130,7 @@ def probe(
 @with_data
 def match(
     target: Target,
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help="The detectors to choose from.")],
+    spec: Annotated[str, argument("SPEC", "The detectors to choose from.")],
     data: DataOptions,
     layer: Layer = None,
     mean: Mean = None,

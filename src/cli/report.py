@@ -8,9 +8,16 @@ import typer
 from ..errors import SightwordError
 from .console import notice, progress
 from .data_options import NO_DATA, DataOptions, with_data
-from .fit_options import HeadOption, check_apart
+from .options import (
+    HeadOption,
+    Seeds,
+    SplitOption,
+    argument,
+    check_apart,
+    option,
+    output_option,
+)
 from .probe import Mean, Std, Weights, normaliser
-from .score import Scored
 
 commands = typer.Typer()
 
@@ -20,47 +27,32 @@ commands = typer.Typer()
 def report(
     target: Annotated[
         str,
-        typer.Argument(
-            metavar="TARGET",
-            help="A spec, a search folder, a model or baseline file, or a torch module as"
+        argument(
+            "TARGET",
+            "A spec, a search folder, a model or baseline file, or a torch module as"
             " FILE.py:NAME or MODULE:NAME.",
         ),
     ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="The .html file to write.")
-    ],
+    output: Annotated[Path, output_option("The .html file to write.")],
     data: DataOptions = NO_DATA,
     compare: Annotated[
         list[Path] | None,
-        typer.Option(
-            metavar="SPEC",
-            help="Add a spec, a folder of specs or a baseline file to the ladder. Repeatable.",
+        option(
+            "SPEC", "Add a spec, a folder of specs or a baseline file to the ladder. Repeatable."
         ),
     ] = None,
     head: HeadOption = None,
-    split: Annotated[
-        Scored | None,
-        typer.Option(
-            help="Score on the test images (the default), or a fifth of the training ones."
-        ),
-    ] = None,
-    seeds: Annotated[
-        int, typer.Option(metavar="K", min=1, help="Fit each rung with seeds 0 to K-1.")
-    ] = 1,
+    split: SplitOption = None,
+    seeds: Seeds = 1,
     metric: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help="accuracy (or a search's own metric), balanced-accuracy or f1."
-        ),
+        str | None, option("NAME", "accuracy (or a search's own metric), balanced-accuracy or f1.")
     ] = None,
     redundancy: Annotated[
-        bool, typer.Option(help="Measure each sentence's redundancy, which takes a fit for each.")
+        bool, option("", "Measure each sentence's redundancy, which takes a fit for each.")
     ] = True,
     layer: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME", help="The layer to probe; by default a spec's all, a network's first."
-        ),
+        option("NAME", "The layer to probe; by default a spec's all, a network's first."),
     ] = None,
     weights: Weights = None,
     mean: Mean = None,

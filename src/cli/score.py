@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,13 +9,17 @@ import typer
 
 from . import console
 from .data_options import DataOptions, with_data
-from .fit_options import (
+from .options import (
     ClassWeightOption,
     DeviceOption,
     HeadOption,
     MetricOption,
     SchedulerOption,
+    Seeds,
+    SplitOption,
+    argument,
     class_weight_of,
+    option,
 )
 
 if TYPE_CHECKING:
@@ -26,49 +29,33 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
-class Scored(StrEnum):
-    test = "test"
-    validation = "validation"
-
-
 @commands.command()
 @with_data
 def score(
     specs: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="SPEC...", help="Spec files, folders of them, bundled names, or saved models."
-        ),
+        argument("SPEC...", "Spec files, folders of them, bundled names, or saved models."),
     ],
     data: DataOptions,
-    seeds: Annotated[
-        int, typer.Option(metavar="K", min=1, help="Fit each head with seeds 0 to K-1.")
-    ] = 1,
+    seeds: Seeds = 1,
     head: HeadOption = None,
-    split: Annotated[
-        Scored | None,
-        typer.Option(
-            help="Score on the test images (the default), or on a fifth of the training images."
-            " Compare candidates on validation.",
-        ),
-    ] = None,
+    split: SplitOption = None,
     folds: Annotated[
-        int | None, typer.Option(metavar="K", min=2, help="Cross-validate on the training images.")
+        int | None, option("K", "Cross-validate on the training images.", min=2)
     ] = None,
     metric: MetricOption = "accuracy",
     class_weight: ClassWeightOption = None,
     per_class: Annotated[
         bool | None,
-        typer.Option(
+        option(
             "--per-class/--no-per-class",
+            "Show each class's recall. By default it is shown for up to 30 classes and 12 specs.",
             show_default=False,
-            help="Show each class's recall. By default it is shown for up to 30 classes and"
-            " 12 specs.",
         ),
     ] = None,
     device: DeviceOption = "cpu",
     scheduler: SchedulerOption = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one object a spec.")] = False,
+    as_json: Annotated[bool, option("--json", "Print one object a spec.")] = False,
 ) -> None:
     """Fit specs and score them side by side, or score saved models."""
     from ..graph.graph import Graph

@@ -7,13 +7,16 @@ import typer
 
 from . import console
 from .data_options import DataOptions, with_data
-from .fit_options import (
+from .options import (
     ClassWeightOption,
     DeviceOption,
     HeadOption,
+    Json,
     MetricOption,
     SchedulerOption,
+    Seeds,
     class_weight_of,
+    option,
 )
 from .score import percent, print_recall, span
 from .vocabulary import AndForm, Or, Radius, Strength, Unless, Words
@@ -25,62 +28,49 @@ commands = typer.Typer()
 
 _GRAPHS: Any = {"graph": True, "base": True, "front": {"__all__": {"graph"}}}
 
-Seeds = Annotated[int, typer.Option(metavar="K", help="Average over head seeds 0 to K−1.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-
 
 @commands.command()
 @with_data
 def search(
     base: Annotated[Path, typer.Argument(help="The spec to add to, or a bundled name.")],
     data: DataOptions,
-    out: Annotated[
-        Path, typer.Option(metavar="DIR", help="The run folder. The same command resumes it.")
-    ],
-    budget: Annotated[int, typer.Option(metavar="N", help="The most sentences to add.")] = 12,
+    out: Annotated[Path, option("DIR", "The run folder. The same command resumes it.")],
+    budget: Annotated[int, option("N", "The most sentences to add.")] = 12,
     dimensions: Annotated[
-        int | None,
-        typer.Option(metavar="D", help="The most dimensions to add; 16 a sentence by default."),
+        int | None, option("D", "The most dimensions to add; 16 a sentence by default.")
     ] = None,
-    order: Annotated[int, typer.Option(metavar="N", help="The most terms in a sentence.")] = 3,
+    order: Annotated[int, option("N", "The most terms in a sentence.")] = 3,
     radius: Radius = 2,
     words: Words = "",
     and_form: AndForm = "min",
     unless: Unless = True,
     k: Strength = 2.0,
     or_: Or = True,
-    kinds: Annotated[bool, typer.Option(help="Include every use of the defined kinds.")] = True,
+    kinds: Annotated[bool, option("", "Include every use of the defined kinds.")] = True,
     moves: Annotated[
-        str, typer.Option(metavar="LIST", help="The moves allowed.")
+        str, option("LIST", "The moves allowed.")
     ] = "add,drop,swap,regions,reach,and,pooling,base",
     sentences_only: Annotated[
-        bool, typer.Option("--sentences-only", help="Leave the base's layers and head untouched.")
+        bool, option("--sentences-only", "Leave the base's layers and head untouched.")
     ] = False,
-    cell: Annotated[
-        int | None, typer.Option(metavar="PIXELS", help="The new layer's cell size.")
-    ] = None,
+    cell: Annotated[int | None, option("PIXELS", "The new layer's cell size.")] = None,
     normalise: Annotated[
-        str, typer.Option(metavar="HOW", help="The new layer's norm: none, layer or detector.")
+        str, option("HOW", "The new layer's norm: none, layer or detector.")
     ] = "none",
-    candidates: Annotated[
-        int, typer.Option(metavar="N", help="Candidates screened in each step.")
-    ] = 600,
-    passes: Annotated[
-        int, typer.Option(metavar="N", help="How often each sentence must defend its place.")
-    ] = 1,
+    candidates: Annotated[int, option("N", "Candidates screened in each step.")] = 600,
+    passes: Annotated[int, option("N", "How often each sentence must defend its place.")] = 1,
     head: HeadOption = None,
     metric: MetricOption = "accuracy",
     class_weight: ClassWeightOption = None,
     folds: Annotated[
-        int | None,
-        typer.Option(metavar="K", help="Cross-validate; 5 folds by default under 2,000 images."),
+        int | None, option("K", "Cross-validate; 5 folds by default under 2,000 images.")
     ] = None,
-    seed: Annotated[int, typer.Option(help="Seeds the sampling and breeding.")] = 0,
+    seed: Annotated[int, option("", "Seeds the sampling and breeding.")] = 0,
     seeds: Seeds = 1,
     minutes: Annotated[
-        float | None, typer.Option(metavar="M", help="Stop searching after this long, and report.")
+        float | None, option("M", "Stop searching after this long, and report.")
     ] = None,
-    memory: Annotated[float | None, typer.Option(metavar="GB", help="The memory limit.")] = None,
+    memory: Annotated[float | None, option("GB", "The memory limit.")] = None,
     device: DeviceOption = "cpu",
     scheduler: SchedulerOption = None,
     as_json: Json = False,

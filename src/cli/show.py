@@ -9,7 +9,7 @@ import typer
 from ..errors import DataError, SightwordError
 from .console import notice, plain, print_json
 from .data_options import NO_DATA, DataOptions, with_data
-from .fit_options import HeadOption, check_apart
+from .options import HeadOption, Json, argument, check_apart, option, output_option
 
 if TYPE_CHECKING:
     from ..data.dataset import Dataset
@@ -19,46 +19,34 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 Image = Annotated[
-    str | None,
-    typer.Argument(metavar="IMAGE", help="A picture, or else a test image of --data is taken."),
+    str | None, argument("IMAGE", "A picture, or else a test image of --data is taken.")
 ]
 Index = Annotated[
-    int | None,
-    typer.Option(
-        metavar="N", min=0, help="Which test image of --data, or which image of IMAGE, from 0."
-    ),
+    int | None, option("N", "Which test image of --data, or which image of IMAGE, from 0.", min=0)
 ]
 
 
 @commands.command()
 @with_data
 def show(
-    spec: Annotated[Path, typer.Argument(metavar="SPEC", help="A spec or a saved model.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf file.")
-    ],
+    spec: Annotated[Path, argument("SPEC", "A spec or a saved model.")],
+    output: Annotated[Path, output_option("A .png, .svg or .pdf file.")],
     image: Image = None,
     index: Index = None,
     sentences: Annotated[
         list[str] | None,
-        typer.Option(
-            "--sentence",
-            metavar="SENTENCE",
-            help="Draw this sentence put together from its terms, or its patches. Repeatable.",
+        option(
+            "--sentence SENTENCE",
+            "Draw this sentence put together from its terms, or its patches. Repeatable.",
         ),
     ] = None,
     terms: Annotated[
-        bool, typer.Option("--terms", help="Draw every sentence put together from its terms.")
+        bool, option("--terms", "Draw every sentence put together from its terms.")
     ] = False,
-    layer: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Draw only this layer's maps or patches.")
-    ] = None,
+    layer: Annotated[str | None, option("NAME", "Draw only this layer's maps or patches.")] = None,
     patches: Annotated[
         int | None,
-        typer.Option(
-            metavar="N",
-            help="Draw the N patches in the training images that excite each sentence most.",
-        ),
+        option("N", "Draw the N patches in the training images that excite each sentence most."),
     ] = None,
     data: DataOptions = NO_DATA,
 ) -> None:
@@ -91,24 +79,18 @@ def show(
 @commands.command()
 @with_data
 def explain(
-    model: Annotated[
-        Path, typer.Argument(metavar="MODEL", help="A saved model, or a spec to fit on --data.")
-    ],
+    model: Annotated[Path, argument("MODEL", "A saved model, or a spec to fit on --data.")],
     image: Image = None,
     index: Index = None,
     against: Annotated[
-        str | None,
-        typer.Option(metavar="CLASS", help="Compare with this class, not the runner-up."),
+        str | None, option("CLASS", "Compare with this class, not the runner-up.")
     ] = None,
-    top: Annotated[int, typer.Option(metavar="N", min=1, max=24, help="How many reasons.")] = 5,
+    top: Annotated[int, option("N", "How many reasons.", min=1, max=24)] = 5,
     head: HeadOption = None,
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="FILE", help="Mark the regions in a .png, .svg or .pdf file."
-        ),
+        Path | None, output_option("Mark the regions in a .png, .svg or .pdf file.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")] = False,
+    as_json: Json = False,
     data: DataOptions = NO_DATA,
 ) -> None:
     """Say why an image got its class and not the runner-up."""

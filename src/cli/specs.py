@@ -9,12 +9,11 @@ import typer
 
 from ..errors import SightwordError
 from ..wording import counted
+from .options import argument, option
 
 commands = typer.Typer()
 
-Specs = Annotated[
-    list[Path], typer.Argument(metavar="SPEC...", help="Spec files, folders or bundled names.")
-]
+Specs = Annotated[list[Path], argument("SPEC...", "Spec files, folders or bundled names.")]
 
 
 def _each(specs: list[Path], action: Callable[[Path], None]) -> None:
@@ -40,12 +39,8 @@ def _each(specs: list[Path], action: Callable[[Path], None]) -> None:
 @commands.command()
 def check(
     specs: Specs,
-    names: Annotated[
-        bool, typer.Option("--names", help="List every dimension with its English.")
-    ] = False,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print each Graph as JSON, one a line.")
-    ] = False,
+    names: Annotated[bool, option("--names", "List every dimension with its English.")] = False,
+    as_json: Annotated[bool, option("--json", "Print each Graph as JSON, one a line.")] = False,
 ) -> None:
     """Validate specs and summarise them."""
     from ..compiler.spec_files import read_spec
@@ -73,7 +68,7 @@ def check(
 def fmt(
     specs: Specs,
     check: Annotated[
-        bool, typer.Option("--check", help="Change nothing; exit with 1 if a file is untidy.")
+        bool, option("--check", "Change nothing; exit with 1 if a file is untidy.")
     ] = False,
 ) -> None:
     """Rewrite specs tidily, in place, keeping their comments."""

@@ -1,12 +1,11 @@
 """The images that ``predict``, ``learn`` and ``transform`` stream, and what is said of them."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from warnings import warn
 
-from ..data.batches import Batch, batches_of, settle_inputs
-from ..data.prepare.arrays import describe_flags, with_scale
+from ..data.batches import Batch, batches_of, settle_inputs, with_warnings
+from ..data.prepare.arrays import with_scale
 from ..data.prepare.axes import parse_shape
 from ..data.preprocessing import Preprocessing
 from ..data.readers.choose import DataSource, fixed_scale, read_source
@@ -19,20 +18,17 @@ from .data_options import DataOptions
 
 def watched(batches: Iterable[Batch], preprocessing: Preprocessing) -> Iterator[Batch]:
     """The batches that hold images. Skipped files are listed, and flags summed up at the end."""
-    flags, skipped = Counter[str](), 0
-    for batch in batches:
+    images = skipped = 0
+    for batch in with_warnings(batches, preprocessing):
         for path, cause in batch.skipped:
             notice(f"skipped {path}: {cause}")
-        skipped += len(batch.skipped)
-        flags.update(batch.flags)
+        images, skipped = images + len(batch), skipped + len(batch.skipped)
         if len(batch):
             yield batch
-    if not flags:
+    if not images:
         raise DataError("none of the pictures can be read" if skipped else "there are no images")
     if skipped:
         warn(f"skipped {counted(skipped, 'unreadable picture')}", stacklevel=2)
-    for sentence in describe_flags(flags, preprocessing):
-        warn(sentence, stacklevel=2)
 
 
 def settled(data: DataOptions, known: Preprocessing | None, *, skip: bool) -> Preprocessing:

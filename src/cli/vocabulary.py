@@ -8,39 +8,34 @@ import typer
 from ..errors import SightwordError
 from ..wording import comma_list
 from . import console
+from .options import option
 
 commands = typer.Typer()
 
 _MANY_FILES = 1_000
 _MANY_LINES = 1_000_000
 
-Radius = Annotated[
-    int, typer.Option(metavar="R", help="How many cells a term may lie from the anchor.")
-]
+Radius = Annotated[int, option("R", "How many cells a term may lie from the anchor.")]
 Words = Annotated[
     str,
-    typer.Option(
-        metavar="LIST",
-        show_default=False,
-        help="Words besides the base's, such as 'rise all, ink', or 'all'.",
+    option(
+        "LIST", "Words besides the base's, such as 'rise all, ink', or 'all'.", show_default=False
     ),
 ]
-AndForm = Annotated[str, typer.Option("--and", metavar="FORM", help="min, geomean or product.")]
-Unless = Annotated[bool, typer.Option(help="Include sentences with a veto.")]
-Strength = Annotated[float, typer.Option("--k", metavar="K", help="The strength of a veto.")]
-Or = Annotated[bool, typer.Option("--or/--no-or", help="Include sentences with a choice of terms.")]
+AndForm = Annotated[str, option("--and FORM", "min, geomean or product.")]
+Unless = Annotated[bool, option("", "Include sentences with a veto.")]
+Strength = Annotated[float, option("--k K", "The strength of a veto.")]
+Or = Annotated[bool, option("--or/--no-or", "Include sentences with a choice of terms.")]
 
 
 @commands.command("enumerate")
 def enumerate_(
     order: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Terms in a sentence: 2 by default, none with --kinds."),
+        int | None, option("N", "Terms in a sentence: 2 by default, none with --kinds.")
     ] = None,
     radius: Radius = 1,
     base: Annotated[
-        Path | None,
-        typer.Option(metavar="SPEC", help="Whose words to use; the article's layer 1 by default."),
+        Path | None, option("SPEC", "Whose words to use; the article's layer 1 by default.")
     ] = None,
     words: Words = "",
     and_form: AndForm = "min",
@@ -48,22 +43,16 @@ def enumerate_(
     k: Strength = 1.0,
     or_: Or = False,
     kinds: Annotated[
-        str,
-        typer.Option(
-            metavar="LIST", show_default=False, help="Also these kinds: 'junction, bend', or 'all'."
-        ),
+        str, option("LIST", "Also these kinds: 'junction, bend', or 'all'.", show_default=False)
     ] = "",
-    repeats: Annotated[bool, typer.Option(help="Include a word twice in one cell.")] = True,
-    sample: Annotated[int | None, typer.Option(metavar="N", help="Only N, at random.")] = None,
-    seed: Annotated[int, typer.Option(help="For --sample.")] = 0,
-    count: Annotated[bool, typer.Option("--count", help="Print only their number.")] = False,
+    repeats: Annotated[bool, option("", "Include a word twice in one cell.")] = True,
+    sample: Annotated[int | None, option("N", "Only N, at random.")] = None,
+    seed: Annotated[int, option("", "For --sample.")] = 0,
+    count: Annotated[bool, option("--count", "Print only their number.")] = False,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Write the base with each candidate as a spec file."),
+        Path | None, option("DIR", "Write the base with each candidate as a spec file.")
     ] = None,
-    yes: Annotated[
-        bool, typer.Option("--yes", help=f"Write more than {_MANY_FILES:,} files.")
-    ] = False,
+    yes: Annotated[bool, option("--yes", f"Write more than {_MANY_FILES:,} files.")] = False,
 ) -> None:
     """Print candidate sentences, one a line."""
     from ..compiler.spec_files import as_graph

@@ -2,6 +2,8 @@
 
 import math
 import os
+import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..errors import DataError
 from .dataset import Split
-from .prepare.arrays import Prepared, Survey, flags_of, rows_per_block, with_scale
+from .prepare.arrays import Prepared, Survey, describe_flags, flags_of, rows_per_block, with_scale
 from .prepare.axes import parse_shape
 from .prepare.pixels import conform, join, to_unit
 from .preprocessing import Preprocessing, Resize
@@ -51,8 +53,8 @@ def read_batches(
     *,
     skip_unreadable: bool = False,
     labelled: bool = False,
-    label_column: str | None = None,
     labels: DataPath | None = None,
+    label_column: str | None = None,
     shape: ShapeOption = None,
     scale: float | None = None,
 ) -> Iterator[Batch]:
@@ -60,7 +62,8 @@ def read_batches(
 
     ``scale`` replaces the remembered value of white. With ``labelled``, labels are required.
     """
-    reading = _reading(labelled, label_column, labels, shape, preprocessing)
+    reading = Reading(labelled, label_column, Path(labels) if labels else None, known=preprocessing)
+    reading.shape = parse_shape(shape, "shape")
     if (sources := _sources(inputs)) is None:
         images = inputs.images if isinstance(inputs, Split) else inputs
         if isinstance(inputs, Split) or isinstance(images, Prepared):
@@ -88,7 +91,8 @@ def settle_inputs(
 ) -> Preprocessing:
     """The Preprocessing that suits files for which there is no model, in one pass over them."""
     survey, sources = Survey(), _sources(inputs) or []
-    for source, chunk in _source_chunks(sources, _reading(False, label_column, None, shape, None)):
+    reading = Reading(False, label_column, shape=parse_shape(shape, "shape"))
+    for source, chunk in _source_chunks(sources, reading):
         scale = scale if scale is not None else fixed_scale(source)
         for piece in [replace(chunk, paths=[path]) for path in chunk.paths or ()] or [chunk]:
             try:
@@ -131,17 +135,6 @@ def batches_of(
         yield Batch(images, names, flags, labels, chunk.part, skipped)
 
 
-def _reading(
-    labelled: bool,
-    label_column: str | None,
-    labels: DataPath | None,
-    shape: ShapeOption,
-    known: Preprocessing | None,
-) -> Reading:
-    label_file = None if labels is None else Path(labels)
-    return Reading(labelled, label_column, label_file, None, parse_shape(shape, "shape"), known)
-
-
 def _sources(inputs: Any) -> list[DataPath] | None:
     """The paths and names in ``inputs``; None if it is pixels."""
     if isinstance(inputs, str | os.PathLike):
@@ -166,3 +159,13 @@ def _source_chunks(
         yield from ((source, chunk) for chunk in read_source(source, reading))
     if waiting:
         yield waiting[0], Chunk(waiting[0], paths=waiting)
+
+
+def with_warnings(batches: Iterable[Batch], rule: Preprocessing) -> Iterator[Batch]:
+    """The batches, and then one warning for each kind of flag that they raised."""
+    flags = Counter[str]()
+    for batch in batches:
+        flags.update(batch.flags)
+        yield batch
+    for sentence in describe_flags(flags, rule):
+        warnings.warn(sentence, stacklevel=4)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .prepare.pixels import as_float
 from .preprocessing import Preprocessing
 
 
@@ -76,9 +77,7 @@ class Dataset:
 def repeated_rows(images: NDArray[Any], among: NDArray[Any]) -> list[tuple[int, int]]:
     """Pairs (i, j) in which ``images[i]`` equals ``among[j]``, at most one for each i."""
     if images.dtype != among.dtype:
-        images, among = (
-            part / np.float32(255) if part.dtype == np.uint8 else part for part in (images, among)
-        )
+        images, among = as_float(images), as_float(among)
     first = {hash(among[j].tobytes()): j for j in reversed(range(len(among)))}
     matches = ((i, first.get(hash(image.tobytes()))) for i, image in enumerate(images))
     return [(i, j) for i, j in matches if j is not None and np.array_equal(images[i], among[j])]

@@ -1,12 +1,14 @@
 """Mistakes in a spec as data, and how they are shown."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from ..errors import SightwordError
 
 _EXCERPT = 160
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Span(NamedTuple):
@@ -94,3 +96,16 @@ class SpecText:
         return Diagnostic(
             mistake.reason, mistake.hint, self.file, line, column, width, text, severity
         )
+
+
+def for_each(items: Iterable[Item], action: Callable[[Item], Result]) -> list[Result]:
+    """Goes on past a spec with mistakes, so that one SpecError reports those of them all."""
+    results, mistakes = [], list[Diagnostic]()
+    for item in items:
+        try:
+            results.append(action(item))
+        except SpecError as error:
+            mistakes += error.diagnostics
+    if mistakes:
+        raise SpecError(mistakes)
+    return results

@@ -11,14 +11,12 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import Field, ValidationError, model_validator
 
 from .. import hooks
-from ..errors import SightwordError
-from ..wording import listing
 from . import limits
 from .describe.names import Column, Sentence, describe
 from .describe.whole_spec import spec_lines
 from .diagnostics import Diagnostic, Mistake, Span, SpecError, SpecText
 from .frozen import Frozen, changed
-from .heads import HEADS, HeadSpec, Prototypes
+from .heads import HeadSpec, Prototypes, head_named
 from .kinds.calls import unfold
 from .kinds.checks import check_definitions
 from .kinds.definition_text import definition_text
@@ -174,9 +172,7 @@ class Graph(Frozen):
     def with_head(self, head: str | HeadSpec) -> Graph:
         """The same layers under another head. Naming its own kind keeps its settings."""
         if isinstance(head, str):
-            if head not in HEADS:
-                raise SightwordError(f"there is no head `{head}`; use {listing(list(HEADS))}")
-            head = self.head if head == self.head.kind else HEADS[head]()
+            head = self.head if head == self.head.kind else head_named(head)
         graph = changed(self, head=head)
         graph.__dict__["origin"] = self.origin
         return graph

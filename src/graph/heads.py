@@ -4,6 +4,8 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
+from ..errors import SightwordError
+from ..wording import listing
 from .frozen import Frozen
 
 
@@ -82,3 +84,9 @@ HeadSpec = Annotated[
 HEADS: dict[str, type[HeadSpec]] = {
     head.model_fields["kind"].default: head for head in get_args(get_args(HeadSpec)[0])
 }
+
+
+def head_named(kind: str) -> HeadSpec:
+    if kind not in HEADS:
+        raise SightwordError(f"there is no head `{kind}`; use {listing(list(HEADS))}")
+    return HEADS[kind]()

@@ -20,8 +20,8 @@ class WordInfo(NamedTuple):
     """The settings that change its map."""
     domain: Domain | None = None
     """What its value is, if it takes one."""
-    colour: bool = False
-    """On a grey image it is silent, or repeats ``pixel``."""
+    colour: tuple[float, ...] = ()
+    """Its weights of red, green and blue. On a grey image it is silent, or repeats ``pixel``."""
 
 
 WORDS: dict[str, WordInfo] = {
@@ -37,13 +37,13 @@ WORDS: dict[str, WordInfo] = {
     "ink": WordInfo("ink (anything but black)", _TONE),
     "blank": WordInfo("blank black ground", _TONE),
     "band": WordInfo("brightness near {}%", _TONE, "level"),
-    "red": WordInfo("red light", _TONE, colour=True),
-    "green": WordInfo("green light", _TONE, colour=True),
-    "blue": WordInfo("blue light", _TONE, colour=True),
-    "redder": WordInfo("more red than green", _TONE, colour=True),
-    "greener": WordInfo("more green than red", _TONE, colour=True),
-    "yellower": WordInfo("more yellow than blue", _TONE, colour=True),
-    "bluer": WordInfo("more blue than yellow", _TONE, colour=True),
+    "red": WordInfo("red light", _TONE, colour=(1, 0, 0)),
+    "green": WordInfo("green light", _TONE, colour=(0, 1, 0)),
+    "blue": WordInfo("blue light", _TONE, colour=(0, 0, 1)),
+    "redder": WordInfo("more red than green", _TONE, colour=(1, -1, 0)),
+    "greener": WordInfo("more green than red", _TONE, colour=(-1, 1, 0)),
+    "yellower": WordInfo("more yellow than blue", _TONE, colour=(0.5, 0.5, -1)),
+    "bluer": WordInfo("more blue than yellow", _TONE, colour=(-0.5, -0.5, 1)),
 }
 
 

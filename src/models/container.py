@@ -13,7 +13,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from ..errors import ModelError
-from ..files import is_safetensors, replacing
+from ..files import is_safetensors, write_bytes
 
 Format = Literal["model", "baseline"]
 VERSION = 1
@@ -26,8 +26,7 @@ def write_container(
     layout = torch.contiguous_format
     kept = {name: value.cpu().clone(memory_format=layout) for name, value in tensors.items()}
     metadata = {"format": f"sightword-{format}", "version": str(VERSION), "record": record}
-    with replacing(path) as scratch:
-        scratch.write_bytes(save(kept, metadata | {"sha256": _checksum(record, kept)}))
+    write_bytes(path, save(kept, metadata | {"sha256": _checksum(record, kept)}))
 
 
 def format_of(path: str | os.PathLike[str]) -> str | None:

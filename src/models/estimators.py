@@ -110,7 +110,7 @@ class SpecClassifier(ClassifierMixin, ImageEstimator):
     def _scores(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self, "model_")
         images, model = self._images(X), self.model_
-        return fitting.head_scores(model.graph, model.head, images, device=self.device)
+        return fitting.scorer(model.graph, model.head, self.device)(images)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

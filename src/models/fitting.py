@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ..compiler.spec_files import Spec, as_graph
 from ..data.readers.chunks import label_text
@@ -59,24 +59,10 @@ class Examples:
     labels: NDArray[np.int64]
     groups: NDArray[np.int64] | None
 
-    def fit(
-        self,
-        n_classes: int,
-        *,
-        seed: int = 0,
-        class_weight: ArrayLike | None = None,
-        device: str = "cpu",
-    ) -> Head:
-        return fit_head(
-            self.config,
-            self.features,
-            self.labels,
-            n_classes,
-            seed=seed,
-            class_weight=class_weight,
-            groups=self.groups,
-            device=device,
-        )
+    def fit(self, n_classes: int, **options: Any) -> Head:
+        """The options are those of ``fit_head``."""
+        rows = self.features, self.labels
+        return fit_head(self.config, *rows, n_classes, groups=self.groups, **options)
 
 
 def examples(
@@ -93,30 +79,8 @@ def examples(
     return Examples(graph.head, features, np.tile(labels, len(kinds)), groups)
 
 
-def fit_graph(
-    graph: Graph,
-    images: NDArray[Any],
-    labels: NDArray[np.int64],
-    n_classes: int,
-    *,
-    seed: int = 0,
-    class_weight: ArrayLike | None = None,
-    device: str = "cpu",
-) -> Head:
-    """Fit the graph's own head, with the copies it asks for. ``class_weight`` is per class."""
-    rows = examples(graph, images, labels, device=device)
-    return rows.fit(n_classes, seed=seed, class_weight=class_weight, device=device)
-
-
-def head_scores(
-    graph: Graph, head: Head, images: NDArray[Any], *, device: str = "cpu"
-) -> NDArray[np.float64]:
-    """(N, classes) scores, without holding every image's features at once."""
-    return scorer(graph, head, device)(images)
-
-
 def scorer(graph: Graph, head: Head, device: str) -> Callable[[NDArray[Any]], NDArray[np.float64]]:
-    """``head_scores`` for images that come in batches."""
+    """From images to (N, classes) scores, without holding every image's features at once."""
     extract = Extractor(graph, device)
 
     def score(images: NDArray[Any]) -> NDArray[np.float64]:

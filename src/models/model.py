@@ -3,8 +3,6 @@
 import hashlib
 import json
 import os
-import warnings
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -15,9 +13,8 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from ..compiler.spec_files import Spec, as_graph
-from ..data.batches import Batch, read_batches
+from ..data.batches import Batch, read_batches, with_warnings
 from ..data.load import Data, as_dataset
-from ..data.prepare.arrays import describe_flags
 from ..data.prepare.pixels import as_float, join
 from ..data.preprocessing import Preprocessing
 from ..data.readers.chunks import label_text
@@ -113,12 +110,7 @@ class Model:
         )
 
     def _read(self, images: Any) -> Iterator[Batch]:
-        flags = Counter[str]()
-        for batch in read_batches(images, self.preprocessing):
-            flags.update(batch.flags)
-            yield batch
-        for sentence in describe_flags(flags, self.preprocessing):
-            warnings.warn(sentence, stacklevel=4)
+        return with_warnings(read_batches(images, self.preprocessing), self.preprocessing)
 
     def _scores(self, images: Any, device: str) -> NDArray[np.float64]:
         fitting.check_device(device)
@@ -154,9 +146,8 @@ def fit_model(
     images, labels = data.train.images, data.train.targets
     graph = fitting.checked_graph(graph, head, images.shape[2:])
     weights = fitting.class_weights(class_weight, labels, data.classes)
-    fitted = fitting.fit_graph(
-        graph, images, labels, len(data.classes), seed=seed, class_weight=weights, device=device
-    )
+    rows = fitting.examples(graph, images, labels, device=device)
+    fitted = rows.fit(len(data.classes), seed=seed, class_weight=weights, device=device)
     return Model(graph, data.preprocessing, fitted, data.classes, _marks(images, labels))
 
 

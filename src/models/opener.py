@@ -1,7 +1,6 @@
 """Whatever a user may name, opened: a spec, a model, a baseline, a search or a torch module."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -10,7 +9,7 @@ from torch import nn
 from ..compiler.spec_files import Spec, as_graph, as_path, bundled, find_specs, locate, read_spec
 from ..data.preprocessing import Preprocessing
 from ..errors import ModelError, SightwordError
-from ..graph.diagnostics import Diagnostic, SpecError
+from ..graph.diagnostics import for_each
 from ..graph.graph import Graph
 from ..runtime.network import Network
 from ..wording import listing
@@ -86,29 +85,18 @@ def open_all(sources: Any, *wanted: type) -> list[tuple[str, Any]]:
         sources = list(sources.items())
     elif isinstance(sources, (str, BaseModel, *_NOUNS)) or not isinstance(sources, Iterable):
         sources = [sources]
-    found: list[tuple[str, Any]] = []
-    mistakes: list[Diagnostic] = []
 
-    @contextmanager
-    def noting() -> Iterator[None]:
-        try:
-            yield
-        except SpecError as error:
-            mistakes.extend(error.diagnostics)
-
-    for number, entry in enumerate(sources, 1):
+    def named(numbered: tuple[int, Any]) -> list[tuple[str, Any]]:
+        number, entry = numbered
         given, source = entry if isinstance(entry, tuple) and len(entry) == 2 else ("", entry)
-        with noting():
-            parts = find_specs([path]) if (path := as_path(source)) else [source]
-            for part in parts:
-                with noting():
-                    item, name, _ = open_one(part, *wanted)
-                    name = str(given) if given and len(parts) == 1 else name
-                    own = f"baseline {item.kind}" if isinstance(item, Baseline) else None
-                    found.append((name or own or f"spec {number}", item))
-    if mistakes:
-        raise SpecError(mistakes)
-    return found
+        parts = find_specs([path]) if (path := as_path(source)) else [source]
+        found = []
+        for item, name, _ in for_each(parts, lambda part: open_one(part, *wanted)):
+            own = f"baseline {item.kind}" if isinstance(item, Baseline) else f"spec {number}"
+            found.append((str(given) if given and len(parts) == 1 else name or own, item))
+        return found
+
+    return [each for found in for_each(enumerate(sources, 1), named) for each in found]
 
 
 def graph_of(subject: Graph | Model) -> Graph:

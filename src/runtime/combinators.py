@@ -19,15 +19,13 @@ def raised(values: Tensor, power: float) -> Tensor:
     return (safe.sqrt() if power == 0.5 else safe**power) * (values > TINY)
 
 
-def in_whole_blocks(rows: Tensor) -> Tensor:
-    """The rows, then some padding.
+def widened(values: Tensor) -> Tensor:
+    """A small batch in double precision, for an operation whose result is rounded back.
 
-    torch rounds the rows that are left over after its last block in another way, which would make
-    an image's features depend on its place in the batch. A large batch is left as it is.
+    How torch rounds a product or an arctangent can depend on an image's place in the batch.
     """
-    if torch.compiler.is_compiling() or rows.numel() > 2**16:
-        return rows
-    return torch.cat([rows, rows.new_ones(-len(rows) % 192, *rows.shape[1:])])
+    small = not torch.compiler.is_compiling() and values.is_cpu and values.numel() <= 2**15
+    return values.double() if small else values
 
 
 def combine(step: Step, inputs: Sequence[Tensor]) -> Tensor:

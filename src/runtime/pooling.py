@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..graph.pooling import Pooling
-from .combinators import in_whole_blocks, raised
+from .combinators import raised, widened
 from .plan import region_weights, region_windows
 
 
@@ -29,7 +29,7 @@ def _pool_last(maps: Tensor, regions: int, pooling: Pooling) -> Tensor:
             return torch.stack([maps[..., start:stop].amax(-1) for start, stop in windows], dim=-1)
         case "mean" | "smooth":
             weights = region_weights(size, regions, pooling.pool, pooling.overlap)
-            rows = maps.reshape(-1, size)  # One large product, instead of many tiny ones.
-            pooled = in_whole_blocks(rows) @ maps.new_tensor(weights.T.copy())
-            return pooled[: rows.shape[0]].unflatten(0, maps.shape[:-1])
+            # Contiguous maps make this one large product instead of many tiny ones.
+            rows = widened(maps.contiguous())
+            return (rows @ rows.new_tensor(weights.T.copy())).to(maps.dtype)
     assert_never(pooling.pool)

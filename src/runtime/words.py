@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from ..graph.nodes import Word
-from ..graph.words import displacement
-from .combinators import in_whole_blocks, raised
+from ..graph.words import WORDS, displacement
+from .combinators import raised, widened
 from .plan import taps
 
 MAGNITUDE_FLOOR = 1e-6
@@ -113,10 +114,8 @@ class Toned:
         def make() -> Tensor:
             flat = self.energy < 1e-24
             gx, gy = self.gradient
-            y, x = (
-                in_whole_blocks(g.masked_fill(flat, n).flatten()) for n, g in enumerate((gy, gx))
-            )
-            return torch.atan2(y, x)[: gx.numel()].view_as(gx)
+            y, x = widened(gy.masked_fill(flat, 0)), widened(gx.masked_fill(flat, 1))
+            return torch.atan2(y, x).to(gx.dtype)
 
         return self._once("direction", make)
 
@@ -212,8 +211,9 @@ def _ink(picture: Toned) -> Tensor:
     return (picture.grey / INK_LEVEL).clamp(0, 1)
 
 
-def _yellowness(picture: Toned) -> Tensor:
-    return (picture.channel(0) + picture.channel(1)) / 2 - picture.channel(2)
+def _colour(picture: Toned, words: Sequence[Word]) -> Tensor:
+    weights = enumerate(WORDS[words[0].name].colour)
+    return reduce(torch.add, (picture.channel(n) * w for n, w in weights if w)).relu()[None]
 
 
 def _single(measure: Callable[[Toned], Tensor]) -> Measure:
@@ -233,13 +233,7 @@ _MEASURES: dict[str, Measure] = {
     "ink": _single(_ink),
     "blank": _single(lambda p: 1 - _ink(p)),
     "band": _band,
-    "red": _single(lambda p: p.channel(0)),
-    "green": _single(lambda p: p.channel(1)),
-    "blue": _single(lambda p: p.channel(2)),
-    "redder": _single(lambda p: p.channel(0) - p.channel(1)),
-    "greener": _single(lambda p: p.channel(1) - p.channel(0)),
-    "yellower": _single(_yellowness),
-    "bluer": _single(lambda p: -_yellowness(p)),
+    **{name: _colour for name, info in WORDS.items() if info.colour},
 }
 
 

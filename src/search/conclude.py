@@ -24,10 +24,7 @@ RANDOM_VOCABULARIES = 5
 _EVIDENCE = 1.5
 """Standard errors by which added sentences must have helped, so that luck adds none."""
 _RESCORED = 3
-
-
-def _detectors(milestone: Milestone) -> list[Detector]:
-    return [chosen.detector for chosen in milestone.chosen]
+_AS_SCORED = "split", "images", "interval", "recall", "support", "majority", "majority_class"
 
 
 def winner(state: State, held_out: HeldOut, settings: Settings) -> Milestone:
@@ -39,7 +36,7 @@ def winner(state: State, held_out: HeldOut, settings: Settings) -> Milestone:
         return ranked[0]
     rescored = []
     for milestone in dict.fromkeys([*ranked[:_RESCORED], *credible[-1:]]):
-        predictions = held_out.predictions(state.frame.graph(_detectors(milestone)), settings.seeds)
+        predictions = held_out.predictions(state.frame.graph(milestone.detectors), settings.seeds)
         rescored.append(changed(milestone, score=held_out.score(predictions)))
     return max(rescored, key=lambda m: (m.score, -len(m.chosen)))
 
@@ -47,7 +44,7 @@ def winner(state: State, held_out: HeldOut, settings: Settings) -> Milestone:
 def front(state: State) -> list[Milestone]:
     """The milestones that no smaller one matches, smallest first."""
     points: list[Milestone] = []
-    size = {m: sum(d.pooling.dimensions for d in _detectors(m)) for m in state.milestones}
+    size = {m: sum(d.pooling.dimensions for d in m.detectors) for m in state.milestones}
     for milestone in sorted(state.milestones, key=lambda m: (size[m], -m.score)):
         if not points or milestone.score > points[-1].score:
             points.append(milestone)
@@ -64,7 +61,7 @@ def random_twin(proposer: Proposer, detectors: list[Detector], random: Random) -
 
 
 def spec_text(frame: Frame, milestone: Milestone, held_out: HeldOut, metric: str) -> str:
-    graph = frame.graph(_detectors(milestone))
+    graph = frame.graph(milestone.detectors)
     found = [sentence for sentence in graph.sentences if sentence.layer.name == frame.name]
     comments = {
         sentence.name: f"gain {100 * chosen.gain:.1f}%"
@@ -91,12 +88,12 @@ def conclude(
 ) -> tuple[SearchResult, dict[str, str]]:
     """The result, and the text of each spec file."""
     best, frame = winner(state, held_out, settings), state.frame
-    detectors = _detectors(best)
+    detectors = best.detectors
     graph = frame.graph(detectors)
     specs = {"best.sight": spec_text(frame, best, held_out, settings.metric)}
     points = []
     for milestone in front(state):
-        count, own = len(milestone.chosen), frame.graph(_detectors(milestone))
+        count, own = len(milestone.chosen), frame.graph(milestone.detectors)
         file = f"front/{count:02}-sentences-{own.dimensions}-dimensions.sight"
         specs[file] = spec_text(frame, milestone, held_out, settings.metric)
         points.append(
@@ -149,14 +146,8 @@ def conclude(
         tuned=state.tuned,
         validation=best.score,
         folds=held_out.folds,
-        split=ours.split,  # type: ignore[arg-type]
-        images=ours.images,
         score=ours.value,
-        interval=ours.interval,
-        recall=ours.recall,
-        support=ours.support,
-        majority=ours.majority,
-        majority_class=ours.majority_class,
+        **{key: getattr(ours, key) for key in _AS_SCORED},
         controls=tuple(controls),
         front=tuple(points),
     )

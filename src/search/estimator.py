@@ -32,7 +32,7 @@ class SpecSearch(SpecClassifier):
     out: str | os.PathLike[str] | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
-        from .run import search_spec  # It loads the parser, which predicting does without.
+        from .run import search_spec
 
         graph, seed = as_graph(self.spec), seed_of(self.random_state)
         data = self._fit_dataset(X, y, graph)

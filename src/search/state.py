@@ -18,10 +18,17 @@ class Chosen(Frozen):
     """The share of the held-out loss that it removed when it was last judged."""
 
 
-class Milestone(Frozen):
+class _Choice(Frozen):
+    chosen: tuple[Chosen, ...] = ()
+
+    @property
+    def detectors(self) -> list[Detector]:
+        return [chosen.detector for chosen in self.chosen]
+
+
+class Milestone(_Choice):
     """A vocabulary that was scored with the spec's own head on held-out images."""
 
-    chosen: tuple[Chosen, ...]
     score: float
     evidence: float | None
     """How many standard errors the gains up to here stand above nothing."""
@@ -38,11 +45,10 @@ class Row(NamedTuple):
     outcome: str
 
 
-class State(Frozen):
+class State(_Choice):
     frame: Frame
     step: int = 0
     """The steps done."""
-    chosen: tuple[Chosen, ...] = ()
     elite: tuple[Detector, ...] = ()
     """Good candidates that were not chosen; the next step starts from them."""
     revisits: tuple[Detector, ...] = ()
@@ -59,10 +65,6 @@ class State(Frozen):
     @classmethod
     def starting(cls, frame: Frame, present: tuple[Detector, ...]) -> "State":
         return cls(frame=frame, chosen=tuple(Chosen(detector=detector) for detector in present))
-
-    @property
-    def detectors(self) -> list[Detector]:
-        return [chosen.detector for chosen in self.chosen]
 
     @property
     def evidence(self) -> float | None:

@@ -8,8 +8,6 @@ import math
 import os
 import unicodedata
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +19,7 @@ from matplotlib.path import Path as Outline
 from numpy.typing import NDArray
 
 from ..errors import SightwordError
-from ..files import replacing
+from ..files import write_bytes
 
 FORMATS = ("png", "svg", "pdf")
 SIGNED = "RdBu_r"
@@ -37,12 +35,13 @@ class Picture(Figure):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .png, .svg or .pdf file."""
         data = self.to_bytes(figure_format(path))
-        with replacing(path) as scratch:
-            scratch.write_bytes(data)
+        write_bytes(path, data)
 
     def to_bytes(self, format: str = "png") -> bytes:
         buffer = io.BytesIO()
-        with _any_script():
+        # A script that the font lacks is drawn as boxes; a warning a letter helps nobody.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
             self.savefig(buffer, format=format, dpi=self.dpi, facecolor="white")
         return buffer.getvalue()
 
@@ -99,35 +98,9 @@ def line_glyph(angle: float) -> MarkerStyle:
     return MarkerStyle(Outline([(-x, -y), (x, y)]))
 
 
-def draw_glyph(
-    axes: Axes, angle: float, x: float, y: float, *, size: float = 9, colour: str = INK
-) -> None:
-    """Put ``line_glyph(angle)`` at a place given as fractions of the axes, inside them or not."""
-    axes.plot(
-        [x],
-        [y],
-        marker=line_glyph(angle),
-        markersize=size,
-        markeredgewidth=1.5,
-        color=colour,
-        transform=axes.transAxes,
-        clip_on=False,
-        scalex=False,
-        scaley=False,
-    )
-
-
 def _show(axes: Axes, values: NDArray[Any], colours: str, low: float, high: float) -> None:
     axes.imshow(values, cmap=colours, vmin=low, vmax=high, interpolation="nearest")
     axes.set_xticks([])
     axes.set_yticks([])
     for spine in axes.spines.values():
         spine.set(color="#bbbbbb", linewidth=0.5)
-
-
-@contextmanager
-def _any_script() -> Iterator[None]:
-    # A name in a script that the font lacks is drawn as boxes; a warning a letter helps nobody.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        yield

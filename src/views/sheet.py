@@ -11,7 +11,15 @@ from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from ..data.prepare.pixels import as_float
-from .figures import INK, STRENGTH, draw_glyph, literal, new_picture, show_image, show_map
+from .figures import (
+    INK,
+    STRENGTH,
+    line_glyph,
+    literal,
+    new_picture,
+    show_image,
+    show_map,
+)
 from .show.terms import Box
 
 FAINT = "#5b6572"
@@ -33,9 +41,9 @@ def wrapped(text: str, inches: float, points: float, lines: int) -> list[str]:
 
 
 class Sheet:
-    def __init__(self, width: float, height: float) -> None:
+    def __init__(self, width: float, height: float, dpi: int = 130) -> None:
         self.width, self.height = width, height
-        self.picture = new_picture(width, height, dpi=130)
+        self.picture = new_picture(width, height, dpi=dpi)
 
     def write(self, left: float, top: float, lines: Sequence[str], size: float, **how: Any) -> None:
         """Lines that have been through ``wrapped`` or ``literal``."""
@@ -77,7 +85,9 @@ def put_overlay(axes: Axes, image: NDArray[Any], values: NDArray[Any], cell: int
 
 def put_glyph(axes: Axes, angle: float | None) -> None:
     if angle is not None:
-        draw_glyph(axes, angle, 0.1, 0.89, size=10, colour=MARK)
+        place = {"transform": axes.transAxes, "clip_on": False, "scalex": False, "scaley": False}
+        style: dict[str, Any] = {"markersize": 10, "markeredgewidth": 1.5, "color": MARK, **place}
+        axes.plot([0.1], [0.89], marker=line_glyph(angle), **style)
 
 
 def put_peak(axes: Axes, value: float) -> None:

@@ -6,7 +6,7 @@ import pytest
 from bars import SPEC, write_npz, write_pictures
 
 import sightword as sw
-from sightword.cli.fit_options import class_weight_of
+from sightword.cli.options import class_weight_of
 
 
 @pytest.fixture(autouse=True)

@@ -45,8 +45,8 @@ def test_a_mirrored_head_knows_a_shape_that_it_saw_only_one_way_round():
     margins = []
     for setting in ("false", "true"):
         graph = sw.compile_spec(f"layer e grid=1\nedge all\nhead prototypes mirror={setting}")
-        head = fitting.fit_graph(graph, images, np.array([0, 1]), 2)
-        scores = fitting.head_scores(graph, head, np.float32([slash, np.eye(12)])[:, None])
+        head = fitting.examples(graph, images, np.array([0, 1])).fit(2)
+        scores = fitting.scorer(graph, head, "cpu")(np.float32([slash, np.eye(12)])[:, None])
         margins.append(scores[0, 0] - scores[1, 0])
     assert margins[0] > 1
     assert margins[1] == pytest.approx(0, abs=0.1)
@@ -54,7 +54,7 @@ def test_a_mirrored_head_knows_a_shape_that_it_saw_only_one_way_round():
 
 def test_features_that_would_fill_the_memory_go_to_a_file(monkeypatch):
     graph, images, labels = sw.compile_spec(SPEC), bars(30)[0][:, None], np.arange(30) % 3
-    expected = fitting.fit_graph(graph, images, labels, 3)
+    expected = fitting.examples(graph, images, labels).fit(3)
     monkeypatch.setattr(fitting.psutil, "virtual_memory", lambda: SimpleNamespace(available=100))
     rows = fitting.examples(graph, images, labels)
     assert isinstance(rows.features, np.memmap)

@@ -119,15 +119,9 @@ def settle(
     return settled.model_copy(update={"faintest": min(peaks)})
 
 
-def prepare(
-    images: Any,
-    preprocessing: Preprocessing,
-    *,
-    shape: Shape | None = None,
-    name: str = "the images",
-) -> NDArray[Any]:
+def prepare(images: Any, preprocessing: Preprocessing, **options: Any) -> NDArray[Any]:
     """The images in the one form. An array that is in that form already is not copied."""
-    return prepare_flagged(images, preprocessing, shape=shape, name=name, flag=False)[0]
+    return prepare_flagged(images, preprocessing, flag=False, **options)[0]
 
 
 def prepare_flagged(
@@ -136,7 +130,6 @@ def prepare_flagged(
     *,
     shape: Shape | None = None,
     name: str = "the images",
-    start: int = 0,
     flag: bool = True,
 ) -> tuple[NDArray[Any], list[str]]:
     """As ``prepare``, with a word for each image: "", "blank", "out of range" or "too dark"."""
@@ -154,7 +147,7 @@ def prepare_flagged(
         return ready, flags_of(ready, preprocessing) if flag else []
     parts, flags = [], []
     for first, block in blocks(array):
-        check_finite(block, name, start + first)
+        check_finite(block, name, first)
         parts.append(conform(to_unit(block, preprocessing), preprocessing))
         if flag:
             flags += flags_of(parts[-1], preprocessing, raw=block)

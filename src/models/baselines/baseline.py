@@ -21,7 +21,7 @@ from ...data.preprocessing import Preprocessing
 from ...data.splits import holdout
 from ...errors import ModelError, SightwordError
 from ...graph.frozen import Frozen
-from ...graph.heads import HEADS, HeadSpec
+from ...graph.heads import HeadSpec, head_named
 from ...runtime.heads import Head, fit_head, restore_head
 from ..container import part_of, read_container, write_container
 from ..fitting import check_device
@@ -70,7 +70,7 @@ class Baseline:
 
     def with_head(self, kind: str, train: Split, *, seed: int = 0) -> "Baseline":
         """The same backbone under one of the heads that a spec can name, fitted on ``train``."""
-        config = head_config(kind)
+        config = head_named(kind)
         head = fit_head(config, self.features(train), train.targets, len(self.classes), seed=seed)
         return replace(self, head=head)
 
@@ -158,12 +158,6 @@ def load_baseline(path: str | os.PathLike[str]) -> Baseline:
 def check_kind(kind: str) -> None:
     if kind not in KINDS:
         raise SightwordError(f"there is no baseline {kind!r}; choose from {', '.join(KINDS)}")
-
-
-def head_config(kind: str) -> HeadSpec:
-    if kind not in HEADS:
-        raise SightwordError(f"there is no head {kind!r}; choose from {', '.join(HEADS)}")
-    return HEADS[kind]()
 
 
 def _untrained(kind: str, preprocessing: Preprocessing, classes: int, seed: int) -> Backbone:

@@ -16,7 +16,7 @@ from ...data.dataset import Dataset, Split
 from ...data.load import Data, as_dataset
 from ...data.warning_signs import warn_of_leaks
 from ...errors import DataError, SightwordError
-from ...graph.diagnostics import Diagnostic, SpecError
+from ...graph.diagnostics import for_each
 from ...graph.graph import Graph
 from ...runtime.extract import extract
 from ...wording import counted, listed
@@ -153,14 +153,8 @@ class _Job:
 def _score_graphs(
     graphs: list[tuple[str, Graph]], data: Dataset, options: Options, report: Progress
 ) -> list[Score]:
-    mistakes: list[Diagnostic] = []
-    for _, graph in graphs:
-        try:
-            fitting.checked_graph(graph, None, data.train.images.shape[2:])
-        except SpecError as error:
-            mistakes += error.diagnostics
-    if mistakes:
-        raise SpecError(mistakes)
+    size = data.train.images.shape[2:]
+    for_each(graphs, lambda named: fitting.checked_graph(named[1], None, size))
     fitting.class_weights(options.class_weight, data.train.targets, data.classes)
     job, truth = _plan(data, options)
     folds = range(len(job.folds) or 1)
@@ -202,12 +196,8 @@ def _plan(data: Dataset, options: Options) -> tuple[_Job, Truth]:
     split = "folds" if options.folds is not None else options.split or "test"
     folds = [] if split == "test" else held_out_parts(data, options.folds)
     scored = train.take(np.concatenate([held for _, held in folds])) if folds else data.test
-    commonest = int(np.bincount(train.targets).argmax())
-    metric = metric_name(options.metric)
-    return (
-        _Job(train, None if folds else replace(scored, paths=None), folds, data.classes, options),
-        Truth(split, metric, data.classes, scored.targets, scored.groups, commonest),
-    )
+    job = _Job(train, None if folds else replace(scored, paths=None), folds, data.classes, options)
+    return job, Truth.of(data, metric_name(options.metric), split, scored)
 
 
 def _score_models(

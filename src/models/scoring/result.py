@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...data.dataset import Dataset, Split
 from ...graph.graph import Graph
 from . import metrics
 
@@ -59,9 +60,19 @@ class Truth:
     groups: NDArray[np.int64] | None
     commonest: int
 
+    @classmethod
+    def of(cls, data: Dataset, metric: str, split: str = "test", part: Split | None = None) -> Self:
+        part, commonest = part or data.test, int(np.bincount(data.train.targets).argmax())
+        return cls(split, metric, data.classes, part.targets, part.groups, commonest)
+
     def judge(
-        self, name: str, graph: Graph, predictions: NDArray[np.int64], first: Score | None
+        self,
+        name: str,
+        graph: Graph | None,
+        predictions: NDArray[np.int64],
+        first: Score | None = None,
     ) -> Score:
+        """``predictions`` are (seeds, images). A trained network has no Graph."""
         labels, count = self.labels, len(self.classes)
 
         def measure(answers: NDArray[np.int64], metric: str = self.metric) -> float:
@@ -79,9 +90,9 @@ class Truth:
         return Score(
             spec=name,
             accuracy=measure(predictions, "accuracy"),
-            dimensions=graph.dimensions,
-            detectors=len(graph.sentences),
-            head=graph.head.kind,
+            dimensions=graph.dimensions if graph else 0,
+            detectors=len(graph.sentences) if graph else 0,
+            head=graph.head.kind if graph else "trained",
             split=self.split,
             images=len(labels),
             metric=self.metric,

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from ...graph.nodes import Word
+from ...graph.words import WORDS
 from ..plan import LUMA
 from ..words import BAND_WIDTH, CONTRAST_FLOOR, INK_LEVEL, MAGNITUDE_FLOOR, NEIGHBOURS, line_weights
 from .assembly import Assembly
@@ -120,12 +121,9 @@ def _band(words: Words, word: Word) -> Read:
     return words.add(Op.TENT, [words.grey(word)], (word.value or 0.0) / 100, 1 / BAND_WIDTH)
 
 
-def _colour(*weights: float) -> Recipe:
-    def recipe(words: Words, word: Word) -> Read:
-        terms = [(words.channel(word, index), w) for index, w in enumerate(weights) if w]
-        return words.ramp(words.weighted(*terms) if terms[1:] else terms[0][0])
-
-    return recipe
+def _colour(words: Words, word: Word) -> Read:
+    terms = [(words.channel(word, n), w) for n, w in enumerate(WORDS[word.name].colour) if w]
+    return words.ramp(words.weighted(*terms) if terms[1:] else terms[0][0])
 
 
 RECIPES: dict[str, Recipe] = {
@@ -141,12 +139,6 @@ RECIPES: dict[str, Recipe] = {
     "ink": lambda words, word: words.ramp(words.grey(word), 1 / INK_LEVEL, 0, 1),
     "blank": lambda words, word: words.ramp(words.grey(word), -1 / INK_LEVEL, 1, 1),
     "band": _band,
-    "red": _colour(1, 0, 0),
-    "green": _colour(0, 1, 0),
-    "blue": _colour(0, 0, 1),
-    "redder": _colour(1, -1, 0),
-    "greener": _colour(-1, 1, 0),
-    "yellower": _colour(0.5, 0.5, -1),
-    "bluer": _colour(-0.5, -0.5, 1),
+    **{name: _colour for name, info in WORDS.items() if info.colour},
 }
 """A spec with a word that is missing here takes the plain path."""

@@ -60,7 +60,9 @@ class PrototypeJudge(Judge):
             torch.stack, zip(*contests, strict=True)
         )
         self._totals = torch.stack([dots, distances])
-        strengths = (self._strengths(dots, distances) + self._offsets)[..., : sample.fitted]
+        strengths = (log_strengths(dots, distances, self._yat) + self._offsets)[
+            ..., : sample.fitted
+        ]
         margins = strengths[:, 0] - strengths[:, _RIVALS]
         self.error = float((margins <= 0).float().mean())
         self._width = _SOFTNESS * float(margins.abs().median().clamp(1e-6, 1e5))
@@ -93,7 +95,7 @@ class PrototypeJudge(Judge):
         dots[mine] += spare * (dots[mine] - lengths)
         distances[mine] *= (1 + spare) ** 2
         dots, distances = dots + 0.5, distances + epsilon
-        strengths = self._strengths(dots, distances)
+        strengths = log_strengths(dots, distances, self._yat)
         strengths[mine] += (size < 2) * _UNSEEN
         ours = labels[:, None] == labels.new_tensor(owners)
         padding = (0, max(0, _RIVALS - len(owners)))
@@ -121,13 +123,14 @@ class PrototypeJudge(Judge):
         stretch = (chances * (1 - chances) * margins) @ self.sample.weights[: len(margins)]
         return float(bonuses[stretch.abs().argmin()])
 
-    def _strengths(self, dots: Tensor, distances: Tensor) -> Tensor:
-        return log_strengths(dots, distances, self._yat)
-
     def _state(self, totals: Tensor, rows: Rows) -> tuple[Tensor, Tensor]:
         """Each image's smoothed error, and its fall for a unit more of each dot and distance."""
         dots, distances = totals
-        shares = self._strengths(dots, distances).add_(self._offsets[..., rows]).div_(self._width)
+        shares = (
+            log_strengths(dots, distances, self._yat)
+            .add_(self._offsets[..., rows])
+            .div_(self._width)
+        )
         shares.sub_(shares.amax(dim=1, keepdim=True)).clamp_(min=-30).exp_()
         shares /= shares.sum(dim=1, keepdim=True)
         wrong = shares[:, _RIVALS:].sum(dim=1, keepdim=True)
@@ -192,7 +195,7 @@ class PrototypeJudge(Judge):
         prototypes = self._rivals[turns, sides, images]
         dots, distances = self._totals[:, turns, sides, images]
         offsets = self._offsets[turns, sides, images]
-        own, rival = self._strengths(dots, distances) + offsets
+        own, rival = log_strengths(dots, distances, self._yat) + offsets
         close = ((own - rival).abs() < _CLOSE * self._width) & (sizes[prototypes] > 1).all(dim=0)
         parts = prototypes, 1 + b[turns, sides, images], dots, distances, offsets[0] - offsets[1]
         kept = (part[..., close].cpu() for part in (*parts, self.sample.weights[:rows] / rows))

@@ -16,7 +16,7 @@ from ...graph.rewrite import repooled
 from ...graph.settings import AndForm, PoolKind
 from ..settings import Settings
 from .clauses import Clause, Clauses
-from .vocabulary import Candidate, Vocabulary, call_of, leaves_of, sentences_of
+from .vocabulary import Candidate, Vocabulary, call_of, leaves_of, vocabulary
 
 _STRENGTHS = (0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 8.0)
 _POWERS = (0.25, 0.5, 1.0)
@@ -45,9 +45,9 @@ class Proposer:
         self._order = settings.order if given is None else 0
         self._leaves = leaves_of(base, settings.words)
         options: dict[str, Any] = settings.model_dump(
-            include={"radius", "and_form", "unless", "k", "or_"}
+            include={"radius", "words", "and_form", "unless", "k", "or_"}
         )
-        every = partial(sentences_of, base, self._leaves, **options, repeats=False)
+        every = partial(vocabulary, base, **options, repeats=False)
         orders = range(1, min(self._order, _SAMPLED_ORDER) + 1)
         parts = [every(order=order, kinds=False) for order in orders]
         parts.append(every(order=0, kinds=settings.kinds) if given is None else given)

@@ -6,7 +6,7 @@ import random
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import get_args, overload
 
 from ...compiler.extension import library_for, read_bodies, sentences_above
@@ -177,24 +177,7 @@ def vocabulary(
         raise SightwordError(f"k must be above 0 and at most 1000, not {k}")
     graph = as_graph(ARTICLE if base is None else base)
     form = forms[forms.index(and_form)]
-    known = leaves_of(graph, words)
-    return sentences_of(graph, known, order, radius, form, unless, k, or_, kinds, repeats)
-
-
-def sentences_of(
-    graph: Graph,
-    known: list[Leaf],
-    order: int,
-    radius: int,
-    and_form: AndForm,
-    unless: bool,
-    k: float,
-    or_: bool,
-    kinds: bool | Iterable[str],
-    repeats: bool,
-) -> Vocabulary:
-    """``vocabulary``, of terms that are already read."""
-    context, form = _context(graph), and_form
+    context, known = _context(graph), leaves_of(graph, tuple(spelled_out(words)))
     shapes = [(order, 0, 0)] * (order > 0) + [(order - 1, 0, 1)] * (unless and order > 1)
     shapes += [(order - 2, 2, 0)] * (or_ and order > 1)
     shapes += [(order - 3, 2, 1)] * (or_ and unless and order > 2)
@@ -238,7 +221,8 @@ def spelled_out(words: str | Iterable[str], *, colour: bool = True) -> list[str]
     return [line for text in words for line in (every if text.strip() == "all" else [text])]
 
 
-def leaves_of(graph: Graph, words: str | Iterable[str] = ()) -> list[Leaf]:
+@lru_cache(maxsize=8)
+def leaves_of(graph: Graph, words: tuple[str, ...] = ()) -> list[Leaf]:
     """The first words and named sentences of a Graph, then the further words."""
     found: list[Leaf] = []
     for detector in (d for layer in graph.layers for d in layer.detectors):

@@ -15,7 +15,7 @@ import graphviz
 
 from ...compiler.spec_files import Spec, as_graph
 from ...errors import SightwordError
-from ...files import replacing, write_text
+from ...files import write_bytes, write_text
 from .boxes import Box, Diagram, focused, overview
 
 FORMATS = ("dot", "gv", "svg", "png", "pdf")
@@ -51,8 +51,7 @@ class GraphDrawing:
         if format in ("dot", "gv"):
             write_text(path, self.source)
             return
-        with replacing(path) as scratch:
-            scratch.write_bytes(self._render(format))
+        write_bytes(path, self._render(format))
 
     def to_svg(self) -> str:
         return self._render("svg").decode()

@@ -10,7 +10,8 @@ from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from scipy.spatial.distance import cdist
 
 from ...errors import SightwordError
-from ..figures import INK, Picture, literal, new_picture, show_image, show_map, show_signed
+from ..figures import INK, Picture, literal, show_image, show_map, show_signed
+from ..sheet import Sheet
 from .measures import ChannelTuning, relative
 from .responses import Drawing, Responses
 
@@ -25,16 +26,15 @@ def draw_curves(curves: Responses, channels: Sequence[int | str] | None = None) 
     columns = min(COLUMNS, len(shown))
     width = LEFT + max(columns, 5) * WIDTH
     height = TOP + math.ceil(len(shown) / columns) * HEIGHT + FOOT
-    picture = new_picture(width, height)
+    sheet = Sheet(width, height, dpi=100)
 
     def place(left: float, top: float, wide: float, high: float) -> Axes:
-        box = left / width, 1 - (top + high) / height, wide / width, high / height
-        axes = picture.add_axes(box)
+        axes = sheet.tile(left, top, (wide, high))
         axes.tick_params(labelsize=7, length=2, pad=1.5)
         return axes
 
     def write(left: float, top: float, text: str, size: float, weight: str = "normal") -> None:
-        picture.text(left / width, 1 - top / height, text, size=size, weight=weight, va="top")
+        sheet.write(left, top, [text], size, weight=weight, color="black")
 
     part = f", {len(shown)} of {len(curves.names)} channels" * (len(shown) < len(curves.names))
     title = f"Layer {literal(curves.layer, 40)}: the {curves.stimulus.name} probe{part}"
@@ -59,7 +59,7 @@ def draw_curves(curves: Responses, channels: Sequence[int | str] | None = None) 
     top = height - FOOT
     write(LEFT, top, str(curves.decoding), 8, "bold")
     _together(place(1.3, top + 0.5, 2.8, 1.6), place(5.1, top + 0.5, 1.6, 1.6), curves, shown)
-    return picture
+    return sheet.picture
 
 
 def _choose(curves: Responses, channels: Sequence[int | str] | None) -> list[int]:

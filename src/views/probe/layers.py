@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ...errors import ModelError
+from ...wording import listed
 
 Preprocess = Callable[[Tensor], Tensor]
 Kernels = tuple[NDArray[np.float32] | None, ...]
@@ -160,8 +161,11 @@ class ModuleReader(LayerReader):
 def no_such_layer(name: str, known: list[str]) -> ModelError:
     close = difflib.get_close_matches(name, known, n=1)
     hint = f" (did you mean {close[0]}?)" if close else ""
-    listed = ", ".join(known[:40]) + (f" and {len(known) - 40} more" if len(known) > 40 else "")
-    rest = f"the layers are {listed}" if known else "this module has no parts, so name no layer"
+    rest = (
+        f"the layers are {listed(known, 40)}"
+        if known
+        else "this module has no parts, so name no layer"
+    )
     return ModelError(f"there is no layer {name!r}{hint}; {rest}")
 
 

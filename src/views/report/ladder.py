@@ -1,10 +1,9 @@
 """The ladder for any spec: what each layer and each kind of sentence buys."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...compiler.compile import compile_spec
 from ...data.dataset import Dataset
@@ -16,8 +15,7 @@ from ...graph.layers import Detector
 from ...graph.nodes import And, Node
 from ...graph.settings import AndForm
 from ...models.baselines.baseline import Baseline
-from ...models.scoring import metrics
-from ...models.scoring.result import Score
+from ...models.scoring.result import Score, Truth
 
 MOST_KINDS = 6
 PIXEL_GRID = 28
@@ -25,18 +23,13 @@ PIXEL_GRID = 28
 Scorer = Callable[[dict[str, Graph]], list[Score]]
 
 
-@dataclass(frozen=True)
-class Rung:
-    """``difference`` is from the base rung on the same images, with its paired interval."""
+class Rung(NamedTuple):
+    """The score's difference is from the base rung. ``centroid`` is its value under that head."""
 
     name: str
     role: str
-    dimensions: int | None
-    value: float
-    interval: tuple[float, float]
-    difference: tuple[float, float, float] | None = None
+    score: Score
     centroid: float | None = None
-    predictions: NDArray[np.int64] | None = None
 
 
 def designs(graph: Graph, shape: Sequence[int]) -> list[tuple[str, str, Graph]]:
@@ -67,24 +60,10 @@ def climb(found: Sequence[tuple[str, str, Graph]], score: Scorer) -> tuple[list[
     order = dict.fromkeys([base, *graphs, *(graph.with_head("centroid") for graph in graphs)])
     labels = (f"{n}. {graphs.get(graph, 'centroid control')}" for n, graph in enumerate(order, 1))
     scores = dict(zip(order, score(dict(zip(labels, order, strict=True))), strict=True))
-    rungs = []
-    for name, role, graph in found:
-        own, paired = scores[graph], None
-        if own.difference is not None and own.difference_interval:
-            paired = (own.difference, *own.difference_interval)
-        control = scores[graph.with_head("centroid")].value
-        rungs.append(
-            Rung(
-                name,
-                role,
-                own.dimensions,
-                own.value,
-                own.interval,
-                paired,
-                control,
-                own.predictions,
-            )
-        )
+    rungs = [
+        Rung(name, role, scores[graph], scores[graph.with_head("centroid")].value)
+        for name, role, graph in found
+    ]
     whole = [graph for _, role, graph in found if role in ("base", "step")][-1]
     return rungs, scores[whole]
 
@@ -98,15 +77,9 @@ def trained_rung(
             f"{name} was trained on other data: {data.name} has no class {unknown[0]!r}"
         )
     indices = np.array([data.classes.index(each) for each in network.classes])
-    answers, test, count = indices[network.predict(data.test)][None], data.test, len(data.classes)
-    value, paired = metrics.measure(metric, test.targets, answers, count), None
-    if base is not None and base.predictions is not None:
-        ends = metrics.paired_interval(
-            metric, test.targets, answers, base.predictions, count, groups=test.groups
-        )
-        paired = (value - base.value, *ends)
-    interval = metrics.interval(metric, test.targets, answers, count, groups=test.groups)
-    return Rung(name, "trained", None, value, interval, paired, None, answers)
+    answers = indices[network.predict(data.test)][None]
+    score = Truth.of(data, metric).judge(name, None, answers, base.score if base else None)
+    return Rung(name, "trained", score)
 
 
 def _steps(graph: Graph) -> Iterator[tuple[str, Graph]]:

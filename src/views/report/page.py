@@ -13,7 +13,7 @@ import jinja2
 
 from ...data.load import Data, as_dataset
 from ...errors import SightwordError
-from ...files import replacing
+from ...files import check_writable, write_text
 from ...graph.graph import Graph
 from ...models.baselines.baseline import Baseline
 from ...models.model import Model
@@ -76,19 +76,14 @@ def write_report(
         sections = spec_sections(subject, run, request, sprites)
     else:
         sections = network_sections(subject, title or name, request, sprites)
-    with replacing(path) as scratch:
-        page = _render(title or name, sections | {"data": data, "metric": metric}, sprites)
-        scratch.write_text(page, encoding="utf-8", newline="\n")
+    write_text(path, _render(title or name, sections | {"data": data, "metric": metric}, sprites))
 
 
 def check_path(path: str | os.PathLike[str]) -> None:
     """Refuse, before minutes of fitting, a file that cannot be a report."""
-    target = Path(path)
-    if target.suffix.lower() not in (".html", ".htm"):
+    if Path(path).suffix.lower() not in (".html", ".htm"):
         raise SightwordError(f"cannot write {path}: a report's name must end in .html")
-    if target.is_dir() or not target.parent.is_dir():
-        cause = "it is a folder" if target.is_dir() else f"there is no folder {target.parent}"
-        raise SightwordError(f"cannot write {path}: {cause}")
+    check_writable(path)
 
 
 def _open(target: Any) -> tuple[Any, SearchResult | None, str]:

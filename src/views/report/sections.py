@@ -20,7 +20,7 @@ from ..probe.curves import TuningCurves, tuning_curves
 from ..probe.layers import Preprocess
 from ..probe.matching import match_channels
 from .charts import Scale, confusion_view
-from .ladder import Rung, climb, designs, trained_rung
+from .ladder import climb, designs, trained_rung
 from .searching import count_view, front_view, redundancy_view
 from .sprites import Sprites, data_uri
 from .tuning import tuning_view
@@ -138,7 +138,7 @@ def network_sections(
     if request.rivals:
         sections["ladder"] = ladder = _ladder(None, data, request)[0]
         if isinstance(network, Baseline):
-            answers = next(r for r in ladder["rungs"] if r.role == "trained").predictions[0]
+            answers = next(r for r in ladder["rungs"] if r.role == "trained").score.predictions[0]
             sections["confusion"] = confusion_view(data.test.targets, answers, data.classes)
             sections["confusion"]["split"] = "test"
     return sections
@@ -168,13 +168,10 @@ def _ladder(graph: Graph | None, data: Dataset, request: Request) -> tuple[dict[
         }
         return score_specs(graphs, data, progress=request.progress, **options)
 
-    rungs: list[Rung] = []
-    own = None
-    if found:
-        rungs, own = climb(found, score)
+    rungs, own = climb(found, score) if found else ([], None)
     base = next((rung for rung in rungs if rung.role == "base"), None)
     rungs += [trained_rung(name, each, data, request.metric, base) for name, each in trained]
-    ends = [end for rung in rungs for end in rung.interval]
+    ends = [end for rung in rungs for end in rung.score.interval]
     view = {
         "rungs": rungs,
         "base": base,

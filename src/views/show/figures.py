@@ -169,10 +169,8 @@ def show_patches(
         if not patches:
             sheet.write(left, top, ["silent on every image"], 9, color=FAINT)
         for column, patch in enumerate(patches):
-            axes, view = (
-                sheet.tile(left + column * across, top, tile),
-                surroundings(patch.box, size),
-            )
+            axes = sheet.tile(left + column * across, top, tile)
+            view = surroundings(patch.box, size)
             draw.put_image(axes, part.images[patch.image])
             draw.put_box(axes, patch.box)
             draw.put_peak(axes, patch.value)

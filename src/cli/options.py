@@ -1,0 +1,94 @@
+"""How options are declared, and those that several commands have."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import SightwordError
+
+
+def option(usage: str, text: str, **more: Any) -> Any:
+    """``usage`` is as the help shows it: ``"--size HxW"``. The flag defaults to the name."""
+    flags = [word for word in usage.split() if word[0] == "-"]
+    value = next((word for word in usage.split() if word not in flags), None)
+    return typer.Option(*flags, metavar=value, help=text, **more)
+
+
+def output_option(text: str, value: str = "FILE") -> Any:
+    return option(f"--output -o {value}", text)
+
+
+def argument(name: str, text: str) -> Any:
+    return typer.Argument(metavar=name, help=text)
+
+
+class Scored(StrEnum):
+    test = "test"
+    validation = "validation"
+
+
+Json = Annotated[bool, option("--json", "Print the result as JSON.")]
+Seeds = Annotated[int, option("K", "Average over seeds 0 to K−1.", min=1)]
+SplitOption = Annotated[
+    Scored | None,
+    option(
+        "",
+        "Score on the test images (the default), or on a fifth of the training images."
+        " Compare candidates on validation.",
+    ),
+]
+HeadOption = Annotated[
+    str | None,
+    option(
+        "--head KIND",
+        "Use this head instead of the spec's: prototypes, centroid, discriminant, ridge,"
+        " logistic or kernel. Naming the spec's own kind keeps its settings.",
+    ),
+]
+MetricOption = Annotated[str, option("--metric NAME", "accuracy, balanced-accuracy or f1 (macro).")]
+ClassWeightOption = Annotated[
+    list[str] | None,
+    option(
+        "--class-weight WEIGHT",
+        "balanced, or CLASS=NUMBER, which can be repeated. Other classes weigh 1.",
+    ),
+]
+DeviceOption = Annotated[str, option("--device NAME", "cpu, cuda or cuda:N.")]
+SchedulerOption = Annotated[
+    str | None, option("--scheduler ADDRESS", "Run on this dask scheduler's workers.")
+]
+SkipOption = Annotated[
+    bool, option("--skip-unreadable", "List pictures that cannot be read, and carry on.")
+]
+
+
+def class_weight_of(given: list[str] | None) -> str | dict[str, float] | None:
+    """The value of ``--class-weight`` as the Python interface takes it."""
+    if not given:
+        return None
+    if [text.lower() for text in given] == ["balanced"]:
+        return "balanced"
+    weights: dict[str, float] = {}
+    for text in given:
+        # A comma separates weights only if each piece is one; a class name may hold a comma.
+        pieces = text.split(",")
+        for piece in pieces if all("=" in piece for piece in pieces) else [text]:
+            name, equals, number = (part.strip() for part in piece.rpartition("="))
+            try:
+                weight = float(number if equals else "")
+            except ValueError:
+                raise SightwordError(
+                    f"--class-weight is `balanced` alone, or CLASS=NUMBER, not {piece!r}"
+                ) from None
+            if weights.setdefault(name, weight) != weight:
+                raise SightwordError(f"--class-weight gives {name!r} two weights")
+    return weights
+
+
+def check_apart(output: Path, *inputs: str | Path | None) -> None:
+    """Refuse to write over a file that the command reads."""
+    for given in inputs:
+        if given and output.is_file() and Path(given).is_file() and output.samefile(given):
+            raise SightwordError(f"{output} is an input; write to another file")
