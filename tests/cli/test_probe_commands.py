@@ -144,7 +144,7 @@ def test_a_fitted_model_is_probed_at_its_own_size(cli, folder):
     ("arguments", "message"),
     [
         ("resnet", "no baseline 'resnet'"),
-        ("--head forest", "no head 'forest'"),
+        ("--head forest", "no head `forest`"),
         ("-o absent/net", "there is no folder absent"),
     ],
 )
