@@ -69,7 +69,9 @@ def score(
     with console.progress() as report:
         scores = score_named(
             named,
-            lambda model: (replace(data, train=None) if model else data).load(like=model),
+            lambda model, **own: (replace(data, train=None) if model else data).load(
+                like=model, **own
+            ),
             options,
             report,
         )

@@ -9,9 +9,10 @@ from typing import Any
 from ..errors import SightwordError
 from ..graph import rewrite
 from ..graph.describe.names import Sentence
-from ..graph.describe.whole_spec import layer_settings, spec_lines
+from ..graph.describe.whole_spec import spec_lines, top_settings, votes_lines
 from ..graph.diagnostics import Mistake, SpecText
 from ..graph.graph import Graph
+from ..graph.heads import Prototypes, Votes
 from ..graph.kinds.binding import Scope
 from ..graph.kinds.calls import canonical_call
 from ..graph.kinds.expand import Expander
@@ -23,7 +24,7 @@ from ..graph.rewrite import new_layer_name
 from ..graph.settings import INHERITED, POOLING, STYLE
 from ..graph.spelling import fold
 from .compile import compile_quietly
-from .resolve.outline import SECOND_LAYER
+from .resolve.outline import PAGE_LAYER, SECOND_LAYER
 from .syntax import statements as s
 from .syntax.parse import parse, prelude
 
@@ -41,18 +42,22 @@ def extend(graph: Graph, sentences: list[str], layer: str | None) -> Graph:
     if any(len(sentence.strip().splitlines()) > 1 for sentence in sentences):
         raise SightwordError("each candidate must be one sentence, on one line")
     names = [existing.name for existing in graph.layers]
-    if layer is None:
+    if layer is None and not graph.layers:
+        layer = PAGE_LAYER
+    elif layer is None:
         top = graph.layers[-1]
         read = {word for sentence in sentences for word in re.findall(r"\w+", fold(sentence))}
         only_words = all(isinstance(detector.node, Word) for detector in top.detectors)
+        only_words &= not isinstance(graph.head, Votes)
         above = top.hidden or only_words or any(d.name in read for d in top.detectors)
         layer = new_layer_name(graph) if above else top.name
-    lines, said = zip(*spec_lines(graph.sentences, graph.definitions, graph.head), strict=True)
+    lines, said = zip(*spec_lines(graph), strict=True)
     if layer in names:
         at = 1 + max(n for n, own in enumerate(said) if own and own[0].layer.name == layer)
     else:
         opening = f"layer {layer} cell={new_layer_cell(graph)} crop={SECOND_LAYER['crop']}"
-        at, sentences = -1, [opening, *sentences]
+        opening = f"layer {layer}" if isinstance(graph.head, Votes) else opening
+        at, sentences = -1 - len(votes_lines(graph.head)), [opening, *sentences]
     return compile_quietly("\n".join([*lines[:at], *sentences, *lines[at:]]), "<extended spec>")[0]
 
 
@@ -76,7 +81,7 @@ def read_bodies(lines: Sequence[str]) -> list[Expression]:
 def sentences_above(graph: Graph, bodies: Sequence[Expression], **style: Any) -> list[Sentence]:
     """What some sentences mean in a new layer on top of the Graph. Their pooling is left out."""
     library, below = library_for(graph.kinds), named_in(graph.layers)
-    *_, (_, _, holding) = layer_settings(graph.sentences)
+    holding = top_settings(graph.sentences)
     scope = Scope(library, {**STYLE, **{key: holding[key] for key in INHERITED}, **style})
     expander, found = Expander(below), dict[Node, Detector]()
     try:
@@ -91,7 +96,9 @@ def sentences_above(graph: Graph, bodies: Sequence[Expression], **style: Any) ->
         return []
     name, cell = new_layer_name(graph), new_layer_cell(graph)
     layer = Layer(name=name, cell=cell, detectors=tuple(found.values()))
-    return list(rewrite.add(graph, layer, library).sentences[len(graph.sentences) :])
+    return list(
+        rewrite.add(graph, layer, library, head=Prototypes()).sentences[len(graph.sentences) :]
+    )
 
 
 def _plainly(mistake: Mistake) -> SightwordError:

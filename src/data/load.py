@@ -118,8 +118,9 @@ def load_data(
 Data = Dataset | DataSource
 
 
-def as_dataset(data: Data, like: Fitted | None = None) -> Dataset:
-    return data if isinstance(data, Dataset) else load_data(data, like=like)
+def as_dataset(data: Data, like: Fitted | None = None, **options: Any) -> Dataset:
+    """The options are for data that is still to be read."""
+    return data if isinstance(data, Dataset) else load_data(data, like=like, **options)
 
 
 def _read_parts(source: DataSource, test: DataSource | None, reading: Reading) -> list[Chunk]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar
 
+from pydantic import ValidationError
+
 from ..errors import SightwordError
 
 _EXCERPT = 160
@@ -109,3 +111,7 @@ def for_each(items: Iterable[Item], action: Callable[[Item], Result]) -> list[Re
     if mistakes:
         raise SpecError(mistakes)
     return results
+
+
+def reason_of(error: ValidationError) -> str:
+    return error.errors()[0]["msg"].removeprefix("Value error, ")

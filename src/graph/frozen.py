@@ -30,5 +30,5 @@ class Frozen(BaseModel):
 Changed = TypeVar("Changed", bound=BaseModel)
 
 
-def changed(value: Changed, **fields: Any) -> Changed:
+def changed(value: Changed, /, **fields: Any) -> Changed:
     return value.model_copy(update=fields)

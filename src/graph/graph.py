@@ -11,21 +11,23 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import Field, ValidationError, model_validator
 
 from .. import hooks
+from ..errors import SightwordError
 from . import limits
 from .describe.names import Column, Sentence, describe
 from .describe.whole_spec import spec_lines
 from .diagnostics import Diagnostic, Mistake, Span, SpecError, SpecText
 from .frozen import Frozen, changed
-from .heads import HeadSpec, Prototypes, head_named
+from .heads import HeadSpec, Prototypes, Votes, head_named
+from .images import ImageRules
 from .kinds.calls import unfold
 from .kinds.checks import check_definitions
 from .kinds.definition_text import definition_text
-from .kinds.expression import Definition
+from .kinds.expression import Definition, terms
 from .kinds.library import Kind, Library, is_recognised, library_of
 from .kinds.version1 import read_definition
-from .layers import Detector, Layer
+from .layers import Detector, Layer, named_in
 from .nodes import Node, Ref, leaves, walk
-from .settings import adapter
+from .settings import RAMP, adapter
 
 VERSION = 2
 
@@ -52,8 +54,9 @@ class Graph(Frozen):
     version: Literal[2] = 2
     kinds: tuple[Definition, ...] = ()
     """The user's definitions in order of name, then any of the prelude's that are in use."""
-    layers: Annotated[tuple[Layer, ...], Field(min_length=1, max_length=limits.LAYERS)]
+    layers: Annotated[tuple[Layer, ...], Field(max_length=limits.LAYERS)]
     head: HeadSpec = Field(default_factory=Prototypes)
+    images: ImageRules = Field(default_factory=ImageRules)
 
     @model_validator(mode="before")
     @classmethod
@@ -77,7 +80,9 @@ class Graph(Frozen):
             raise ValueError("two layers have the same name")
         if sum(len(layer.detectors) for layer in self.layers) > limits.DETECTORS:
             raise ValueError(f"a spec may have at most {limits.DETECTORS:,} detectors")
-        if not self.dimensions:
+        if isinstance(self.head, Votes):
+            _verify_votes(self.head, self.layers)
+        elif not self.dimensions:
             raise ValueError("every layer is hidden, so the head would see nothing")
         if self.dimensions > limits.DIMENSIONS:
             raise ValueError(f"a spec may have at most {limits.DIMENSIONS:,} dimensions")
@@ -87,6 +92,9 @@ class Graph(Frozen):
             raise ValueError("two sentences or definitions have the same name")
         for mistake in check_definitions(library, set(named), set()):
             raise ValueError(mistake.reason)
+        ramped = any(d.pooling.ramp for layer in self.layers for d in layer.detectors)
+        if ramped and library.options & {*RAMP}:
+            raise ValueError("a kind has an option `from` or `to`, so no sentence can be scaled")
         cells: dict[str, int] = {}
         for layer in self.layers:
             for detector in layer.detectors:
@@ -106,6 +114,13 @@ class Graph(Frozen):
         return sum(layer.dimensions for layer in self.layers)
 
     @cached_property
+    def terms(self) -> int:
+        """The words and names to read. A name or a kind counts in full once, and 1 at each use."""
+        detectors = [d for layer in self.layers for d in layer.detectors]
+        defined = sum(len([*terms(kind.body)]) for kind in self.kinds)
+        return defined + sum(detector.terms for detector in detectors)
+
+    @cached_property
     def sentences(self) -> tuple[Sentence, ...]:
         """Every detector of every layer, with its name, text and English."""
         return describe(self.layers, library_of(self.kinds))
@@ -114,7 +129,7 @@ class Graph(Frozen):
     def columns(self) -> tuple[Column, ...]:
         """What each feature is. They run layer, detector, row, column."""
         return tuple(
-            Column(sentence, region.grid, region.row, region.column)
+            Column(sentence, *region)
             for sentence in self.sentences
             if sentence.columns
             for region in sentence.detector.pooling.kept
@@ -131,6 +146,7 @@ class Graph(Frozen):
         """SHA-256 of the content. Defaults are left out, so new settings change no old hash."""
         content = {"layers": _essence(self.layers), "head": _essence(self.head)}
         content |= {"definitions": [*map(definition_text, self.kinds)]} if self.kinds else {}
+        content |= {"images": own} if (own := _essence(self.images)) else {}
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
     @cached_property
@@ -140,7 +156,7 @@ class Graph(Frozen):
 
     def to_spec(self) -> str:
         """Canonical text, which compiles to an equal Graph."""
-        lines = spec_lines(self.sentences, self.definitions, self.head)
+        lines = spec_lines(self)
         return "".join(f"{line}\n" for line, _ in lines)
 
     def to_json(self) -> str:
@@ -173,6 +189,15 @@ class Graph(Frozen):
         """The same layers under another head. Naming its own kind keeps its settings."""
         if isinstance(head, str):
             head = self.head if head == self.head.kind else head_named(head)
+        if isinstance(head, Votes):
+            try:
+                _verify_votes(head, self.layers)
+            except ValueError as error:
+                raise SightwordError(str(error)) from None
+        elif not self.dimensions:
+            raise SightwordError(
+                f"this page has no sentences, so head {head.kind} would see nothing"
+            )
         graph = changed(self, head=head)
         graph.__dict__["origin"] = self.origin
         return graph
@@ -193,10 +218,8 @@ class Graph(Frozen):
     @cached_property
     def smallest_image(self) -> tuple[int, int]:
         """The least height and width that the spec can run on."""
-        shown = (layer for layer in self.layers if not layer.hidden)
-        heights, widths = zip(
-            *(y.smallest_image(d) for y in shown for d in y.detectors), strict=True
-        )
+        shown = [y.smallest_image(d) for y in self.layers if not y.hidden for d in y.detectors]
+        heights, widths = zip((1, 1), *shown, strict=True)
         return max(heights), max(widths)
 
     def check_size(self, height: int, width: int) -> None:
@@ -222,7 +245,7 @@ class Graph(Frozen):
         if self.origin:
             source, place = self.origin.source, self.origin.places.get(position, Span())
         else:
-            lines, said = zip(*spec_lines(self.sentences, self.definitions, self.head), strict=True)
+            lines, said = zip(*spec_lines(self), strict=True)
             at = next(n for n, own in enumerate(said) if any(s.detector is detector for s in own))
             source, place = SpecText("<spec>", lines), Span(at + 1, 3, len(lines[at]) - 2)
         raise SpecError([source.diagnose(Mistake(place, reason, hint))])
@@ -236,6 +259,21 @@ class Graph(Frozen):
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return hooks.draw(self)._repr_mimebundle_(**options)
+
+
+def _verify_votes(head: Votes, layers: tuple[Layer, ...]) -> None:
+    shown = [layer for layer in layers if not layer.hidden]
+    for layer in shown:
+        if layer.dimensions > len(layer.detectors):
+            raise ValueError(
+                f"under `head votes` each sentence is one number, and those of layer `{layer.name}`"
+                " are not; end each with a rectangle, such as `over r1-3c2-4`"
+            )
+    voted = {name for each in head.classes for name, _ in each.votes}
+    if unknown := voted - named_in(shown).keys():
+        raise ValueError(
+            f"the votes name `{min(unknown)}`, which is no sentence that the head sees"
+        )
 
 
 def _verify_call(detector: Detector, library: Library, below: Collection[str]) -> None:

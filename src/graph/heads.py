@@ -1,12 +1,16 @@
-"""The heads that a spec can name. Each field but ``kind`` is a setting of the ``head`` line."""
+"""The heads that a spec can name. Their fields are the settings of the ``head`` line."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
+from pydantic.fields import FieldInfo
 
 from ..errors import SightwordError
 from ..wording import listing
-from .frozen import Frozen
+from . import limits
+from .frozen import Frozen, changed
+from .settings import Normalise
+from .spelling import Label
 
 
 class HeadBase(Frozen):
@@ -77,8 +81,35 @@ class Kernel(Penalised):
     )
 
 
+class ClassVotes(Frozen):
+    """A class's points: ``start``, and for each named sentence its votes times its value."""
+
+    name: Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\r\n]+$")]
+    votes: tuple[tuple[Label, Annotated[int, Field(ge=-limits.VOTES, le=limits.VOTES)]], ...] = ()
+    start: int = Field(default=0, ge=-limits.START, le=limits.START)
+
+
+class Votes(HeadBase):
+    """Whole-number weights that stand in the spec. With no ``classes``, none is fitted yet."""
+
+    kind: Literal["votes"] = "votes"
+    temperature: float = Field(
+        default=1.0, gt=0, le=1e3, description="the lead in points that multiplies the odds by e"
+    )
+    classes: tuple[ClassVotes, ...] = ()
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        if len(self.classes) == 1 or len({c.name for c in self.classes}) < len(self.classes):
+            raise ValueError("votes need two or more classes, each named once")
+        if any(len(dict(each.votes)) < len(each.votes) for each in self.classes):
+            raise ValueError("a class votes on a sentence once")
+        return self
+
+
 HeadSpec = Annotated[
-    Prototypes | Centroid | Discriminant | Ridge | Logistic | Kernel, Field(discriminator="kind")
+    Prototypes | Centroid | Discriminant | Ridge | Logistic | Kernel | Votes,
+    Field(discriminator="kind"),
 ]
 
 HEADS: dict[str, type[HeadSpec]] = {
@@ -90,3 +121,16 @@ def head_named(kind: str) -> HeadSpec:
     if kind not in HEADS:
         raise SightwordError(f"there is no head `{kind}`; use {listing(list(HEADS))}")
     return HEADS[kind]()
+
+
+def settings_of(head: type[HeadSpec]) -> dict[str, FieldInfo]:
+    return {key: info for key, info in head.model_fields.items() if key not in ("kind", "classes")}
+
+
+def default_normalise(head: str) -> Normalise:
+    """A shared norm would make each sentence's votes depend on all the others."""
+    return "none" if head == "votes" else "layer"
+
+
+def unvoted(head: HeadSpec) -> HeadSpec:
+    return changed(head, classes=(), temperature=1.0) if isinstance(head, Votes) else head

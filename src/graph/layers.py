@@ -37,6 +37,10 @@ class Detector(Frozen):
     call: Call | None = None
     """Set when the sentence is one use of a kind, unless its node tells that (``recognise``)."""
 
+    @property
+    def terms(self) -> int:
+        return 1 if self.call else self.node.extent[0]
+
 
 class Layer(Frozen):
     """Detectors that share a cell size and a norm."""

@@ -13,3 +13,9 @@ OFFSET = 1_000
 """In cells."""
 MISTAKES = 100
 """Reported from one file."""
+VOTES = 99
+"""For or against, from one class on one sentence."""
+START = 9_999
+"""The points that a class starts with."""
+FITTED_VOTES = 6_000
+"""Classes times sentences, when votes are fitted."""

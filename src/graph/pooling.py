@@ -2,9 +2,9 @@
 
 import itertools
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, Self
 
-from pydantic import ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from .frozen import Frozen
 from .settings import Crop, Exponent, GridSide, Overlap, PoolKind, Pyramid
@@ -12,14 +12,27 @@ from .settings import Crop, Exponent, GridSide, Overlap, PoolKind, Pyramid
 Grid = tuple[int, int]
 
 
+Stretch = tuple[int, int]
+"""The first and the last row, or column."""
+Level = Annotated[float, Field(ge=0, le=1e6)]
+
+
 class Region(NamedTuple):
+    """What one dimension is pooled from: a region of a grid, or a rectangle of them."""
+
     grid: Grid
     row: int
     column: int
+    height: int = 1
+    width: int = 1
+
+    @property
+    def stretches(self) -> tuple[Stretch, Stretch]:
+        return (self.row, self.row + self.height - 1), (self.column, self.column + self.width - 1)
 
 
 class Pooling(Frozen):
-    """Crop, pool to a grid, keep some regions, and raise to a power, in that order."""
+    """Crop, pool to a grid, keep or join some regions, raise to a power and ramp, in that order."""
 
     crop: Crop = 0
     grid: tuple[GridSide, GridSide] = (4, 4)
@@ -29,6 +42,24 @@ class Pooling(Frozen):
     power: Exponent = 1.0
     regions: tuple[tuple[int, int], ...] | None = None
     """The (row, column) pairs kept; None keeps all."""
+    over: tuple[Stretch, Stretch] | None = None
+    """The rows and the columns of a rectangle whose regions are pooled into one dimension."""
+    ramp: tuple[Level, Level] | None = None
+    """``from`` and ``to``: the values that become 0 and 1. Beyond them it stays 0 or 1."""
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.over and (self.regions or self.pyramid > 1):
+            raise ValueError(
+                "a sentence with `over` is one number, so it has no regions or pyramid"
+            )
+        if not all(
+            0 <= a <= b < side for (a, b), side in zip(self.over or (), self.grid, strict=False)
+        ):
+            raise ValueError(f"`over` must lie inside the {self.grid[0]}×{self.grid[1]} grid")
+        if self.ramp and self.ramp[0] >= self.ramp[1]:
+            raise ValueError("`from` must be less than `to`")
+        return self
 
     @field_validator("regions")
     @classmethod
@@ -54,11 +85,16 @@ class Pooling(Frozen):
 
     @cached_property
     def dimensions(self) -> int:
+        if self.over:
+            return 1
         return len(self.regions) if self.regions else sum(r * c for r, c in self.grids)
 
     @property
     def kept(self) -> list[Region]:
         """The region behind each dimension, in order."""
+        if self.over:
+            (top, bottom), (left, right) = self.over
+            return [Region(self.grid, top, left, bottom - top + 1, right - left + 1)]
         return [
             Region(grid, row, column)
             for grid in self.grids

@@ -6,10 +6,11 @@ from typing import Any, assert_never
 
 from .frozen import changed
 from .graph import Graph
-from .heads import HeadSpec
+from .heads import HeadSpec, Prototypes, Votes
+from .kinds.expression import terms
 from .kinds.library import Library, library_of
 from .layers import Detector, Layer
-from .nodes import And, Node, Or, Ref, Shift, Unless, Word, all_of, any_of, shifted
+from .nodes import And, Node, Or, Ref, Shift, Unless, Word, all_of, any_of, leaves, shifted
 
 
 def substitute(node: Node, change: Callable[[Node], Node]) -> Node:
@@ -41,10 +42,12 @@ def _rebuilt(node: Node, children: list[Node]) -> Node:
     assert_never(node)
 
 
-def add(graph: Graph, layer: Layer, library: Library | None = None) -> Graph:
+def add(graph: Graph, layer: Layer, library: Library | None = None, **more: Any) -> Graph:
     """The Graph with a layer on top. ``library`` has the kinds that its sentences use."""
     layers = (*graph.layers, layer)
-    return changed(graph, layers=layers, kinds=(library or library_of(graph.kinds)).stored(layers))
+    return changed(
+        graph, layers=layers, kinds=(library or library_of(graph.kinds)).stored(layers), **more
+    )
 
 
 def replace(
@@ -86,3 +89,33 @@ def new_layer_name(graph: Graph, preferred: str = "shapes") -> str:
     taken = {layer.name for layer in graph.layers}
     names = itertools.chain([preferred], (f"{preferred}{n}" for n in itertools.count(2)))
     return next(name for name in names if name not in taken)
+
+
+def only(graph: Graph, layer: Layer, detector: Detector) -> Graph:
+    """A Graph of one sentence's values, before any norm that it shares."""
+    reads = any(isinstance(each.leaf, Ref) for each in leaves(detector.node))
+    below = graph.layers[: graph.layers.index(layer)] if reads else ()
+    own = changed(layer, normalise="none", detectors=[changed(detector, name=None, says=None)])
+    return values_of([*hidden(below), own], Prototypes())
+
+
+def remove(graph: Graph, unwanted: Callable[[Layer, Detector], bool]) -> Graph:
+    """The Graph without some sentences, nor the hidden ones that nothing reads any longer.
+
+    One that a later sentence or a kind reads stays. If the head is left with nothing to see, the
+    result is an empty page.
+    """
+    read = {term.name.text for kind in graph.kinds for term in terms(kind.body)}
+    layers: list[Layer] = []
+    for layer in reversed(graph.layers):
+        kept = [
+            d for d in layer.detectors if d.name in read or not (layer.hidden or unwanted(layer, d))
+        ]
+        read |= {
+            each.leaf.name for d in kept for each in leaves(d.node) if isinstance(each.leaf, Ref)
+        }
+        layers[:0] = [changed(layer, detectors=kept)] if kept else []
+    head = (
+        graph.head if graph.head.kind == "votes" or any(y.dimensions for y in layers) else Votes()
+    )
+    return changed(graph, layers=layers, kinds=library_of(graph.kinds).stored(layers), head=head)

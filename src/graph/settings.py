@@ -26,6 +26,8 @@ STYLE: Values = {"and": "min", "k": 1.0, "scale": 1, "orientations": 6, "gamma":
 """Settings that shape a sentence's map, with their defaults."""
 POOLING = ("crop", "grid", "pool", "overlap", "pyramid", "power")
 """Settings that turn a sentence's map into dimensions."""
+RAMP = ("from", "to")
+"""Put one sentence on the scale of 0 to 1. A kind's option of the same name comes first."""
 LAYER = ("cell", "normalise")
 """Settings that only a whole layer can have."""
 INHERITED = ("cell", "orientations", "gamma", "contrast")

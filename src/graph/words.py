@@ -15,7 +15,7 @@ _TURNED = (*_SHAPE, "orientations")
 
 class WordInfo(NamedTuple):
     english: str
-    """``{}`` stands for the word's value."""
+    """Of a word with an angle, the bare noun. ``{}`` stands for a level."""
     settings: tuple[str, ...]
     """The settings that change its map."""
     domain: Domain | None = None
@@ -25,12 +25,12 @@ class WordInfo(NamedTuple):
 
 
 WORDS: dict[str, WordInfo] = {
-    "edge": WordInfo("a {}° edge", _TURNED, "orientation"),
-    "corner": WordInfo("a corner or slanted edge", _SHAPE),
+    "edge": WordInfo("edge", _TURNED, "orientation"),
+    "corner": WordInfo("a corner or slanting edge", _SHAPE),
     "pixel": WordInfo("brightness", _TONE),
-    "rise": WordInfo("an edge that brightens towards {}°", _TURNED, "direction"),
-    "brightline": WordInfo("a thin bright {}° line", _TURNED, "orientation"),
-    "darkline": WordInfo("a thin dark {}° line", _TURNED, "orientation"),
+    "rise": WordInfo("edge", _TURNED, "direction"),
+    "brightline": WordInfo("thin bright line", _TURNED, "orientation"),
+    "darkline": WordInfo("thin dark line", _TURNED, "orientation"),
     "brightspot": WordInfo("a small bright spot", _SHAPE),
     "darkspot": WordInfo("a small dark spot", _SHAPE),
     "texture": WordInfo("fine texture", _SHAPE),

@@ -14,10 +14,18 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from ..compiler.spec_files import Spec
 from ..data.batches import ShapeOption
 from ..data.dataset import Dataset, Split
-from ..data.prepare.arrays import BLANK, Prepared, describe_flags, prepare_flagged, settle
+from ..data.prepare.arrays import (
+    BLANK,
+    Prepared,
+    describe_flags,
+    prepare_flagged,
+    settle,
+    with_scale,
+)
 from ..data.prepare.axes import as_real, fold, parse_shape
 from ..errors import DataError
 from ..graph.graph import Graph
+from .fitting import as_stated
 
 _TOY_ROW = 36
 """Flat rows shorter than this are no pictures, but scikit-learn's own checks are made of them."""
@@ -37,10 +45,13 @@ class ImageEstimator(BaseEstimator):
     def _fit_images(self, X: Any, graph: Graph) -> NDArray[Any]:
         """Settle the size and pixel scale on these images, and return them in the one form."""
         array = self._array(X, reset=True)
-        shape, size = parse_shape(self.shape, "shape"), None
+        shape, size = parse_shape(self.shape, "shape"), graph.images.size
         if array.ndim == 2 and not shape and array.shape[1] < _TOY_ROW:
             shape = fold(array.shape[1]) or (1, array.shape[1])
-            size = tuple(map(max, shape, graph.smallest_image))
+            size = size or (
+                max(shape[0], graph.smallest_image[0]),
+                max(shape[1], graph.smallest_image[1]),
+            )
             if size != shape:
                 warnings.warn(
                     f"rows of {array.shape[1]} values are too short for this spec; each is read as"
@@ -51,6 +62,8 @@ class ImageEstimator(BaseEstimator):
         if isinstance(array, Prepared):
             scale = 255 if array.dtype == np.uint8 else 1
         self.preprocessing_ = settle(array, shape=shape, size=size, scale=scale, name="X")
+        stated = as_stated(graph, self.preprocessing_)
+        self.preprocessing_ = with_scale(stated, scale)
         graph.check_size(*self.preprocessing_.shape[1:])
         return self._prepare(array)
 

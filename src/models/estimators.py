@@ -10,11 +10,13 @@ from sklearn.base import ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from ..compiler.spec_files import as_graph
+from ..data.readers.chunks import label_text
 from ..errors import DataError
 from ..runtime.extract import extract
 from . import fitting
 from .estimator_base import ImageEstimator
 from .model import fit_model
+from .pages import has_votes
 
 
 class SpecTransformer(TransformerMixin, ImageEstimator):
@@ -96,7 +98,16 @@ class SpecClassifier(ClassifierMixin, ImageEstimator):
             device=self.device,
         )
         self.graph_ = self.model_.graph
+        if has_votes(graph) and self.graph_.head.kind == "votes":
+            self._take_classes()
         return self
+
+    def _take_classes(self) -> None:
+        """A page has its own classes, in its own order. They keep the type of the labels."""
+        known = {label_text(label): label for label in self.classes_}
+        labels = [known.get(name, name) for name in self.model_.classes]
+        kind = self.classes_.dtype if known.keys() >= {*self.model_.classes} else object
+        self.classes_ = np.array(labels, kind)
 
     def predict(self, X: Any) -> NDArray[Any]:
         scores = self._scores(X)

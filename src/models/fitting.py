@@ -3,7 +3,7 @@
 import math
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,8 +13,10 @@ import torch
 from numpy.typing import NDArray
 
 from ..compiler.spec_files import Spec, as_graph
+from ..data.preprocessing import Preprocessing
 from ..data.readers.chunks import label_text
 from ..errors import DataError, SightwordError
+from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..graph.heads import HeadSpec
 from ..runtime.extract import Extractor
@@ -102,11 +104,35 @@ def chunks(graph: Graph, images: NDArray[Any]) -> list[slice]:
     return [slice(start, start + step) for start in range(0, len(images), step)]
 
 
+def reading_options(graphs: Iterable[Graph]) -> dict[str, Any]:
+    """The options of ``load_data`` that some specs state."""
+    options: dict[str, Any] = {}
+    for key, value in (pair for graph in graphs for pair in graph.images):
+        if key in ("size", "resize") and value and options.setdefault(key, value) != value:
+            raise SightwordError(f"these specs differ in `{key}`; score them separately")
+    return options
+
+
+def as_stated(graph: Graph, rule: Preprocessing) -> Preprocessing:
+    """The rule, with the resizing and the value of white that a spec states."""
+    rules = graph.images
+    scale = (
+        {} if rules.white is None else {"scale": rules.white - rules.black, "offset": rules.black}
+    )
+    return changed(rule, resize=rules.resize or rule.resize, **scale)
+
+
 def checked_graph(spec: Spec, head: str | None, size: Sequence[int]) -> Graph:
     """The spec's graph under that head, once it is known to suit images of this size."""
     graph = as_graph(spec)
     graph = graph if head is None else graph.with_head(head)
     graph.check_size(*size)
+    if graph.images.size not in (None, tuple(size)):
+        wanted = "x".join(map(str, graph.images.size or ()))
+        raise SightwordError(
+            f"the spec is for images of size={wanted} and these are {size[0]}×{size[1]};"
+            f" read them with --size {wanted}"
+        )
     if graph.head.shift >= min(size):
         raise SightwordError(
             f"the head's shift={graph.head.shift} moves everything out of an image of"

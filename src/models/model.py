@@ -3,8 +3,11 @@
 import hashlib
 import json
 import os
+import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,20 +15,26 @@ import torch
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from ..compiler.spec_files import Spec, as_graph
+from ..compiler.spec_files import Spec, as_graph, bundled, read_spec
 from ..data.batches import Batch, read_batches, with_warnings
+from ..data.dataset import Dataset
 from ..data.load import Data, as_dataset
 from ..data.prepare.pixels import as_float, join
 from ..data.preprocessing import Preprocessing
 from ..data.readers.chunks import label_text
 from ..errors import DataError, ModelError
+from ..files import is_safetensors
+from ..graph import limits
 from ..graph.diagnostics import SpecError
 from ..graph.frozen import Frozen
 from ..graph.graph import Graph
 from ..runtime.extract import Extractor
 from ..runtime.heads import Head, PrototypeHead, restore_head
+from ..runtime.heads.votes import votes_head
+from ..wording import listed, suggest
 from . import fitting
 from .container import part_of, read_container, write_container
+from .pages import classes_of, has_votes, stated_rule, with_votes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,17 +147,56 @@ def fit_model(
 ) -> Model:
     """Fit a spec on the training part of a data set, or of anything that ``load_data`` reads.
 
-    ``class_weight`` is "balanced", or a weight for each class name.
+    ``class_weight`` is "balanced", or a weight for each class name. A page's votes are used as
+    they are written, and fitted only if it has none.
     """
     graph = as_graph(spec)
     fitting.check_device(device)
-    data = as_dataset(data)
+    data = as_dataset(data, **fitting.reading_options([graph]))
     images, labels = data.train.images, data.train.targets
     graph = fitting.checked_graph(graph, head, images.shape[2:])
+    if graph.head.kind == "votes":
+        if not has_votes(graph):
+            graph = with_votes(
+                graph, data.train, data.classes, class_weight=class_weight, device=device
+            )
+        own = matched_classes(graph, data)
+        seen = _marks(images, np.array([own.get(name, -1) for name in data.classes])[labels])
+        return replace(page_model(graph, data.preprocessing), _seen=seen[seen[:, 1] >= 0])
     weights = fitting.class_weights(class_weight, labels, data.classes)
     rows = fitting.examples(graph, images, labels, device=device)
     fitted = rows.fit(len(data.classes), seed=seed, class_weight=weights, device=device)
     return Model(graph, data.preprocessing, fitted, data.classes, _marks(images, labels))
+
+
+def page_model(graph: Graph, rule: Preprocessing | None = None, name: str = "the page") -> Model:
+    """A page as the model that it is. ``rule`` is how its images are read, if that is known."""
+    if not has_votes(graph):
+        raise ModelError(f"{name} has no votes yet; `sightword fit` writes them")
+    if (rule := rule or stated_rule(graph)) is None:
+        raise ModelError(
+            f"{name} does not say how large its images are; add a line such as `size=28`"
+        )
+    return Model(graph, rule, votes_head(graph), classes_of(graph))
+
+
+def matched_classes(graph: Graph, data: Dataset) -> dict[str, int]:
+    """Each class of a page by its place. Warns of classes that only it, or only the data, has."""
+    own = {name: index for index, name in enumerate(classes_of(graph))}
+    missing = [name for name in data.classes if name not in own]
+    if len(missing) == len(data.classes):
+        raise DataError(
+            f"the page knows none of the classes of {data.name}: it has {listed(map(repr, own))},"
+            f" and they are {listed(map(repr, missing))}"
+        )
+    if missing:
+        spare = [name for name in own if name not in data.classes]
+        hint = next(
+            filter(None, (suggest(name, missing) for name in spare)), "--classes picks some"
+        )
+        text = f"the page has no votes for {listed(map(repr, missing))}, and so misses them; {hint}"
+        warnings.warn(text, stacklevel=3)
+    return own
 
 
 def fitted_on(model: Model, images: NDArray[Any]) -> NDArray[np.bool_]:
@@ -168,12 +216,15 @@ def _hashes(images: NDArray[Any]) -> NDArray[np.int64]:
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a model file. Nothing in it is run, and it needs no other file."""
+    """Read a model file or a page. Nothing in it is run, and it needs no other file."""
+    if _is_page(path):
+        return page_model(read_spec(path), name=str(path))
     text, tensors = read_container(path, "model")
     try:
         record = _Record.model_validate_json(text)
         graph = Graph.from_json(json.dumps(record.graph))
-        head, seen = restore_head(graph.head, part_of(tensors, "head.")), tensors.get("seen")
+        state, seen = part_of(tensors, "head."), tensors.get("seen")
+        head = votes_head(graph) if has_votes(graph) else restore_head(graph.head, state)
         sizes = (graph.dimensions, len(record.classes), (2,))
         if seen is None or (head.dimensions, head.n_classes, seen.shape[1:]) != sizes:
             raise ModelError("its tensors do not fit its spec and classes")
@@ -186,6 +237,14 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     except ModelError as error:
         cause = str(error)
     raise ModelError(f"{path} cannot be read ({cause}); a newer Sightword may have written it")
+
+
+def _is_page(path: str | os.PathLike[str]) -> bool:
+    """Told without compiling, so that any other file gets a message about models."""
+    found = Path(path) if Path(path).exists() else bundled().get(os.fspath(path), Path(path))
+    with found.open(encoding="utf-8-sig", errors="replace") as file:
+        text = "" if is_safetensors(found) else file.read(limits.FILE_CHARACTERS)
+    return bool(re.search(r"(?im)^\s*head\s+votes\b", text))
 
 
 class _Record(Frozen):

@@ -15,7 +15,8 @@ from ..runtime.network import Network
 from ..wording import listing
 from .baselines.baseline import Baseline, load_baseline
 from .container import format_of
-from .model import Model, load_model
+from .model import Model, load_model, page_model
+from .pages import stated_rule
 
 Entry = Spec | Model
 _NOUNS: dict[type, str] = {
@@ -37,11 +38,15 @@ class Opened(NamedTuple):
 def open_one(source: Any, *wanted: type) -> Opened:
     """The thing itself, its file, or a spec's text; refused unless it is of a ``wanted`` type.
 
-    A fitted SpecClassifier stands for its model, and a search for its winner.
+    A fitted SpecClassifier stands for its model, a search for its winner, and a page for
+    the model that it is.
     """
     opened = _open(source)
     if isinstance(opened.item, Network) and nn.Module not in wanted:
         return opened._replace(item=opened.item.graph)
+    is_page = isinstance(opened.item, Graph) and opened.item.head.kind == "votes"
+    if is_page and Model in wanted and Graph not in wanted:
+        return opened._replace(item=page_model(opened.item, name=opened.name or "the page"))
     if not isinstance(opened.item, wanted):
         nouns = (noun for kind, noun in _NOUNS.items() if isinstance(opened.item, kind))
         found = next(nouns, f"a {type(opened.item).__name__}")
@@ -108,7 +113,7 @@ def model_of(subject: object) -> Model | None:
 
 
 def rule_of(subject: Graph | Model) -> Preprocessing | None:
-    return subject.preprocessing if isinstance(subject, Model) else None
+    return subject.preprocessing if isinstance(subject, Model) else stated_rule(subject)
 
 
 def open_subject(source: Entry) -> Graph | Model:

@@ -50,7 +50,7 @@ class Extractor:
             raise DataError(f"images must be uint8, or floats in 0..1, not {images.dtype}")
         self._graph.check_size(*images.shape[2:])
         features = np.empty((len(images), self._graph.dimensions), np.float32)
-        if len(images) and not (self._fuses(images) and self._fill_fused(images, features)):
+        if features.size and not (self._fuses(images) and self._fill_fused(images, features)):
             self._fill_plainly(images, features)
         return features
 

@@ -62,6 +62,8 @@ class Network(nn.Module):
         height, width = images.shape[2:]
         if height < self._smallest[0] or width < self._smallest[1]:
             self.graph.check_size(height, width)
+        if not self._pools:  # A page with no sentences.
+            return images.flatten(1)[:, :0]
         if torch.compiler.is_compiling():
             return self._features(images)
         if not len(images):
@@ -190,4 +192,4 @@ def _column_order(pools: list[tuple[Pooling, list[Output]]]) -> Tensor:
                 (output.columns.start, [start + i for i in kept or range(pooling.dimensions)])
             )
             start += pooling.dimensions
-    return torch.tensor([place for _, run in sorted(places) for place in run])
+    return torch.tensor([place for _, run in sorted(places) for place in run], dtype=torch.int64)

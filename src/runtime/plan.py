@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..graph.graph import Graph
 from ..graph.nodes import And, Node, Or, Ref, Shift, Unless, Word
-from ..graph.pooling import Pooling
+from ..graph.pooling import Grid, Pooling
 from ..graph.settings import PoolKind
 
 Operation = Literal["word", "coarsen", "shift", "min", "geomean", "product", "or", "unless"]
@@ -108,7 +108,7 @@ class Plan:
     def needed(self, wanted: list[int]) -> list[int]:
         """The slots that the wanted ones depend on, themselves included, in order."""
         live = set(wanted)
-        for slot in range(max(wanted), -1, -1):
+        for slot in range(max(wanted, default=-1), -1, -1):
             if slot in live:
                 live.update(self.steps[slot].inputs)
         return sorted(live)
@@ -153,7 +153,15 @@ def region_weights(size: int, regions: int, pool: PoolKind, overlap: float) -> N
     return normalised
 
 
-def region_windows(size: int, regions: int, overlap: float) -> list[tuple[int, int]]:
+def side_weights(size: int, pooling: Pooling, grid: Grid, axis: int) -> NDArray[np.float64]:
+    """``region_weights`` down (axis 0) or across a map. With ``over``, one row: their mean."""
+    weights = region_weights(size, grid[axis], pooling.pool, pooling.overlap)
+    if pooling.over is None:
+        return weights
+    first, last = pooling.over[axis]
+    return np.asarray(weights[first : last + 1].mean(axis=0, keepdims=True))
+
+
+def windows(weights: NDArray[np.float64]) -> list[tuple[int, int]]:
     """The first cell of each region along one side, and the one after its last."""
-    covered = map(np.flatnonzero, region_weights(size, regions, "max", overlap))
-    return [(int(inside[0]), int(inside[-1]) + 1) for inside in covered]
+    return [(int(inside[0]), int(inside[-1]) + 1) for inside in map(np.flatnonzero, weights)]

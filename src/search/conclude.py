@@ -1,54 +1,41 @@
 """The end of a search: choose the winner on training images, and only then test it."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from random import Random
-from typing import Any
 
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..graph import rewrite
 from ..graph.describe.line import detector_line
 from ..graph.describe.whole_spec import spec_lines
 from ..graph.frozen import changed
 from ..graph.graph import Graph
+from ..graph.heads import unvoted
 from ..graph.layers import Detector
-from ..models.scoring.compare import Progress, score_specs
+from ..models.model import Model
+from ..models.pages import most_votes
+from ..models.scoring.compare import Options, Progress, score_named
 from ..models.scoring.metrics import measure, paired_interval
 from .evaluate.held_out import HeldOut
 from .frame import Frame
+from .front import Finished, front, pick
 from .propose.moves import Proposer
 from .result import Control, Point, SearchResult
 from .settings import Settings
-from .state import Milestone, State
+from .state import State
 
 RANDOM_VOCABULARIES = 5
-_EVIDENCE = 1.5
-"""Standard errors by which added sentences must have helped, so that luck adds none."""
-_RESCORED = 3
+_HOW_TO_READ = """\
+# A sentence is 0 up to its `from` and 1 from its `to`. Each class multiplies
+# its sentences by their votes and adds them up, and the most points win.
+"""
+_EMPTY = """\
+# This page is empty: no sentence told the classes apart better than chance.
+# It always answers with the class that starts with the most points.
+"""
 _AS_SCORED = "split", "images", "interval", "recall", "support", "majority", "majority_class"
-
-
-def winner(state: State, held_out: HeldOut, settings: Settings) -> Milestone:
-    """The best milestone. With several seeds, the leaders are scored again under all of them."""
-    first, *later = state.milestones
-    credible = [m for m in later if m.evidence is None or m.evidence > _EVIDENCE]
-    ranked = sorted([first, *credible], key=lambda m: (-m.score, len(m.chosen)))
-    if settings.seeds == 1:
-        return ranked[0]
-    rescored = []
-    for milestone in dict.fromkeys([*ranked[:_RESCORED], *credible[-1:]]):
-        predictions = held_out.predictions(state.frame.graph(milestone.detectors), settings.seeds)
-        rescored.append(changed(milestone, score=held_out.score(predictions)))
-    return max(rescored, key=lambda m: (m.score, -len(m.chosen)))
-
-
-def front(state: State) -> list[Milestone]:
-    """The milestones that no smaller one matches, smallest first."""
-    points: list[Milestone] = []
-    size = {m: sum(d.pooling.dimensions for d in m.detectors) for m in state.milestones}
-    for milestone in sorted(state.milestones, key=lambda m: (size[m], -m.score)):
-        if not points or milestone.score > points[-1].score:
-            points.append(milestone)
-    return points
 
 
 def random_twin(proposer: Proposer, detectors: list[Detector], random: Random) -> list[Detector]:
@@ -60,20 +47,20 @@ def random_twin(proposer: Proposer, detectors: list[Detector], random: Random) -
     return twins
 
 
-def spec_text(frame: Frame, milestone: Milestone, held_out: HeldOut, metric: str) -> str:
-    graph = frame.graph(milestone.detectors)
-    found = [sentence for sentence in graph.sentences if sentence.layer.name == frame.name]
-    comments = {
-        sentence.name: f"gain {100 * chosen.gain:.1f}%"
-        for sentence, chosen in zip(found, milestone.chosen, strict=True)
-        if chosen.gain is not None
-    }
+def spec_text(spec: Finished, frame: Frame, held_out: HeldOut, metric: str) -> str:
     held = f"{held_out.folds}-fold cross-validated" if held_out.folds else "Validation"
-    header = f"# Written by sightword search. {held} {metric}: {100 * milestone.score:.2f}%.\n"
-    if comments:
-        header += "# A gain is the share of the held-out loss that a sentence removed.\n"
-    lines = spec_lines(graph.sentences, graph.definitions, graph.head, comments)
-    return header + "".join(f"{line}\n" for line, _ in lines)
+    header = f"# Written by sightword search. {held} {metric}: {100 * spec.score:.2f}%.\n"
+    comments = {}
+    if frame.is_page:
+        header += _HOW_TO_READ if spec.graph.dimensions else _EMPTY
+    elif spec.milestone.chosen:
+        found = [sentence for sentence in spec.graph.sentences if sentence.layer.name == frame.name]
+        pairs = zip(found, spec.milestone.chosen, strict=True)
+        comments = {s.name: f"gain {100 * c.gain:.1f}%" for s, c in pairs if c.gain is not None}
+        header += "# A gain is the share of the held-out loss that a sentence removed.\n" * bool(
+            comments
+        )
+    return header + "".join(f"{line}\n" for line, _ in spec_lines(spec.graph, comments))
 
 
 def conclude(
@@ -81,49 +68,62 @@ def conclude(
     data: Dataset,
     state: State,
     held_out: HeldOut,
-    proposer: Proposer,
+    proposer_for: Callable[[Frame], Proposer],
     settings: Settings,
     candidates: int,
     progress: Progress | None,
 ) -> tuple[SearchResult, dict[str, str]]:
     """The result, and the text of each spec file."""
-    best, frame = winner(state, held_out, settings), state.frame
-    detectors = best.detectors
-    graph = frame.graph(detectors)
-    specs = {"best.sight": spec_text(frame, best, held_out, settings.metric)}
-    points = []
-    for milestone in front(state):
-        count, own = len(milestone.chosen), frame.graph(milestone.detectors)
-        file = f"front/{count:02}-sentences-{own.dimensions}-dimensions.sight"
-        specs[file] = spec_text(frame, milestone, held_out, settings.metric)
+    specs = front(state, held_out, settings, data, progress or (lambda *_: None))
+    best = pick(specs, settings)
+    graph, detectors, frame = (
+        best.graph,
+        best.milestone.detectors,
+        best.milestone.frame or state.frame,
+    )
+    texts, points = {"best.sight": spec_text(best, frame, held_out, settings.metric)}, []
+    for spec in specs:
+        count = sum(s.layer.name == frame.name for s in spec.graph.sentences)
+        file = f"front/{count:02}-sentences-{spec.graph.dimensions}-dimensions.sight"
+        file = file.replace(".sight", f"-{spec.graph.terms}-terms.sight") if file in texts else file
+        texts[file] = spec_text(spec, frame, held_out, settings.metric)
+        sizes = {"sentences": count, "terms": spec.graph.terms, "dimensions": spec.graph.dimensions}
         points.append(
-            Point(
-                sentences=count,
-                dimensions=own.dimensions,
-                score=milestone.score,
-                file=file,
-                graph=own,
-            )
+            Point(**sizes, score=spec.score, picked=spec is best, file=file, graph=spec.graph)
         )
     held_out.release()
 
-    options: dict[str, Any] = settings.model_dump(include={"metric", "class_weight"})
-    options |= {"device": held_out.images.device, "progress": progress}
-    if not len(data.test):
-        options |= {"folds": held_out.folds} if held_out.folds else {"split": "validation"}
-    rivals = {"winner": graph, "base": base}
+    split, folds = (None, None) if len(data.test) else ("validation", held_out.folds)
+    options = Options(
+        settings.seeds,
+        None,
+        split,
+        folds,
+        settings.metric,
+        settings.class_weight,
+        held_out.images.device,
+        None,
+        most_votes(settings.votes),
+    )
+    # With no test images, votes that were fitted on all the others would flatter themselves.
+    rivals = {
+        "winner": graph if len(data.test) else changed(graph, head=unvoted(graph.head)),
+        "base": base,
+    }
     if state.tuned and detectors:
-        rivals["tuned base"] = frame.below
-    ours, *others = score_specs(rivals, data, seeds=settings.seeds, **options)
+        rivals["tuned base"] = state.frame.below
+    ours, *others = score_named([*rivals.items()], lambda *_, **__: data, options, progress)
     answers = {other.spec: other.predictions for other in others}
     if detectors:
-        twins = {
-            f"random {n + 1}": frame.graph(
-                random_twin(proposer, detectors, Random(f"{settings.seed} r{n}"))
+        proposer, bare = proposer_for(frame), [rewrite.repooled(d, ramp=None) for d in detectors]
+        twins: list[tuple[str, Graph | Model]] = [
+            (
+                f"random {n + 1}",
+                frame.graph(random_twin(proposer, bare, Random(f"{settings.seed} r{n}"))),
             )
             for n in range(RANDOM_VOCABULARIES)
-        }
-        scores = score_specs(twins, data, **options)
+        ]
+        scores = score_named(twins, lambda *_, **__: data, replace(options, seeds=1), progress)
         answers["random sentences"] = np.concatenate([score.predictions for score in scores])
     controls = []
     for name, predictions in answers.items():
@@ -136,14 +136,22 @@ def conclude(
         controls.append(
             Control(name=name, score=value, difference=ours.value - value, low=low, high=high)
         )
+    left = {(sentence.layer.name, sentence.detector) for sentence in frame.below.sentences}
     result = SearchResult(
         graph=graph,
         base=base,
         settings=settings.model_dump(mode="json"),
         complete=not state.steps_left(settings),
         candidates=candidates,
-        sentences=tuple(map(detector_line, detectors)),
+        sentences=tuple(s.text for s in graph.sentences if s.layer.name == frame.name)
+        if frame.is_page
+        else tuple(map(detector_line, detectors)),
         tuned=state.tuned,
+        dropped=tuple(
+            s.name
+            for s in state.frame.below.sentences
+            if s.columns and (s.layer.name, s.detector) not in left
+        ),
         validation=best.score,
         folds=held_out.folds,
         score=ours.value,
@@ -151,4 +159,4 @@ def conclude(
         controls=tuple(controls),
         front=tuple(points),
     )
-    return result, specs
+    return result, texts

@@ -89,16 +89,20 @@ def open_run(path: str | os.PathLike[str]) -> SearchResult:
     """The result in a search's folder."""
     folder = Path(path)
     if result := _read(SearchResult, folder / "result.json"):
-        return changed(result, front=[_with_graph(point, folder) for point in result.front])
+        return changed(
+            result, front=[_completed(point, result.graph, folder) for point in result.front]
+        )
     if (folder / "run.json").exists():
         raise SightwordError(f"the search in {path} has not finished; run its command again")
     raise SightwordError(f"{path} is not a search folder: it has no run.json")
 
 
-def _with_graph(point: Point, folder: Path) -> Point:
+def _completed(point: Point, winner: Graph, folder: Path) -> Point:
     """Version 1 kept a point's Graph only as its spec file."""
-    with suppress(SpecError):
-        return changed(point, graph=point.graph or read_spec(folder / point.file))
+    if point.graph is None:
+        with suppress(SpecError):
+            graph = read_spec(folder / point.file)
+            return changed(point, graph=graph, terms=graph.terms, picked=graph == winner)
     return point
 
 

@@ -21,11 +21,13 @@ class _Row(Frozen):
 
 
 class Point(_Row):
-    """A spec on the front: no smaller one scored as well on held-out training images."""
+    """A spec on the front: no shorter one scored as well on held-out training images."""
 
     sentences: int
+    terms: int | None = None
     dimensions: int
     score: float
+    picked: bool = False
     file: str
     """Relative to the run folder."""
     graph: Graph | None = Field(default=None, repr=False)
@@ -58,6 +60,8 @@ class SearchResult(Frozen):
     """The winner's searched sentences."""
     tuned: tuple[str, ...]
     """Changes that were made to the base."""
+    dropped: tuple[str, ...] = ()
+    """The base's sentences that did not earn their places."""
     validation: float
     """On the held-out training images. They steered the search, so this flatters."""
     folds: int | None

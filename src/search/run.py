@@ -10,13 +10,15 @@ from functools import cache
 import psutil
 import torch
 
-from ..compiler.spec_files import Spec
+from ..compiler.spec_files import Spec, as_graph
 from ..data.dataset import Dataset
 from ..data.load import Data, as_dataset
 from ..errors import SightwordError
 from ..graph.frozen import changed
 from ..graph.graph import Graph
+from ..graph.heads import HeadSpec, Votes, head_named
 from ..models import fitting
+from ..models.pages import USUAL_VOTES, MostVotes, check_fittable
 from ..models.scoring.compare import Progress
 from ..models.scoring.metrics import metric_name
 from ..models.workers import workers
@@ -25,7 +27,8 @@ from .evaluate.held_out import HeldOut
 from .folder import Identity, RunFolder
 from .frame import Frame
 from .propose.moves import Proposer
-from .propose.vocabulary import Candidate, given_vocabulary, spelled_out
+from .propose.page_moves import PageProposer
+from .propose.vocabulary import Candidate, given_vocabulary, spelled_out, usual_words
 from .result import SearchResult
 from .settings import MOVES, Settings
 from .state import State
@@ -36,7 +39,7 @@ _COPIES = 6
 
 
 def search_spec(
-    base: Spec,
+    base: Spec | None,
     data: Data,
     *,
     out: str | os.PathLike[str] | None = None,
@@ -57,6 +60,9 @@ def search_spec(
     normalise: str = "none",
     candidates: int = 600,
     passes: int = 1,
+    price: float | None = None,
+    votes: MostVotes = USUAL_VOTES,
+    grid: int | None = None,
     head: str | None = None,
     metric: str = "accuracy",
     class_weight: fitting.ClassWeight = None,
@@ -69,8 +75,9 @@ def search_spec(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> SearchResult:
-    """Add to ``base`` the sentences that say what it does not yet say.
+    """Add to ``base`` the sentences that earn their places, and drop those that do not.
 
+    With a ``base`` of None it starts from nothing, and unless ``head`` is given writes a page.
     ``out`` is the run folder, from which the same call resumes; without it nothing is kept.
     With a ``vocabulary`` (candidates, or sentences as text), the search chooses among those
     alone. ``minutes`` and ``memory`` (GB) are limits. The rest are ``sightword search``'s options.
@@ -86,21 +93,27 @@ def search_spec(
         if limit is not None and not limit > 0:
             raise SightwordError(f"`{name}` must be above 0, not {limit}")
     fitting.check_device(device)
-    dataset = as_dataset(data)
-    size = dataset.train.images.shape[2:]
+    graph, own_head = _start(base, head)
+    dataset = as_dataset(data, **fitting.reading_options([graph]))
+    size, colour = dataset.train.images.shape[2:], dataset.train.images.shape[1] > 1
+    wordless = graph.head.kind == "votes"  # A page, or nothing, is no list of words.
     chosen = changed(
         chosen,
-        words=spelled_out(chosen.words, colour=dataset.train.images.shape[1] > 1),
+        words=spelled_out(chosen.words, colour=colour)
+        or (usual_words(size, colour) if wordless else ()),
         moves=[move for move in chosen.moves if not (sentences_only and move == "base")],
         metric=metric_name(metric),
     )
-    graph = fitting.checked_graph(base, head, size)
+    graph = fitting.checked_graph(graph, None, size)
     fitting.class_weights(chosen.class_weight, dataset.train.targets, dataset.classes)
-    frame, present = Frame.around(graph, chosen, size)
+    frame, present = Frame.around(graph, chosen, size, own_head)
     given, known = (None, None) if vocabulary is None else given_vocabulary(frame.below, vocabulary)
-    proposer_for = cache(lambda frame: Proposer(frame.below, chosen, size, frame.cell, given))
+    kind = PageProposer if frame.is_page else Proposer
+    proposer_for = cache(lambda frame: kind(frame.below, chosen, size, frame.cell, given))
     proposer_for(frame)  # Refuses bad words before a folder is made.
-    _check_room(graph, dataset, chosen, memory)
+    _check_room(graph, dataset, chosen.budget if frame.is_page else chosen.most_dimensions, memory)
+    if frame.is_page:
+        check_fittable(len(dataset.classes), graph.dimensions + chosen.budget)
     held_out = HeldOut(dataset, chosen, device)
     identity = Identity(
         settings=chosen,
@@ -145,7 +158,7 @@ def search_spec(
             dataset,
             state,
             held_out,
-            proposer_for(state.frame),
+            proposer_for,
             chosen,
             folder.candidates,
             progress,
@@ -154,12 +167,30 @@ def search_spec(
         return result
 
 
+def _start(base: Spec | None, head: str | None) -> tuple[Graph, HeadSpec | None]:
+    """The base under its head; or an empty page, and the other head that it cannot have."""
+    graph = Graph(layers=(), head=Votes()) if base is None else as_graph(base)
+    if head == "votes":  # Sentences of many numbers get no votes, but lend their words and names.
+        layers = [
+            changed(y, hidden=True)
+            if y.dimensions > len(y.detectors)
+            else changed(y, normalise="none")
+            for y in graph.layers
+        ]
+        graph = changed(
+            graph, layers=layers, head=graph.head if graph.head.kind == head else Votes()
+        )
+    elif head is not None and not graph.dimensions:
+        return graph, head_named(head)
+    return graph if head is None else graph.with_head(head), None
+
+
 class _OutOfTime(Exception):
     """Abandons the step in hand. The search concludes from the steps before it."""
 
 
-def _check_room(graph: Graph, data: Dataset, settings: Settings, memory: float | None) -> None:
-    dimensions = graph.dimensions + settings.most_dimensions
+def _check_room(graph: Graph, data: Dataset, added: int, memory: float | None) -> None:
+    dimensions = graph.dimensions + added
     needed = (psutil.Process().memory_info().rss + 4 * _COPIES * len(data.train) * dimensions) / 1e9
     limit = memory or psutil.virtual_memory().total / 1e9
     if needed > limit:

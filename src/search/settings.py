@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, field_validator
 from ..errors import SightwordError
 from ..graph.frozen import Frozen
 from ..graph.settings import AndForm, Cell, Normalise, Strength
+from ..models.pages import USUAL_VOTES, most_votes
 from ..wording import comma_list
 
 Move = Literal["add", "drop", "swap", "regions", "reach", "and", "pooling", "base"]
@@ -32,6 +33,9 @@ class Settings(Frozen):
     normalise: Normalise = "none"
     candidates: int = Field(default=600, ge=8, le=1_000_000)
     passes: int = Field(default=1, ge=0, le=100)
+    price: float | None = Field(default=None, ge=0, le=100)
+    votes: int | Literal["all"] = USUAL_VOTES
+    grid: int | None = Field(default=None, ge=1, le=16)
     metric: str = "accuracy"
     class_weight: Literal["balanced"] | dict[str, float] | None = None
     folds: int | None = Field(default=None, ge=2, le=50)
@@ -60,8 +64,20 @@ class Settings(Frozen):
         except ValidationError as error:
             problem = error.errors()[0]
         name = problem["loc"][0]
+        if problem["type"] == "value_error":
+            raise problem["ctx"]["error"]
         wanted = problem["msg"].replace("Input should", "it should")
         raise SightwordError(f"`{name}` cannot be {problem['input']!r}: {wanted}")
+
+    @field_validator("votes", mode="before")
+    @classmethod
+    def _counted(cls, value: Any) -> Any:
+        return most_votes(value) or "all"
+
+    @property
+    def term_price(self) -> float:
+        """The share of the loss that a term must remove. Longer specs have cheaper terms."""
+        return min(0.005, 0.04 / max(self.budget, 1)) if self.price is None else self.price / 100
 
     @property
     def most_dimensions(self) -> int:

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from ..graph.frozen import Frozen
+from ..graph.graph import Graph
 from ..graph.layers import Detector
 from .frame import Frame
 from .settings import Settings
@@ -32,6 +33,11 @@ class Milestone(_Choice):
     score: float
     evidence: float | None
     """How many standard errors the gains up to here stand above nothing."""
+    frame: Frame | None = None
+    """Set once sentences have been dropped from the base."""
+
+    def graph(self, frame: Frame) -> Graph:
+        return (self.frame or frame).graph(self.detectors)
 
 
 class Row(NamedTuple):
@@ -61,6 +67,10 @@ class State(_Choice):
     milestones: tuple[Milestone, ...] = ()
     tuned: tuple[str, ...] = ()
     """Changes made to the base."""
+    doubted: tuple[tuple[str, Detector], ...] = ()
+    """The base's sentences that have yet to earn their places, each with its layer's name."""
+    pruned: Frame | None = None
+    """The frame without those that did not."""
 
     @classmethod
     def starting(cls, frame: Frame, present: tuple[Detector, ...]) -> "State":
@@ -85,4 +95,4 @@ class State(_Choice):
         additions = self.additions_left(settings)
         revising = bool({"drop", "swap"} & set(settings.moves))
         passes = (settings.passes - self.passes) * revising * (len(self.chosen) + additions)
-        return (self.step == 0) + additions + len(self.revisits) + passes
+        return (self.step == 0) + additions + len(self.revisits) + passes + len(self.doubted)

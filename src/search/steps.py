@@ -7,18 +7,20 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
+from ..graph import rewrite
 from ..graph.describe.line import detector_line
 from ..graph.frozen import changed
+from ..graph.heads import Votes
 from ..graph.layers import Detector
-from ..graph.rewrite import repooled
 from ..models.workers import Workers
+from .cost import cost
 from .evaluate.halving import Halving, Images
 from .evaluate.held_out import HeldOut
 from .evaluate.judge import Judge
 from .evaluate.linear import LinearJudge
 from .frame import Frame
 from .propose.base_changes import tune
-from .propose.moves import Proposer, whole
+from .propose.moves import Proposer
 from .settings import Settings
 from .state import Chosen, Milestone, Row, State
 
@@ -39,6 +41,13 @@ class Finalist(NamedTuple):
     held: Tensor
     loss: float
     """The mean held-out loss that ``held`` is a fall in."""
+    charge: float
+    """The price of its terms."""
+    proposed: Detector
+
+    @property
+    def net(self) -> float:
+        return self.gain - self.charge
 
     @property
     def chosen(self) -> Chosen:
@@ -60,24 +69,72 @@ class Stepper:
             changes = self._begin(state)
         elif not state.revisits and state.additions_left(self._settings):
             changes = self._add(state, rows)
-        else:
+        elif state.steps_left(self._settings) > len(state.doubted):
             changes = self._revisit(state, rows)
-        state = state.model_copy(update={**changes, "step": state.step + 1})
-        is_new = not state.milestones or state.milestones[-1].chosen != state.chosen
-        if is_new and not state.revisits:
-            score = self._held_out.score(
-                self._held_out.predictions(state.frame.graph(state.detectors))
+        else:
+            changes = self._prune(state, rows)
+        pruning = "pruned" in changes
+        state = changed(state, **changes, step=state.step + 1)
+        last = state.milestones[-1] if state.milestones else None
+        is_new = last is None or (last.chosen, last.frame) != (state.chosen, state.pruned)
+        if is_new and not state.revisits and not (pruning and state.doubted):
+            graph = (state.pruned or state.frame).graph(state.detectors)
+            score = self._held_out.score(self._held_out.predictions(graph))
+            # Only additions can be luck.
+            evidence = state.evidence if state.chosen else None
+            milestone = Milestone(
+                chosen=state.chosen, score=score, evidence=evidence, frame=state.pruned
             )
-            milestone = Milestone(chosen=state.chosen, score=score, evidence=state.evidence)
             state = changed(state, milestones=(*state.milestones, milestone))
         return state, rows
 
     def _begin(self, state: State) -> dict[str, Any]:
-        if "base" not in self._settings.moves:
+        below, moves, names = state.frame.below, self._settings.moves, tuple[str, ...]()
+        if "base" not in moves or not below.dimensions:
             return {}
-        tuned, names = tune(state.frame.graph(state.detectors), self._held_out)
-        below = changed(tuned, layers=tuned.layers[: len(state.frame.below.layers)])
-        return {"frame": changed(state.frame, below=below), "tuned": names}
+        if not state.frame.is_page:
+            tuned, names = tune(state.frame.graph(state.detectors), self._held_out)
+            below = changed(tuned, layers=tuned.layers[: len(below.layers)])
+        doubted = [(s.layer.name, s.detector) for s in reversed(below.sentences) if s.columns]
+        prunes = "drop" in moves and self._settings.term_price and self._settings.passes
+        return {
+            "frame": changed(state.frame, below=below),
+            "tuned": names,
+            "doubted": doubted if prunes else (),
+        }
+
+    def _prune(self, state: State, rows: list[Row]) -> dict[str, Any]:
+        """Take a sentence out of the base, and leave it out unless it earns its place."""
+        (layer, holder), *doubted = state.doubted
+        frame, held_out = state.pruned or state.frame, self._held_out
+        whole = frame.graph(state.detectors)
+        rest = rewrite.remove(whole, lambda y, d: (y.name, d) == (layer, holder))
+        if rest.dimensions in (0, whole.dimensions):  # It is the last, or another reads it.
+            return {"doubted": doubted, "pruned": state.pruned}
+        own = next(s for s in whole.sentences if (s.layer.name, s.detector) == (layer, holder))
+        block = held_out.features(whole)[:, own.columns.start : own.columns.stop].clone()
+        kept = rest.layers[:-1] if state.chosen else rest.layers
+        head = frame.below.head if frame.is_page or any(y.dimensions for y in kept) else Votes()
+        smaller = frame.with_below(changed(rest, layers=kept, head=head))
+        judge = held_out.judge(smaller, state.detectors, state.step)
+        _, gain, held = judge.trial(block[judge.sample.rows].to(held_out.images.device), None)
+        charge = self._charger(judge, [d for d in own.layer.detectors if d != holder])(holder)
+        drop = not _earns(Finalist(holder, gain, held, 1, charge, holder))
+        rows.append(
+            Row(
+                own.name,
+                judge.sample.fitted,
+                gain,
+                gain,
+                float(held.mean()),
+                "dropped" if drop else "kept",
+            )
+        )
+        return {"doubted": doubted, "pruned": smaller if drop else state.pruned}
+
+    def _charger(self, judge: Judge, beside: list[Detector]) -> Callable[[Detector], float]:
+        price = self._settings.term_price * float(judge.losses[: judge.sample.fitted].mean())
+        return lambda detector: price and price * cost(detector, beside)
 
     def _add(self, state: State, rows: list[Row]) -> dict[str, Any]:
         most = state.room(self._settings) // state.additions_left(self._settings)
@@ -101,26 +158,26 @@ class Stepper:
         position = state.detectors.index(holder)
         others = [detector for detector in state.detectors if detector != holder]
         judge = self._held_out.judge(state.frame, others, state.step)
-        (winner,) = self._trials(state.frame, judge, [holder], None)
+        (winner,) = self._trials(state.frame, judge, [holder], None, others)
         changes: dict[str, Any] = {
             "revisits": tuple(revisits),
             "passes": state.passes + (not revisits),
         }
 
         def overall(finalist: Finalist) -> float:
-            return finalist.gain * judge.sample.fitted + float(finalist.held.sum())
+            fitted = len(self._held_out.images.pixels) - len(finalist.held)
+            return finalist.net * fitted + float((finalist.held - finalist.charge).sum())
 
         if "swap" in moves:
             most = holder.pooling.dimensions + state.room(self._settings) // (len(revisits) + 1)
             halving, finalists = self._contest(state, judge, others, most, [holder])
             better = (
-                f for f in finalists[:_RUNNERS_UP] if f.gain > winner.gain and f.held.mean() > 0
+                f for f in finalists[:_RUNNERS_UP] if f.net > winner.net and f.held.mean() > 0
             )
             winner = max([winner, *better], key=overall)
             rows += _rows(halving, finalists, winner, "swapped in")
             changes["elite"] = tuple(halving.best(_ELITE))
-        useless = winner.held.mean() <= 0 and (winner.gain <= 0 or _clearly_harms(winner.held))
-        kept = [] if useless and "drop" in moves else [winner.chosen]
+        kept = [] if not _earns(winner) and "drop" in moves else [winner.chosen]
         if winner.detector == holder:
             outcome = "kept" if kept else "dropped"
             held = float(winner.held.mean())
@@ -149,8 +206,10 @@ class Stepper:
         settings, proposer = self._settings, self._proposer_for(state.frame)
         random = Random(f"{settings.seed} {state.step}")
         limit = most if "regions" in settings.moves else None
-        halving = Halving(self._workers, judge, state.frame.alone, limit, self._tick)
-        taken = {detector.node for detector in present}
+        charge = self._charger(judge, present)
+        halving = Halving(self._workers, judge, state.frame.alone, limit, self._tick, charge)
+        # On a page, one sentence may stand again over another rectangle.
+        taken = set() if state.frame.is_page else {detector.node for detector in present}
 
         def offer(detectors: list[Detector], trusted: int) -> list[Detector]:
             usable = [d for d in detectors if d.node not in taken and proposer.fits(d, most)]
@@ -158,10 +217,11 @@ class Stepper:
             return usable
 
         def ranked(detectors: list[Detector]) -> list[Finalist]:
-            tried = self._trials(state.frame, judge, detectors, limit)
-            return sorted((f for f in tried if f.gain > 0), key=lambda f: -f.gain)
+            tried = self._trials(state.frame, judge, detectors, limit, present)
+            paying = (f for f in tried if f.net > 0 and f.detector not in present)
+            return sorted(paying, key=lambda f: -f.net)
 
-        own = [changed(whole(d), name=None, says=None) for d in holders]
+        own = [proposer.unplaced(changed(d, name=None, says=None)) for d in holders]
         offer(proposer.fresh(random, settings.candidates // 3, most), trusted=0)
         if not present or state.failures:
             offer(proposer.word_pairs(random, 4 * settings.candidates), trusted=0)
@@ -172,45 +232,54 @@ class Stepper:
             offer(
                 [proposer.mutant(random, random.choice(parents)) for _ in range(count)], trusted=1
             )
-        finalists = ranked(halving.best(_FINALISTS))
-        # Breeding leaves terms and regions that only fit noise. A linear judge can tell which.
-        if finalists and isinstance(judge, LinearJudge):
-            enough = _NEARLY * finalists[0].gain
+        finalists = ranked(
+            [*dict.fromkeys([*halving.best(_FINALISTS), *own * state.frame.is_page])]
+        )
+        # Breeding leaves terms and regions that only fit noise. The plainer is tried too.
+        if finalists and (isinstance(judge, LinearJudge) or settings.term_price):
+            enough = finalists[0].net * (_NEARLY if isinstance(judge, LinearJudge) else 1)
             while plainer := ranked(offer(proposer.plainer(finalists[0].detector), trusted=2)):
-                if plainer[0].gain < enough:
+                if plainer[0].net < enough:
                     break
                 others = (f for f in finalists if f.detector != plainer[0].detector)
                 finalists = [plainer[0], *others]
         return halving, finalists
 
     def _trials(
-        self, frame: Frame, judge: Judge, detectors: list[Detector], most: int | None
+        self,
+        frame: Frame,
+        judge: Judge,
+        detectors: list[Detector],
+        most: int | None,
+        beside: list[Detector],
     ) -> list[Finalist]:
         if not detectors:
             return []
-        images = self._held_out.images
+        images, charge = self._held_out.images, self._charger(judge, beside)
         values = images.features(frame.alone(detectors), judge.sample.rows).to(images.device)
         loss = max(float(judge.losses[judge.sample.fitted :].mean()), 1e-9)
         finalists = []
         blocks = values.split([detector.pooling.dimensions for detector in detectors], dim=1)
         for detector, block in zip(detectors, blocks, strict=True):
-            kept, gain, held = judge.trial(block, most)
-            if kept and len(kept) < block.shape[1]:
-                detector = repooled(detector, regions=[detector.pooling.kept[i][1:] for i in kept])
-            finalists.append(Finalist(detector, gain if kept else 0.0, held, loss))
+            placings = judge.placings(detector, block, most, tidy=self._settings.term_price > 0)
+            found = (Finalist(*tried, loss, charge(tried.detector), detector) for tried in placings)
+            finalists.append(max(found, key=lambda finalist: finalist.net))
         return finalists
 
 
-def _clearly_harms(falls: Tensor) -> bool:
-    return float(falls.sum()) <= -float(falls.norm())
+def _earns(sentence: Finalist) -> bool:
+    """Whether a sentence that has a place keeps it."""
+    held = sentence.held - sentence.charge
+    clearly_not = float(held.sum()) <= -float(held.norm())
+    return bool(held.mean() > 0 or (sentence.net > 0 and not clearly_not))
 
 
 def _rows(
     halving: Halving, finalists: list[Finalist], winner: Finalist | None, verb: str
 ) -> list[Row]:
-    tried = {whole(finalist.detector): finalist for finalist in finalists}
+    tried = {finalist.proposed: finalist for finalist in finalists}
     rows = []
-    for detector, estimate, images in halving.seen.values():
+    for detector, estimate, images, _ in halving.seen.values():
         if finalist := tried.get(detector):
             outcome = verb if finalist is winner else "finalist"
             gains = finalist.gain, float(finalist.held.mean())

@@ -1,11 +1,12 @@
 """Statements sorted into definitions, layers and a head, before anything is resolved."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...graph import limits, settings
 from ...graph.diagnostics import Fatal, Mistake, Span, SpecText
-from ...graph.heads import HEADS
+from ...graph.heads import HEADS, settings_of
+from ...graph.images import ImageRules
 from ...graph.kinds import expression as e
 from ...graph.kinds.checks import check_name
 from ...graph.spelling import LayerName
@@ -15,6 +16,8 @@ from ..syntax.parse import parse
 _IMPLIED = ("layer edges", "builtin.edge all", "builtin.corner", "layer shapes")
 SECOND_LAYER = {"cell": 2, "crop": 1}
 """The article's second layer, as a spec without ``layer`` lines gets it."""
+PAGE_LAYER = "clues"
+"""The one layer of a page that has no ``layer`` line."""
 
 
 @dataclass
@@ -39,11 +42,17 @@ class Outline:
     sections: list[Section] = field(default_factory=list)
     head: s.HeadLine | None = None
     head_settings: list[e.Setting] = field(default_factory=list)
+    image_settings: list[e.Setting] = field(default_factory=list)
+    votes: list[s.VotesLine] = field(default_factory=list)
+    options: set[str] = field(default_factory=set)
+    """Of the spec's kinds. They come before the settings that share their names."""
     named: dict[str, e.Name] = field(default_factory=dict)
     broken: set[str] = field(default_factory=set)
     """Names whose line did not parse."""
 
     def read(self, statements: list[s.Statement]) -> Iterator[Mistake]:
+        kinds = (each for each in statements if isinstance(each, e.Definition))
+        self.options = {p.name.text for kind in kinds for p in kind.parameters if p.default}
         for statement in statements:
             try:
                 self._take(statement)
@@ -51,9 +60,11 @@ class Outline:
                 raise
             except Mistake as mistake:
                 yield mistake
-        if not self.sections:
+        if not self.sections and self.head and self.head.kind.text == "votes":
+            only = replace(self.preamble, name=PAGE_LAYER, settings=[])
+            self.sections, self.preamble.sentences = [only] * bool(only.sentences), []
+        elif not self.sections:
             self._imply_layers()
-            return
         for sentence in self.preamble.sentences:
             hint = "move it under a `layer` line, or remove them all to imply the article's layers"
             yield Mistake(sentence.span, "this sentence is above the first `layer`", hint)
@@ -75,12 +86,14 @@ class Outline:
                     reason = f"a spec has one head, and line {self.head.span.line} already gives it"
                     raise Mistake(statement.span, reason)
                 self.head = statement
-                self.head_settings += statement.settings
+                for setting in statement.settings:
+                    for_images = setting.key.text in ImageRules.model_fields
+                    (self.image_settings if for_images else self.head_settings).append(setting)
+            case s.VotesLine():
+                self.votes.append(statement)
             case s.SettingsLine():
                 for setting in statement.settings:
-                    (self.head_settings if self._for_head(setting) else current.settings).append(
-                        setting
-                    )
+                    self._place(setting, current)
             case s.Unreadable(keyword="layer"):
                 self.sections.append(Section(statement.name, statement.span, damaged=True))
             case s.Unreadable():
@@ -88,10 +101,22 @@ class Outline:
                 if statement.keyword != "head":
                     self.broken.add(statement.name)
 
+    def _place(self, setting: e.Setting, current: Section) -> None:
+        """A setting on a line of its own."""
+        key = setting.key.text
+        if key in ImageRules.model_fields and key not in self.options:
+            self.image_settings.append(setting)
+        elif key in settings.RAMP and key not in self.options and current.sentences:
+            last = current.sentences[-1]
+            current.sentences[-1] = last._replace(settings=(*last.settings, setting))
+        else:
+            (self.head_settings if self._for_head(setting) else current.settings).append(setting)
+
     def _for_head(self, setting: e.Setting) -> bool:
         key = setting.key.text
         own = any(p.name.text == key for d in self.definitions.values() for p in d.parameters)
-        known = any(key in head.model_fields for head in HEADS.values())
+        own |= key == "temperature" and key in self.options
+        known = key == "kind" or any(key in settings_of(head) for head in HEADS.values())
         return known and not own and key not in settings.TYPES
 
     def _claim(self, name: e.Name) -> None:

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 from pydantic import ValidationError
 
 from ...graph import limits, settings
-from ...graph.diagnostics import Consequence, Fatal, Mistake, Span, SpecText
+from ...graph.diagnostics import Consequence, Fatal, Mistake, Span, SpecText, reason_of
 from ...graph.graph import Graph, Origin, cell_mismatch
-from ...graph.heads import HEADS, HeadSpec
+from ...graph.heads import HEADS, ClassVotes, HeadSpec, default_normalise, settings_of
+from ...graph.images import ImageRules, Resize, Side
 from ...graph.kinds import expression as e
 from ...graph.kinds.binding import Scope
 from ...graph.kinds.calls import canonical_call
@@ -26,7 +27,8 @@ from ...wording import listing, suggest
 from ..syntax import statements as s
 from ..syntax.parse import parse, prelude
 from .outline import SECOND_LAYER, Outline, Section
-from .regions import read_regions
+from .regions import read_pooling
+from .votes import read_votes
 
 
 class Resolver:
@@ -86,23 +88,28 @@ class Resolver:
         inherited: Values = {"cell": 1}
         layers = []
         for index, section in enumerate(outline.sections):
-            defaults = {**STYLE, "normalise": "layer", "grid": settings.default_grid(index)}
+            defaults = {**STYLE, "grid": settings.default_grid(index)}
+            defaults["normalise"] = default_normalise(self._head_kind())
             start = {**everywhere, **inherited} if index else {**inherited, **everywhere}
             implied = SECOND_LAYER if section.implied and index else {}
             holding = {**defaults, **start, **implied, **self._layer_wide(section)}
             if layer := self._layer(index, section, holding):
                 layers.append(layer)
             inherited = {key: holding[key] for key in INHERITED}
-        head = self._head()
-        if all(section.hidden for section in outline.sections):
+        head, images = self._head(), self._images()
+        if self._head_kind() != "votes" and all(section.hidden for section in outline.sections):
             reason = "every layer is hidden, so the head would see nothing"
             self._note(Mistake(outline.sections[-1].span, reason))
         if self.mistakes or head is None:
             return None
         if not statements:
             self.warnings.append(Mistake(Span(), "the spec is empty, so it is layer 1 alone"))
-        graph = Graph(kinds=self._library.stored(layers), layers=tuple(layers), head=head)
+        graph = Graph(
+            kinds=self._library.stored(layers), layers=tuple(layers), head=head, images=images
+        )
         graph.__dict__["origin"] = Origin(self.source, self._places)
+        if images.size:
+            graph.check_size(*images.size)
         return graph
 
     def _layer_wide(self, section: Section) -> Chosen:
@@ -111,7 +118,18 @@ class Resolver:
             with self._noting():
                 key = setting.key.text
                 if key not in settings.TYPES and key not in self._library.options:
-                    if key in HEADS[self._head_kind()].model_fields and key != "kind":
+                    if key in settings.RAMP or key in ImageRules.model_fields:
+                        home = (
+                            "at the end of a sentence"
+                            if key in settings.RAMP
+                            else "on a line of its own"
+                        )
+                        raise Mistake(
+                            setting.key.span,
+                            f"`{key}` is not a setting of a layer",
+                            f"put it {home}",
+                        )
+                    if key in settings_of(HEADS[self._head_kind()]):
                         reason = f"`{key}` is a setting of the head"
                         raise Mistake(setting.key.span, reason, "put it on the `head` line")
                     raise unknown_setting(setting.key, [*settings.TYPES, *self._library.options])
@@ -172,8 +190,15 @@ class Resolver:
         base = e.last_operand(body).base
         callee = self._library.find(base.name.text) if isinstance(base, e.Term) else None
         taken = parameters_of(callee) if callee else []
-        pooled = [t for t in trailing if t.key.text in POOLING and t.key.text not in taken]
-        pooling = _pooling(sentence, pooled, holding)
+        keys = {*POOLING, *({*settings.RAMP} - self._library.options)}.difference(taken)
+        pooled = [setting for setting in trailing if setting.key.text in keys]
+        pooling = read_pooling(sentence, pooled, holding, self.warnings)
+        if self._head_kind() == "votes" and not section.hidden and pooling.dimensions > 1:
+            reason = f"this sentence gives {pooling.dimensions} numbers, and votes need one"
+            hint = (
+                "end it with a rectangle, such as `over r1-3c2-4` or `over all`, or hide its layer"
+            )
+            raise Mistake(sentence.span, reason, hint)
         options = {key: value for key, value in holding.items() if key not in settings.TYPES}
         scope = Scope(self._library, {key: holding[key] for key in STYLE}, options)
         detectors: list[Detector] = []
@@ -204,7 +229,7 @@ class Resolver:
             hint = suggest(line.kind.text, HEADS) or f"the heads are {listing(list(HEADS), 'and')}"
             self._note(Mistake(line.kind.span, f"there is no head `{line.kind.text}`", hint))
             return None
-        fields = {key: info for key, info in HEADS[kind].model_fields.items() if key != "kind"}
+        fields = settings_of(HEADS[kind])
         chosen = Chosen()
         for setting in self._outline.head_settings:
             with self._noting():
@@ -213,12 +238,46 @@ class Resolver:
                     raise unknown_setting(setting.key, fields, f"head `{kind}` has")
                 kind_of = Annotated[info.annotation, *info.metadata, "setting"]  # type: ignore[name-defined]
                 chosen.put(setting.key, read_setting(setting, kind_of, {}))
+        if kind == "votes":
+            chosen["classes"] = self._votes()
         try:
-            return HEADS[kind](**chosen)
+            return None if self.mistakes else HEADS[kind](**chosen)
         except ValidationError as error:
-            reason = error.errors()[0]["msg"].removeprefix("Value error, ")
-            self._note(Mistake(line.span if line else Span(), reason))
+            self._note(Mistake(line.span if line else Span(), reason_of(error)))
             return None
+
+    def _votes(self) -> tuple[ClassVotes, ...]:
+        outline, mistakes = self._outline, list[Mistake]()
+        shown, hidden = (
+            {n.text: n for y in outline.sections if y.hidden == hide for n, *_ in y.sentences if n}
+            for hide in (False, True)
+        )
+        classes = read_votes(outline.votes, {*shown, *outline.broken}, hidden, mistakes)
+        self._note(*mistakes)
+        used = {name for each in classes for name, _ in each.votes}
+        used |= {
+            t.name.text for y in outline.sections for x in y.sentences for t in e.terms(x.body)
+        }
+        for sentence in (x for y in outline.sections if not y.hidden for x in y.sentences):
+            if classes and not (sentence.name and sentence.name.text in used):
+                hint = "give it votes, or have `sightword fit` write them all again"
+                self.warnings.append(
+                    Mistake(sentence.span, "no class votes on this sentence", hint)
+                )
+        return classes
+
+    def _images(self) -> ImageRules:
+        chosen, kinds = Chosen(), {"size": Side, "resize": Resize}
+        for setting in self._outline.image_settings:
+            with self._noting():
+                chosen.put(
+                    setting.key, read_setting(setting, kinds.get(setting.key.text, float), {})
+                )
+        try:
+            return ImageRules(**chosen)
+        except ValidationError as error:
+            self._note(Mistake(setting.key.span, reason_of(error)))
+            return ImageRules()
 
 
 def _with_trailing(sentence: s.Sentence) -> tuple[e.Expression, tuple[e.Setting, ...]]:
@@ -231,16 +290,3 @@ def _with_trailing(sentence: s.Sentence) -> tuple[e.Expression, tuple[e.Setting,
 
     body = extended(sentence.body)
     return body, e.last_operand(body).settings
-
-
-def _pooling(sentence: s.Sentence, given: list[e.Setting], holding: Values) -> Pooling:
-    chosen = Chosen()
-    for setting in given:
-        chosen.put(setting.key, read_setting(setting, settings.TYPES[setting.key.text], {}))
-    values = {key: holding[key] for key in POOLING if key in holding} | chosen
-    if sentence.regions:
-        if values.get("pyramid", 1) > 1:
-            reason = "a sentence cannot have both regions and a pyramid"
-            raise Mistake(sentence.regions.span, reason, "add `pyramid=1` to this sentence")
-        values["regions"] = read_regions(sentence.regions, values["grid"])
-    return Pooling(**values)

@@ -15,6 +15,8 @@ from ...graph.spelling import fold, quote, unquote
 
 _BLANK = re.compile("[\\s\u200b\u2060\ufeff]")
 _PARTS = re.compile(r'("(?:\\.|[^"\\])*"|[“„][^“”]*[“”])|(#.*)|([^"“„#]+|.)')
+_CLASS = re.compile(r'(?i) *(?!define +\w)("(?:\\.|[^"\\])*"|[“„][^“”]*[“”]|[^ :"#“„][^:"#]*?) *:')
+_OVER = re.compile(r"over(?:[ ,]+(?!says\b)[\w-]+(?![\w-]| *=))+")
 _HINTS = {
     '"': "the text after `says` opens and closes with a double quote, on one line",
     "'": "the text after `says` goes in double quotes",
@@ -34,7 +36,7 @@ class Line(NamedTuple):
 @cache
 def parser() -> Lark:
     grammar = files("sightword.grammar").joinpath("sightword.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic", start=["line", "sum"])
+    return Lark(grammar, parser="lalr", lexer="basic", start=["line", "votes", "sum"])
 
 
 def split_lines(text: str) -> tuple[str, ...]:
@@ -42,14 +44,19 @@ def split_lines(text: str) -> tuple[str, ...]:
     return tuple(re.split(r"\r\n|\r|\n", text))
 
 
-def lex(text: str, number: int) -> Line:
+def lex(text: str, number: int, voting: bool = False) -> Line:
+    """``voting`` says that the line stands under ``head votes``."""
     if len(text) > limits.LINE_CHARACTERS:
         reason = f"this line has {len(text):,} characters; the limit is {limits.LINE_CHARACTERS:,}"
         raise Mistake(Span(number), reason)
-    parts = _PARTS.findall(_BLANK.sub(" ", text))
+    text, opening = _BLANK.sub(" ", text), []
+    if voting and (found := _CLASS.match(text)):
+        opening = [Token("CLASS", found[1], column=found.start(1) + 1)]
+        text = " " * found.end() + text[found.end() :]
+    parts = _PARTS.findall(text)
     code = "".join(string or fold(other) for string, _, other in parts)
     try:
-        tokens = list(parser().lex(code))
+        tokens = opening + _with_over(list(parser().lex(code)), code)
     except UnexpectedCharacters as error:
         shown = f"`{error.char}`" if error.char.isprintable() else f"U+{ord(error.char):04X}"
         reason = "this quote is never closed" if error.char in '"“„' else f"unexpected {shown}"
@@ -61,6 +68,37 @@ def lex(text: str, number: int) -> Line:
         if depth > limits.NESTING:
             raise Mistake(span(token), f"parentheses nest deeper than the limit, {limits.NESTING}")
     return Line(tokens, parts[-1][1].rstrip() if parts else "")
+
+
+def _with_over(tokens: list[Token], code: str) -> list[Token]:
+    """`over r1-3` as one token, in the places where a name `over` could mean nothing."""
+    if not tokens or tokens[0] in ("define", "layer", "head") or tokens[0].type == "KEY":
+        return tokens
+    for index, (before, token, after) in enumerate(
+        zip(tokens, tokens[1:], tokens[2:], strict=False), 1
+    ):
+        ends_term = before.type in ("NAME", "NUMBER", "SIZE", "ALL", "RPAR")
+        rectangle = after.type in ("NAME", "ALL") and after != "step"
+        if (
+            token == "over"
+            and ends_term
+            and rectangle
+            and (found := _OVER.match(code, token.start_pos or 0))
+        ):
+            rest = [each for each in tokens if (each.start_pos or 0) >= found.end()]
+            return [*tokens[:index], token.update("OVER", found[0]), *rest]
+    return tokens
+
+
+def is_voting(tokens: list[Token], before: bool) -> bool:
+    """Whether the lines after this one are votes."""
+    if tokens and tokens[0].type != "CLASS" and tokens[0] in ("layer", "define", "head"):
+        return tokens[0].type != "KEY" and tokens[:2] == ["head", "votes"]
+    return before
+
+
+def is_votes(tokens: list[Token], voting: bool) -> bool:
+    return voting and tokens[0].type in ("CLASS", "SIGN", "ADD", "NUMBER")
 
 
 def span(token: Token) -> Span:
@@ -88,7 +126,7 @@ def _spelling(token: Token) -> str:
     match token.type:
         case "NUMBER":
             return token.rstrip("° ")
-        case "REGIONS":
+        case "REGIONS" | "OVER":
             return " ".join(token.replace(",", " ").split())
         case "STRING":
             return quote(unquote(token))

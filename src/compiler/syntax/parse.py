@@ -16,9 +16,10 @@ from ...graph.kinds.library import Library
 from ...graph.spelling import KEYWORDS, fold, unquote
 from ...wording import listing, suggest
 from . import statements as s
-from .lexing import lex, parser, span, split_lines
+from .lexing import is_votes, is_voting, lex, parser, span, split_lines
 
 _OPENING = re.compile(r"\s*(?:(define|layer|head)\s+(\w+)|(\w+)\s*:)")
+_VOTES = "under `head votes` a line reads `Sandal: +4 gap -2 sole -1`; sentences go above it"
 _EXPECTED = {
     "NUMBER": "a number",
     "NAME": "a name",
@@ -34,17 +35,21 @@ def parse(source: SpecText) -> tuple[list[s.Statement], list[Mistake]]:
     """Every statement of a spec, and the mistake in each line that is not one."""
     statements: list[s.Statement] = []
     mistakes: list[Mistake] = []
+    voting = False
     for number, text in enumerate(source.lines, 1):
         if len(mistakes) > limits.MISTAKES:
             break
         try:
-            tokens = lex(text, number).tokens if text.strip() else []
+            tokens = lex(text, number, voting).tokens if text.strip() else []
+            voting = is_voting(tokens, voting)
             if tokens:
-                for statement in _parse(tokens, "line"):
+                if voting and tokens[0].type in ("NAME", "STRING"):
+                    raise Mistake(span(tokens[0]), "expected a class, a `:` and its votes", _VOTES)
+                for statement in _parse(tokens, "votes" if is_votes(tokens, voting) else "line"):
                     _append(statements, statement)
         except Mistake as mistake:
             mistakes.append(mistake)
-            opening = _OPENING.match(fold(text[:200]))
+            opening = None if voting else _OPENING.match(fold(text[:200]))
             keyword, name, label = opening.groups("") if opening else ("", "", "")
             statements.append(s.Unreadable(keyword, name or label, mistake.span))
     return statements, mistakes
@@ -88,6 +93,9 @@ def _parse(tokens: list[Token], start: str) -> Any:
 
 
 def _syntax_error(tokens: list[Token], index: int, start: str) -> Mistake:
+    if start == "votes":
+        token = tokens[min(index, len(tokens) - 1)]
+        return Mistake(span(token), f"expected a number of votes, but found `{token}`", _VOTES)
     # The failed attempt may have reduced too far, so ask a fresh parser what it would take.
     state = parser().parse_interactive("", start=start)
     for token in tokens[:index]:
@@ -111,7 +119,7 @@ def _syntax_error(tokens: list[Token], index: int, start: str) -> Mistake:
         hint = "an offset is `at dx,dy`" if "at" in tokens[-3:] else ""
         return Mistake(place, f"expected {wanted} after `{tokens[-1]}`", hint)
     token = tokens[index]
-    word = token.split()[0] if token.type == "REGIONS" else str(token)
+    word = token.split()[0] if token.type in ("REGIONS", "OVER") else str(token)
     named = "NAME" in accepted and tokens[index + 1 : index + 2] == [":"]
     if word in KEYWORDS and (named or before in (["layer"], ["define"])):
         return Mistake(span(token), f"`{word}` is a keyword, so it cannot be a name")
@@ -123,6 +131,8 @@ def _syntax_error(tokens: list[Token], index: int, start: str) -> Mistake:
 
 
 def _hint(token: Token, before: list[Token], accepted: set[str], wanted: str) -> str:
+    if token.type == "OVER" or "OVER" in {each.type for each in before}:
+        return "`over` pools the whole sentence, so it stands at the end, outside any parenthesis"
     if not before and token == "and":
         return "the form of AND is set with `=`, as in `and=geomean`"
     if not before:
@@ -230,6 +240,17 @@ class _Builder(Transformer[Token, Any]):
 
     def head(self, parts: list[Any]) -> s.HeadLine:
         return s.HeadLine(_name(parts[0]), tuple(parts[1:]), self.whole)
+
+    def vote(self, parts: list[Token]) -> s.Vote:
+        name = _name(parts.pop()) if parts[-1].type == "NAME" else None
+        place = span(parts[0]).through(span(parts[-1]))
+        return s.Vote(e.Number(float("".join(parts).rstrip("° ")), place), name)
+
+    def votes(self, parts: list[Any]) -> s.VotesLine:
+        name = next(map(_name, _of(Token, parts)), None)
+        if name and name.text[0] in '"“„':
+            name = replace(name, text=unquote(name.text))
+        return s.VotesLine(name, _of(s.Vote, parts), self.whole)
 
     def settings(self, parts: list[Any]) -> s.SettingsLine:
         return s.SettingsLine(tuple(parts), self.whole)

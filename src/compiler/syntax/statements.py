@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...graph.diagnostics import Span
-from ...graph.kinds.expression import Definition, Expression, Name, Setting
+from ...graph.kinds.expression import Definition, Expression, Name, Number, Setting
 
 
 class Says(NamedTuple):
@@ -15,6 +15,7 @@ class Sentence(NamedTuple):
     name: Name | None
     body: Expression
     regions: Name | None
+    """The ``in`` or ``over`` clause."""
     settings: tuple[Setting, ...]
     says: Says | None
     span: Span
@@ -38,6 +39,19 @@ class SettingsLine(NamedTuple):
     span: Span
 
 
+class Vote(NamedTuple):
+    points: Number
+    sentence: Name | None
+    """None for the points that the class starts with."""
+
+
+class VotesLine(NamedTuple):
+    name: Name | None
+    """The class, as it is spelled; None on a line that continues the one above."""
+    votes: tuple[Vote, ...]
+    span: Span
+
+
 class Unreadable(NamedTuple):
     """A line that did not parse, and what it seems to have been about."""
 
@@ -46,4 +60,4 @@ class Unreadable(NamedTuple):
     span: Span
 
 
-Statement = Definition | LayerLine | HeadLine | SettingsLine | Sentence | Unreadable
+Statement = Definition | LayerLine | HeadLine | SettingsLine | Sentence | VotesLine | Unreadable

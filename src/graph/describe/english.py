@@ -1,48 +1,107 @@
-"""Nodes and regions in plain English."""
+"""What a node measures, for a reader who does not know the language."""
 
 import re
+from collections.abc import Sequence
 from typing import assert_never
 
-from ...wording import listing
 from ..nodes import And, Node, Or, Ref, Shift, Unless, Word
-from ..pooling import Pooling, Region
 from ..spelling import show
-from ..words import WORDS
+from ..words import PERIODS, WORDS
 
-_ROWS = {
-    1: [""],
-    2: ["top", "bottom"],
-    3: ["top", "middle", "bottom"],
-    4: ["top", "upper", "lower", "bottom"],
-}
-_COLUMNS = {
-    1: [""],
-    2: ["left", "right"],
-    3: ["left", "centre", "right"],
-    4: ["left", "centre-left", "centre-right", "right"],
-}
+_SIDES = (
+    "right",
+    "lower right",
+    "lower",
+    "lower left",
+    "left",
+    "upper left",
+    "upper",
+    "upper right",
+)
 
 
-def english(node: Node, wordings: dict[str, str]) -> str:
+def english(node: Node, wordings: dict[str, str], cell: int) -> str:
     """What a node measures. ``wordings`` are the authors' own for named sentences."""
 
     def part(child: Node) -> str:
-        text = english(child, wordings)
-        return text if isinstance(child, Word | Ref | Shift) else f"({text})"
+        text = english(child, wordings, cell)
+        if isinstance(child, Word | Ref | Shift):
+            return text
+        return (
+            f"either {text}" if isinstance(child, Or) and isinstance(node, Unless) else f"[{text}]"
+        )
 
     match node:
         case Word():
-            text = WORDS[node.name].english.format(show(round(node.value or 0.0, 2)))
-            return text + (f" at scale {node.scale}" if node.scale > 1 else "")
+            return _word(node)
         case Ref():
             return wordings.get(node.name, f"“{node.name}”")
         case Shift():
-            return f"{english(node.source, wordings)} {_offset(node.dx, node.dy)}"
+            return (
+                f"{english(node.source, wordings, cell)} {_offset(node.dx * cell, node.dy * cell)}"
+            )
         case And() | Or():
-            return listing([*map(part, node.terms)], node.op)
+            return (", together with " if isinstance(node, And) else ", or ").join(
+                map(part, node.terms)
+            )
         case Unless():
-            return f"{english(node.term, wordings)}, unless there is {part(node.veto)}"
+            return f"{english(node.term, wordings, cell)}, unless there is {part(node.veto)}"
     assert_never(node)
+
+
+def _word(word: Word) -> str:
+    info, value = WORDS[word.name], word.value or 0.0
+    notes = [blur(word.scale)] * (word.scale > 1)
+    notes += ["measured against the contrast nearby"] * (word.contrast > 0)
+    notes += [f"dim parts {'lifted' if word.gamma < 1 else 'lowered'}"] * (word.gamma != 1)
+    if info.domain not in PERIODS:
+        return info.english.format(show(value)) + f" ({'; '.join(notes)})" * bool(notes)
+    if info.domain == "direction":
+        side = value / 45 if value % 90 == 0 else value // 90 * 2 + 1
+        notes.insert(0, f"brighter on its {_SIDES[int(side)]} side")
+    return _leaning(info.english, value, notes)
+
+
+def lean(angle: float) -> str:
+    """Which way the contour of a word with this angle runs, from left to right."""
+    tilt = angle % 180
+    return {0.0: "upright", 90.0: "flat"}.get(tilt, "rising" if tilt < 90 else "falling")
+
+
+def _leaning(noun: str, angle: float, notes: Sequence[str] = ()) -> str:
+    way, tilt = lean(angle), angle % 180
+    if way in ("upright", "flat"):
+        text = f"{'an' if way == 'upright' else 'a'} {way} {noun}"
+    else:
+        steep = abs(tilt - 90)
+        how = "steeply " if steep > 45 else "gently " if steep < 45 else ""
+        text = f"a {noun} slanting {how}{'up' if way == 'rising' else 'down'} to the right"
+        notes = [f"{show(round(angle, 2))}°", *notes]
+    return text + f" ({'; '.join(notes)})" * bool(notes)
+
+
+def blur(scale: int) -> str:
+    return f"blurred over {scale} pixels"
+
+
+def plain_wording(text: str, cell: int) -> str:
+    """A built-in kind's wording, with its angles and distances said as those of words are."""
+    text = re.sub(r"a ([\d.]+°) or ([\d.]+° edge)", r"a \1 edge or a \2", text)
+    text = re.sub(r"\ba ([\d.]+)° edge", lambda found: _leaning("edge", float(found[1])), text)
+    return re.sub(r"(-?[\d.]+) cells?\b", lambda found: _pixels(float(found[1]) * cell), text)
+
+
+def _pixels(count: float) -> str:
+    return f"{count:.3g} pixel{'s' * (count != 1)}"
+
+
+def _offset(dx: float, dy: float) -> str:
+    parts = [
+        f"{_pixels(abs(amount))} {ways[amount > 0]}"
+        for amount, ways in ((dx, ("to the left", "to the right")), (dy, ("higher", "lower")))
+        if amount
+    ]
+    return " and ".join(parts)
 
 
 def arithmetic(node: Node) -> str:
@@ -72,31 +131,4 @@ def caveat(node: Node) -> str:
 
 def mend_articles(text: str) -> str:
     """``a 80° edge`` → ``an 80° edge``."""
-    return re.sub(r"\ba (?=(8\d?|11|18)(\.\d+)?°)", "an ", text)
-
-
-def _offset(dx: float, dy: float) -> str:
-    parts = [
-        f"{abs(amount):.3g} {'cell' if abs(amount) == 1 else 'cells'} {ways[amount > 0]}"
-        for amount, ways in ((dx, ("left", "right")), (dy, ("up", "down")))
-        if amount
-    ]
-    return ", ".join(parts)
-
-
-def region_english(region: Region, pooling: Pooling) -> str:
-    (rows, columns), row, column = region
-    if (rows, columns) == (1, 1):
-        return "anywhere in the image"
-    if rows in _ROWS and columns in _COLUMNS:
-        suffix = f" of {rows}×{columns}" if len(pooling.grids) > 1 else ""
-        return f"in the {_place(_ROWS[rows][row], _COLUMNS[columns][column])} region{suffix}"
-    thirds = int(3 * (row + 0.5) / rows), int(3 * (column + 0.5) / columns)
-    rough = _place(_ROWS[3][thirds[0]], _COLUMNS[3][thirds[1]])
-    return f"in region r{row}c{column} of {rows}×{columns} ({rough})"
-
-
-def _place(row: str, column: str) -> str:
-    if (row, column) == ("middle", "centre"):
-        return "centre"
-    return (" " if "-" in column else "-").join(filter(None, (row, column)))
+    return re.sub(r"\ba (?=(8\d?|11|18)(\.\d+)?°|edge\b)", "an ", text)

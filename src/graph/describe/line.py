@@ -3,13 +3,13 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, assert_never
 
 from ..kinds.expression import OPERATORS
 from ..layers import Call, Detector
 from ..nodes import And, Node, Or, Ref, Shift, Unless, Word, walk
-from ..pooling import Pooling
+from ..pooling import Grid, Pooling, Stretch
 from ..settings import POOLING, STYLE, Values
 from ..spelling import BUILTIN, show
 from ..words import displacement
@@ -79,17 +79,10 @@ def call_phrase(call: Call) -> str:
     return " ".join(parts)
 
 
-def write_regions(pooling: Pooling) -> str:
-    """The ``in`` clause of a pooling, as rectangles; empty if it keeps every region."""
-
-    def stretch(letter: str, first: int, last: int, side: int) -> str:
-        if last - first + 1 == side:
-            return ""
-        return f"{letter}{first}" if first == last else f"{letter}{first}-{last}"
-
-    left = set(pooling.regions or ())
-    blocks = []
-    for top, first in pooling.regions or ():
+def rectangles(regions: Sequence[Grid]) -> list[tuple[Stretch, Stretch]]:
+    """Regions in reading order, gathered into the rectangles that an ``in`` clause lists."""
+    left, found = set(regions), []
+    for top, first in regions:
         if (top, first) not in left:
             continue
         bottom, last = top, first
@@ -99,9 +92,30 @@ def write_regions(pooling: Pooling) -> str:
         while all((bottom + 1, column) in left for column in columns):
             bottom += 1
         left -= set(itertools.product(range(top, bottom + 1), columns))
-        rows, across = pooling.grid
-        blocks.append(stretch("r", top, bottom, rows) + stretch("c", first, last, across))
+        found.append(((top, bottom), (first, last)))
+    return found
+
+
+def rectangle_text(stretches: tuple[Stretch, Stretch], grid: Grid = (0, 0)) -> str:
+    """``r1-3c2``. Given the grid, a side that spans it is left out."""
+    parts = (
+        f"{letter}{first}" + f"-{last}" * (last > first)
+        for letter, (first, last), side in zip("rc", stretches, grid, strict=True)
+        if last - first + 1 != side
+    )
+    return "".join(parts) or "all"
+
+
+def write_regions(pooling: Pooling) -> str:
+    """The ``in`` or ``over`` clause of a pooling; empty if it keeps every region."""
+    if pooling.over:
+        return f"over {rectangle_text(pooling.over, pooling.grid)}"
+    blocks = [rectangle_text(each, pooling.grid) for each in rectangles(pooling.regions or ())]
     return " ".join(["in", *blocks]) if blocks else ""
+
+
+def write_ramp(pooling: Pooling) -> str:
+    return "from={} to={}".format(*map(show, pooling.ramp)) if pooling.ramp else ""
 
 
 _USUAL = {**STYLE, **Pooling().model_dump(), "grid": None}
@@ -113,4 +127,6 @@ def detector_line(detector: Detector) -> str:
     own = assignments(style | {key: getattr(detector.pooling, key) for key in POOLING}, _USUAL)
     text = phrase(detector.node, style)
     body = f"({text})" if {"gamma", "contrast", "orientations"} & set(text.split()) else text
-    return " ".join(filter(None, [body, write_regions(detector.pooling), *own]))
+    return " ".join(
+        filter(None, [body, write_regions(detector.pooling), *own, write_ramp(detector.pooling)])
+    )

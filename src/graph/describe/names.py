@@ -11,8 +11,17 @@ from ..layers import Call, Detector, Layer
 from ..nodes import Ref, Shift, Word, walk
 from ..pooling import Grid, Region
 from ..settings import POOLING, STYLE, Values
-from .english import caveat, english, mend_articles, region_english
-from .line import assignments, call_phrase, phrase, style_of, write_regions
+from .english import blur, caveat, english, mend_articles, plain_wording
+from .line import (
+    assignments,
+    call_phrase,
+    phrase,
+    rectangle_text,
+    style_of,
+    write_ramp,
+    write_regions,
+)
+from .places import region_english
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +51,9 @@ class Sentence:
     @property
     def text(self) -> str:
         """The sentence with its name, regions and the settings that shape its map."""
-        return self.written({**self.settings, **STYLE})
+        return self.written({**self.settings, **STYLE}, ramp=False)
 
-    def written(self, assumed: Values) -> str:
+    def written(self, assumed: Values, *, ramp: bool = True) -> str:
         """The line that says this sentence where the given settings hold."""
         own = assignments(self.settings, assumed)
         name = f"{self.detector.name}: " if self.detector.name else ""
@@ -52,6 +61,7 @@ class Sentence:
         keys = {text.partition("=")[0] for text in own} - {"and"}
         clash = keys & {*self._parameters, *self.phrase.split()}
         body = f"({self.phrase})" if clash else self.phrase
+        own += [write_ramp(self.detector.pooling)] * ramp
         return " ".join(filter(None, [name + body, write_regions(self.detector.pooling), *own]))
 
     _parameters: Collection[str] = field(default=(), repr=False)
@@ -65,18 +75,25 @@ class Column:
     grid: Grid
     row: int
     column: int
+    height: int = 1
+    width: int = 1
+    """More than 1 where the sentence is pooled ``over`` a rectangle of regions."""
+
+    @property
+    def region(self) -> Region:
+        return Region(self.grid, self.row, self.column, self.height, self.width)
 
     @property
     def name(self) -> str:
         """Unique in the Graph: ``shapes/junction 30 90/r0c3``."""
         coarser = self.grid != self.sentence.detector.pooling.grid
         level = f" of {self.grid[0]}x{self.grid[1]}" if coarser else ""
-        return f"{self.sentence.name}/r{self.row}c{self.column}{level}"
+        return f"{self.sentence.name}/{rectangle_text(self.region.stretches)}{level}"
 
     @property
     def english(self) -> str:
-        region = Region(self.grid, self.row, self.column)
-        return f"{self.sentence.english}, {region_english(region, self.sentence.detector.pooling)}"
+        where = region_english(self.region, self.sentence.detector.pooling)
+        return f"{self.sentence.english}, {where}"
 
 
 def describe(layers: tuple[Layer, ...], library: Library) -> tuple[Sentence, ...]:
@@ -126,14 +143,18 @@ def _sentence(
             call = changed(call, style=tuple(p for p in call.style if p[0] != "scale"))
         else:
             style["scale"] = 1
-        wording = wording and wording + (f" at scale {scale}" if scale > 1 else "")
+        if wording and use.kind.library.builtin:
+            wording = plain_wording(wording, layer.cell)
+        wording = wording and wording + (f" ({blur(scale)})" if scale > 1 else "")
         kind, text = call.kind, call_phrase(call)
     else:
         style = style_of(node)
         source = node.source if isinstance(node, Shift) else node
         kind = source.name if isinstance(source, Word | Ref) else source.op
         text = phrase(node, style, shadowed)
-    wording = detector.says or mend_articles(wording or english(node, wordings)) + caveat(node)
+    wording = detector.says or mend_articles(
+        wording or english(node, wordings, layer.cell)
+    ) + caveat(node)
     settings = style | {key: getattr(detector.pooling, key) for key in POOLING}
     label = detector.name or text
     return Sentence(

@@ -1,53 +1,119 @@
 """A Graph as canonical text."""
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
-from ..heads import HeadSpec
-from ..kinds.library import recognised
+from ..heads import HeadSpec, Votes, default_normalise, settings_of
+from ..images import ImageRules
+from ..kinds.expression import Definition
+from ..kinds.library import library_of, recognised
 from ..nodes import Word
 from ..pooling import Pooling
 from ..settings import INHERITED, POOLING, STYLE, Values, default_grid
 from ..spelling import quote
 from ..words import WORDS, choices
-from .line import assignments, prevailing
+from .alignment import WIDTH, PageRow, aligned, label_width
+from .line import assignments, prevailing, write_ramp
 from .names import Sentence
 
 _LAYER_WIDE = (*POOLING, "orientations", "gamma", "contrast", "and")
+_BARE = re.compile(r"\w+")
+
+
+class Printable(Protocol):
+    """What is printed of a Graph."""
+
+    @property
+    def sentences(self) -> Sequence[Sentence]: ...
+    @property
+    def definitions(self) -> Sequence[str]: ...
+
+    kinds: tuple[Definition, ...]
+    head: HeadSpec
+    images: ImageRules
 
 
 def spec_lines(
-    sentences: Sequence[Sentence],
-    definitions: Sequence[str],
-    head: HeadSpec,
-    comments: Mapping[str, str] | None = None,
+    graph: Printable, comments: Mapping[str, str] | None = None
 ) -> Iterator[tuple[str, Sequence[Sentence]]]:
     """Each line, and the sentences that it says. ``comments`` follow the sentences they name."""
-    for definition in definitions:
-        yield from ((line, ()) for line in f"{definition}\n".split("\n"))
-    for members, defaults, holding in layer_settings(sentences):
+    rules = assignments(dict(graph.images), dict(ImageRules()))
+    # On a line of its own, `size=` would set a kind's option of that name.
+    shadowed = bool(library_of(graph.kinds).options & ImageRules.model_fields.keys())
+    for block in filter(None, ["" if shadowed else " ".join(rules), *graph.definitions]):
+        yield from ((line, ()) for line in f"{block}\n".split("\n"))
+    for members, defaults, holding in layer_settings(graph.sentences):
         layer = members[0].layer
+        defaults = {**defaults, "normalise": default_normalise(graph.head.kind)}
         always = {} if layer.hidden else {"grid": None}
         opening = ["layer", layer.name, *["hidden"] * layer.hidden]
         yield " ".join([*opening, *assignments(holding, {**defaults, **always})]), ()
-        texts = [member.written(holding) for member in members]
-        for index, member in enumerate(members):
-            if member.detector.says is not None:
-                texts[index] += f" says {quote(member.detector.says)}"
-            if comments and member.name in comments:
-                texts[index] += f"  # {comments[member.name]}"
-        index = 0
-        while index < len(members):
-            text, count = _fold(members[index], texts, index)
-            yield f"  {text}", members[index : (index := index + count)]
+        if isinstance(graph.head, Votes):
+            yield from _page_lines(members, holding)
+        else:
+            yield from _plain_lines(members, holding, comments or {})
         yield "", ()
-    yield head_line(head), ()
+    yield " ".join([head_line(graph.head), *rules * shadowed]), ()
+    yield from ((line, ()) for line in votes_lines(graph.head))
+
+
+def _says(sentence: Sentence) -> str:
+    return "" if sentence.detector.says is None else f" says {quote(sentence.detector.says)}"
+
+
+def _plain_lines(
+    members: list[Sentence], holding: Values, comments: Mapping[str, str]
+) -> Iterator[tuple[str, Sequence[Sentence]]]:
+    texts = [
+        member.written(holding)
+        + _says(member)
+        + f"  # {comments.get(member.name)}" * (member.name in comments)
+        for member in members
+    ]
+    index = 0
+    while index < len(members):
+        text, count = _fold(members[index], texts, index)
+        yield f"  {text}", members[index : (index := index + count)]
+
+
+def _page_lines(
+    members: list[Sentence], holding: Values
+) -> Iterator[tuple[str, Sequence[Sentence]]]:
+    rows: list[PageRow] = []
+    said: list[Sequence[Sentence]] = []
+    for member in members:
+        label = f"{member.detector.name}:" if member.detector.name else ""
+        body = member.written(holding, ramp=False).removeprefix(f"{label} ") + _says(member)
+        row = PageRow(label, body, write_ramp(member.detector.pooling))
+        apart = row.ramp and (_says(member) or len(" ".join(row)) + 2 > WIDTH)
+        rows += [PageRow(label, body), PageRow("", "", row.ramp)] if apart else [row]
+        said += [[member]] * (len(rows) - len(said))
+    return zip(aligned(rows), said, strict=True)
 
 
 def head_line(head: HeadSpec) -> str:
-    values = head.model_dump(exclude={"kind"})
-    return " ".join(["head", head.kind, *assignments(values, type(head)().model_dump())])
+    values = {key: getattr(head, key) for key in settings_of(type(head))}
+    return " ".join(["head", head.kind, *assignments(values, dict(type(head)()))])
+
+
+def votes_lines(head: HeadSpec) -> list[str]:
+    """Each class with its votes, which run on to further lines."""
+    classes = head.classes if isinstance(head, Votes) else ()
+    labels = [f"{c.name if _BARE.fullmatch(c.name) else quote(c.name)}:" for c in classes]
+    rows: list[PageRow] = []
+    for label, each in zip(labels, classes, strict=True):
+        items = [f"{count:+} {name}" for name, count in each.votes]
+        items += [f"{each.start:+}"] if each.start or not items else []
+        rows.append(PageRow(label, items[0]))
+        for item in items[1:]:
+            own, body, _ = rows[-1]
+            if 3 + max(len(own), label_width(labels)) + len(f"{body}  {item}") <= WIDTH:
+                rows[-1] = PageRow(own, f"{body}  {item}")
+            else:
+                rows.append(PageRow("", item))
+    return aligned(rows)
 
 
 def layer_settings(
@@ -59,12 +125,23 @@ def layer_settings(
     for index, (_, group) in enumerate(groups):
         members = list(group)
         layer = members[0].layer
-        pooling = Pooling(grid=default_grid(index)).model_dump(exclude={"regions"})
+        pooling = Pooling(grid=default_grid(index)).model_dump(include={*POOLING})
         defaults = {**inherited, **pooling, **STYLE, **inherited, "normalise": "layer"}
         common = prevailing((member.settings for member in members), _LAYER_WIDE)
+        if all(member.detector.pooling.over for member in members):
+            # On a page a sentence states what is odd about it, never that it is usual.
+            shared = (
+                k for k in common if all(m.settings.get(k, common[k]) == common[k] for m in members)
+            )
+            common = {key: common[key] for key in {*shared, "grid", "power"}}
         holding = defaults | common | {"cell": layer.cell, "normalise": layer.normalise}
         yield members, defaults, holding
         inherited = {key: holding[key] for key in INHERITED}
+
+
+def top_settings(sentences: Sequence[Sentence]) -> Values:
+    """The settings that hold in the top layer once it is printed."""
+    return [{**STYLE, "cell": 1}, *(holding for _, _, holding in layer_settings(sentences))][-1]
 
 
 def _fold(sentence: Sentence, texts: list[str], index: int) -> tuple[str, int]:

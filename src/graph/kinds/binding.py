@@ -47,7 +47,7 @@ def applied(given: Collection[e.Setting], scope: Scope) -> Scope:
         elif key.text in settings.LAYER:
             hint = "put it on the `layer` line, or on a line of its own"
             raise Mistake(key.span, f"`{key.text}` holds for a whole layer", hint)
-        elif key.text in settings.POOLING:
+        elif key.text in (*settings.POOLING, *({*settings.RAMP} - scope.library.options)):
             hint = f"write `{key.text}=…` at the end of the sentence's line"
             raise Mistake(key.span, f"`{key.text}` holds for a whole sentence", hint)
         elif key.text in scope.library.options:
@@ -77,7 +77,7 @@ def bind(
         if isinstance(item, e.Name) and item.text not in variables:
             if item.text in parameters or item.text in STYLE:
                 raise Mistake(item.span, f"expected a number after `{item.text}`")
-            if item.text in WORDS or item.text in below:
+            if item.text in (*WORDS, "over") or item.text in below:
                 raise stray(item, name, callee, scope)
     chosen, bound = Chosen(), {}
     for parameter, item in zip(parameters, positional, strict=False):
@@ -140,6 +140,9 @@ def stray(word: e.Name, name: e.Name, callee: Callee, scope: Scope) -> Mistake:
     if word.text in WORDS or word.text in scope.library.kinds:
         hint = "join terms with `and`, `or` or `unless`, or write one sentence a line"
         return Mistake(word.span, f"unexpected `{word.text}`", hint)
+    if word.text == "over":
+        hint = "end the sentence with a rectangle, such as `over r1-3c2-4` or `over top`"
+        return Mistake(word.span, "expected a rectangle after `over`", hint)
     known = [*parameters_of(callee), *settings.TYPES, "unless", "along", "across", "or", "at", "in"]
     hint = suggest(word.text, known) or f"it is written `{_usage(name, callee)}`"
     return Mistake(word.span, f"`{name.text}` has no parameter `{word.text}`", hint)

@@ -16,6 +16,7 @@ from . import expression as e
 Variables = Mapping[str, e.Number]
 """Parameters in scope, each with the place where its value was written."""
 
+_PAIRS = ("grid", "size")
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
@@ -45,7 +46,9 @@ def read_setting(setting: e.Setting, kind: Any, variables: Variables) -> Any:
     written: list[Any]
     if isinstance(value, e.Size):
         written = (
-            [value.rows, value.columns] if key == "grid" else [f"{value.rows}x{value.columns}"]
+            [value.rows, value.columns]
+            if key in _PAIRS and kind is not float
+            else [f"{value.rows}x{value.columns}"]
         )
     elif isinstance(value, e.Name) and value.text not in variables and kind is not float:
         written = [value.text]
@@ -61,7 +64,7 @@ def read_setting(setting: e.Setting, kind: Any, variables: Variables) -> Any:
         raise Mistake(
             value.span, reason, suggest(found, map(str, schema.get("enum", ())))
         ) from None
-    return (checked[0], checked[-1]) if key == "grid" and kind is not float else checked[0]
+    return (checked[0], checked[-1]) if key in _PAIRS and kind is not float else checked[0]
 
 
 def _allowed(schema: Values) -> list[str]:

@@ -19,10 +19,12 @@ from ...errors import DataError, SightwordError
 from ...graph.diagnostics import for_each
 from ...graph.graph import Graph
 from ...runtime.extract import extract
+from ...runtime.heads.votes import votes_head
 from ...wording import counted, listed
 from .. import fitting
-from ..model import Model, fitted_on
+from ..model import Model, fitted_on, matched_classes
 from ..opener import Entry, open_all
+from ..pages import USUAL_VOTES, classes_of, has_votes, with_votes
 from ..workers import workers
 from .metrics import metric_name
 from .result import Score, Truth
@@ -70,6 +72,8 @@ class Options:
     class_weight: fitting.ClassWeight = None
     device: str = "cpu"
     scheduler: str | None = None
+    votes: int | None = USUAL_VOTES
+    """The most that a class gets, on a page that has none yet."""
 
     def __post_init__(self) -> None:
         metric_name(self.metric)
@@ -85,7 +89,7 @@ class Options:
 
 def score_named(
     named: list[tuple[str, Graph | Model]],
-    load: Callable[[Model | None], Dataset],
+    load: Callable[..., Dataset],
     options: Options,
     progress: Progress | None = None,
 ) -> list[Score]:
@@ -103,7 +107,8 @@ def score_named(
         return _score_models(models, load, options, report)
     if options.head is not None:
         graphs = [(name, graph.with_head(options.head)) for name, graph in graphs]
-    return _score_graphs(graphs, load(None), options, report)
+    data = load(None, **fitting.reading_options(graph for _, graph in graphs))
+    return _score_graphs(graphs, data, options, report)
 
 
 class _Trial(NamedTuple):
@@ -120,11 +125,13 @@ class _Job:
     test: Split | None
     folds: list[tuple[splits.Rows, splits.Rows]]
     classes: tuple[str, ...]
+    answers: tuple[str, ...]
+    """The classes, then any others that a page can answer."""
     options: Options
     kept: threading.local = field(default_factory=threading.local)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Job, (self.train, self.test, self.folds, self.classes, self.options)
+        return _Job, (self.train, self.test, self.folds, self.classes, self.answers, self.options)
 
     def parts(self, fold: int) -> tuple[Split, Split]:
         if self.test is not None:
@@ -135,6 +142,8 @@ class _Job:
     def run(self, trial: _Trial) -> NDArray[np.int64]:
         """Fit and predict. Seeds come one after another, so the last features are kept."""
         device, kept = self.options.device, self.kept
+        if trial.graph.head.kind == "votes":
+            return self._voted(trial)
         if getattr(kept, "key", None) != trial[:2]:
             vars(kept).clear()
             fitting.check_device(device)
@@ -149,6 +158,19 @@ class _Job:
         predictions: NDArray[np.int64] = head.predict(kept.held)
         return predictions
 
+    def _voted(self, trial: _Trial) -> NDArray[np.int64]:
+        graph, (fitted, held) = trial.graph, self.parts(trial.fold)
+        weight, device = self.options.class_weight, self.options.device
+        if not has_votes(graph):
+            most = self.options.votes
+            graph = with_votes(
+                graph, fitted, self.classes, most=most, class_weight=weight, device=device
+            )
+        answers = fitting.scorer(graph, votes_head(graph), device)(held.images).argmax(axis=1)
+        return np.asarray(
+            np.array([self.answers.index(name) for name in classes_of(graph)])[answers]
+        )
+
 
 def _score_graphs(
     graphs: list[tuple[str, Graph]], data: Dataset, options: Options, report: Progress
@@ -156,7 +178,9 @@ def _score_graphs(
     size = data.train.images.shape[2:]
     for_each(graphs, lambda named: fitting.checked_graph(named[1], None, size))
     fitting.class_weights(options.class_weight, data.train.targets, data.classes)
-    job, truth = _plan(data, options)
+    pages = [graph for _, graph in graphs if has_votes(graph)]
+    answers = [name for graph in pages for name in matched_classes(graph, data)]
+    job, truth = _plan(data, tuple(dict.fromkeys([*data.classes, *answers])), options)
     folds = range(len(job.folds) or 1)
     each = list(itertools.product(folds, range(options.seeds)))
     trials = (_Trial(graph, *pair) for _, graph in graphs for pair in each)
@@ -190,19 +214,21 @@ def held_out_parts(data: Dataset, folds: int | None) -> list[tuple[splits.Rows, 
     return parts
 
 
-def _plan(data: Dataset, options: Options) -> tuple[_Job, Truth]:
+def _plan(data: Dataset, answers: tuple[str, ...], options: Options) -> tuple[_Job, Truth]:
     """Test images reach the job only if they are what is scored."""
     train = replace(data.train, paths=None)
     split = "folds" if options.folds is not None else options.split or "test"
     folds = [] if split == "test" else held_out_parts(data, options.folds)
     scored = train.take(np.concatenate([held for _, held in folds])) if folds else data.test
-    job = _Job(train, None if folds else replace(scored, paths=None), folds, data.classes, options)
-    return job, Truth.of(data, metric_name(options.metric), split, scored)
+    job = _Job(
+        train, None if folds else replace(scored, paths=None), folds, data.classes, answers, options
+    )
+    return job, Truth.of(replace(data, classes=answers), metric_name(options.metric), split, scored)
 
 
 def _score_models(
     models: list[tuple[str, Model]],
-    load: Callable[[Model | None], Dataset],
+    load: Callable[..., Dataset],
     options: Options,
     report: Progress,
 ) -> list[Score]:

@@ -20,6 +20,8 @@ class Score:
     accuracy: float
     dimensions: int
     detectors: int
+    terms: int
+    """The words and names that a reader must read."""
     head: str
     split: str
     """Which images were scored: test, validation or folds."""
@@ -92,6 +94,7 @@ class Truth:
             accuracy=measure(predictions, "accuracy"),
             dimensions=graph.dimensions if graph else 0,
             detectors=len(graph.sentences) if graph else 0,
+            terms=graph.terms if graph else 0,
             head=graph.head.kind if graph else "trained",
             split=self.split,
             images=len(labels),

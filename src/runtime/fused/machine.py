@@ -15,6 +15,7 @@ from .lanes import (
     constant,
     gather_byte,
     gather_float,
+    least,
     load,
     most,
     root,
@@ -196,6 +197,12 @@ def _compress(start: int, count: int, power: float) -> None:
 
 
 @inner
+def _rescale(start: int, count: int, low: float, length: float) -> None:
+    for at in range(start, start + count * CELL, CELL):
+        store(at, least(most((load(at) - low) / length, 0.0), 1.0))
+
+
+@inner
 def _emit(step: Record, block: Record) -> None:
     start, count = block.scratch + step.target, step.count
     if step.argument:
@@ -290,6 +297,9 @@ def run(
                     _pool(step, block, area, tables)
                     if finishing and constants[step.constants] != 1:
                         _compress(start, step.count, constants[step.constants])
+                    low, length = constants[step.constants + 1], constants[step.constants + 2]
+                    if finishing and length:
+                        _rescale(start, step.count, low, length)
                 elif step.op == Op.EMIT:
                     if finishing:
                         _emit(step, block)

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...graph.pooling import Pooling
-from ..plan import Output, Plan, Step, cells, region_weights, taps
+from ..plan import Output, Plan, Step, cells, side_weights, taps
 from .assembly import Assembly
 from .instructions import Op, Read
 from .words import RECIPES, Words
@@ -128,29 +128,30 @@ class _Features:
         constants, table = _grid(pooling, grid, size)
         assembly.constants += constants
         assembly.tables += table
-        return *place, len(pooling.regions or ()) or grid[0] * grid[1]
+        return *place, len(pooling.regions or ()) or table[0] * table[1]
 
 
 @lru_cache(maxsize=256)
 def _grid(
     pooling: Pooling, grid: tuple[int, int], size: tuple[int, int]
 ) -> tuple[list[float], list[int]]:
-    """POOL's constants (the power, then weights) and its table.
+    """POOL's constants (the power, the ramp's start and length or 0, then weights) and its table.
 
     The table has the grid's rows and columns and whether it takes the maximum; for each row and
     then each column, its first cell, the one after its last, and where cell 0's weight would lie;
     and for each region, its place among the features or −1.
     """
     greatest = pooling.pool == "max"
-    constants, table = [pooling.power], [*grid, int(greatest)]
-    for side, regions in zip(size, grid, strict=True):
-        inside = side - 2 * pooling.crop
-        for weights in region_weights(inside, regions, pooling.pool, pooling.overlap):
+    sides = [side_weights(side - 2 * pooling.crop, pooling, grid, n) for n, side in enumerate(size)]
+    low, high = pooling.ramp or (0, 0)
+    constants, table = [pooling.power, low, high - low], [*map(len, sides), int(greatest)]
+    for side in sides:
+        for weights in side:
             covered = np.flatnonzero(weights)
             first = int(covered[0]) + pooling.crop
             table += first, first + len(covered), len(constants) - first
             constants += [1.0] * len(covered) if greatest else weights[covered].tolist()
-    places = list(range(grid[0] * grid[1]))
+    places = list(range(table[0] * table[1]))
     if pooling.regions:
         kept = {row * grid[1] + column: i for i, (row, column) in enumerate(pooling.regions)}
         places = [kept.get(place, -1) for place in places]

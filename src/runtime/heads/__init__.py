@@ -27,7 +27,7 @@ def _head_type(config: HeadSpec) -> type[Head]:
             return CentroidHead
         case "discriminant":
             return DiscriminantHead
-        case "ridge" | "logistic":
+        case "ridge" | "logistic" | "votes":
             return LinearHead
         case "kernel":
             return KernelHead
@@ -50,6 +50,8 @@ def fit_head(
     ``class_weight`` has one number a class. Rows that share a value of ``groups`` are copies of
     one image, the original first, and are held out together. The head comes back on the CPU.
     """
+    if config.kind == "votes":
+        raise ModelError("votes are fitted to the named sentences of a page; choose another head")
     training = Training.checked(features, labels, n_classes, seed, class_weight, groups, device)
     with torch.no_grad():
         return _head_type(config).fit(config, training).cpu()

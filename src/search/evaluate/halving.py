@@ -22,7 +22,6 @@ _BLOCK_FLOATS = 6_000_000
 _KEPT_FLOATS = 30_000_000
 _THINNING = 4
 """Each rung keeps one candidate in this many, and gives it this many times the images."""
-_FEWEST_ROWS = 800
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +42,8 @@ class Estimated(NamedTuple):
     gain: float
     """The bulk estimate, on the most images that the candidate got."""
     images: int
+    net: float
+    """The gain, less the price of its terms."""
 
 
 def estimate_gains(
@@ -70,12 +71,13 @@ class Halving:
         graph_of: Callable[[Sequence[Detector]], Graph],
         most: int | None,
         tick: Callable[[], None] = lambda: None,
+        charge: Callable[[Detector], float] = lambda _: 0.0,
     ) -> None:
         rows = judge.sample.rows[: judge.sample.fitted]
         self._workers, self._rows, self._graph_of = workers, rows, graph_of
-        self._most, self._tick = most, tick
+        self._most, self._tick, self._charge = most, tick, charge
         sizes = [len(rows)]
-        while sizes[0] // _THINNING >= _FEWEST_ROWS and len(sizes) < 3:
+        while sizes[0] // _THINNING >= judge.fewest_rows and len(sizes) < 3:
             sizes.insert(0, sizes[0] // _THINNING)
         self._estimates = [judge.bulk(size) for size in sizes]
         self.seen: dict[Detector, Estimated] = {}
@@ -85,8 +87,10 @@ class Halving:
         waiting = [d for d in dict.fromkeys(detectors) if d not in self.seen]
         for estimate in self._estimates[min(trusted, len(self._estimates) - 1) :]:
             for detector, gain in zip(waiting, self._gains(waiting, estimate), strict=True):
-                self.seen[detector] = Estimated(detector, gain, estimate.rows)
-            waiting.sort(key=lambda detector: -self.seen[detector].gain)
+                self.seen[detector] = Estimated(
+                    detector, gain, estimate.rows, gain - self._charge(detector)
+                )
+            waiting.sort(key=lambda detector: -self.seen[detector].net)
             waiting = waiting[: max(8, len(waiting) // _THINNING)]
 
     def _gains(self, detectors: list[Detector], estimate: BulkEstimate) -> Iterator[float]:
@@ -109,7 +113,7 @@ class Halving:
 
     def best(self, count: int) -> list[Detector]:
         """The best of those that got every image: at most two poolings of any one sentence."""
-        ranked = sorted(self.seen.values(), key=lambda entry: (-entry.images, -entry.gain))
+        ranked = sorted(self.seen.values(), key=lambda entry: (-entry.images, -entry.net))
         picked: list[Detector] = []
         for entry in ranked:
             if len(picked) == count:

@@ -6,19 +6,23 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ...data.dataset import Dataset, Split
+from ...graph import rewrite
 from ...graph.graph import Graph
 from ...graph.heads import HeadSpec, Ridge
-from ...graph.layers import Detector
+from ...graph.layers import Detector, Layer
 from ...models.fitting import class_weights
 from ...models.scoring.compare import held_out_parts
 from ...models.scoring.metrics import measure, paired_interval
 from ...runtime.heads import Head, LinearHead, fit_head
+from ...runtime.heads.softmax import Softmax
+from ...runtime.heads.votes import real_head
 from ..frame import Frame
 from ..settings import Settings
 from .halving import Images
 from .judge import Judge, Sample
 from .linear import LinearJudge
 from .prototypes import PrototypeJudge
+from .votes import VotesJudge
 
 FEW_IMAGES = 2000
 """With fewer, a fifth is too small to judge by, and the search cross-validates."""
@@ -44,26 +48,52 @@ class HeldOut:
         self._train, self._classes, self._settings = train, data.classes, settings
         self.folds = fold_count(train, settings.folds)
         self._parts = held_out_parts(data, self.folds)
+        self.parts = len(self._parts)
         self._held = np.concatenate([held for _, held in self._parts])
         self._graph: Graph | None = None
         self._features = torch.empty(0)
+        self._columns: dict[tuple[Layer, ...], Tensor] = {}
         self._heads: dict[tuple[HeadSpec, int, int], Head] = {}
 
     def features(self, graph: Graph) -> Tensor:
         """The last Graph's features and heads are kept, since the next step starts from it."""
         if self._graph is None or graph.layers != self._graph.layers:
-            self.release()
-            self._graph, self._features = graph, self.images.features(graph)
+            self._graph, self._heads, self._features = None, {}, torch.empty(0)
+            self._graph, self._features = graph, self._extracted(graph)
         return self._features
 
+    def _extracted(self, graph: Graph) -> Tensor:
+        shown = [layer for layer in graph.layers if not layer.hidden]
+        if not shown:  # A head that sees nothing answers with the commonest class.
+            return torch.zeros(len(self._train), 1)
+        if graph.head.kind != "votes" or any(layer.normalise != "none" for layer in shown):
+            return self.images.features(graph)
+        # A page changes by one sentence a step, so its columns are kept one by one.
+        alone = [rewrite.only(graph, layer, d) for layer in shown for d in layer.detectors]
+        self._columns = dict(list(self._columns.items())[-4 * len(alone) :])
+        for own in alone:
+            known = self._columns.pop(own.layers, None)
+            self._columns[own.layers] = self.images.features(own) if known is None else known
+        return torch.cat([self._columns[own.layers] for own in alone], dim=1)
+
     def release(self) -> None:
-        self._graph, self._heads, self._features = None, {}, torch.empty(0)
+        self._graph, self._heads, self._features, self._columns = None, {}, torch.empty(0), {}
+
+    def part(self, index: int) -> tuple[Split, Split]:
+        """The images that are fitted on, and those that are held out."""
+        fitted, held = self._parts[index]
+        return self._train.take(fitted), self._train.take(held)
 
     def _fit(self, config: HeadSpec, features: Tensor, part: int, seed: int) -> Head:
         rows = self._parts[part][0]
         labels = self._train.targets[rows]
         weights = class_weights(self._settings.class_weight, labels, self._classes)
         values, count = features[rows].numpy(), len(self._classes)
+        if config.kind == "votes":  # Real weights stand in for the votes until the search ends.
+            each = torch.from_numpy(np.ones(len(rows)) if weights is None else weights[labels])
+            return real_head(
+                config, Softmax.of(features[rows], torch.from_numpy(labels), each, count)
+            )
         device = self.images.device
         return fit_head(
             config, values, labels, count, seed=seed, class_weight=weights, device=device
@@ -122,7 +152,15 @@ class HeldOut:
             rows,
             lengths,
         )
-        config = graph.head
+        config = frame.head or graph.head
+        if config.kind == "votes":
+            real = self._head(graph, config, part, 0)
+            solved = (
+                torch.cat([real.get_buffer("weights"), real.get_buffer("bias")[:, None]], dim=1)
+                .double()
+                .to(device)
+            )
+            return VotesJudge(sample, solved, self._settings.seed + step)
         if config.kind in ("prototypes", "centroid"):
             seed = self._settings.seed + step
             judge = PrototypeJudge(sample, getattr(config, "per_class", None), seed)

@@ -5,9 +5,11 @@ Its *trial* takes one survivor, chooses its regions, updates the head by that bl
 the change on held-out images.
 """
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ...graph.layers import Detector
+from ...graph.pooling import Grid, Stretch
+from ...graph.rewrite import repooled
 from ...runtime.plan import NORM_EPSILON
 
 SILENT = 1e-9
@@ -73,12 +78,19 @@ class BulkEstimate(ABC):
     watched: Tensor
     """A mask of the rows whose values are kept."""
 
+    @abstractmethod
     def gains(self, blocks: Iterable[Tensor], sizes: list[int], most: int | None) -> list[float]:
         """Each candidate's gain from its best ``most`` dimensions, or with None from all.
 
         ``blocks`` are consecutive runs of images by every candidate's dimensions, of which
         ``sizes`` gives the numbers. They are overwritten.
         """
+
+
+class SummedEstimate(BulkEstimate):
+    """Takes the sums, and leaves what they mean to ``_finish``."""
+
+    def gains(self, blocks: Iterable[Tensor], sizes: list[int], most: int | None) -> list[float]:
         start = 0
         sums: list[Tensor] = []
         kept = []
@@ -108,10 +120,21 @@ def best_columns(gains: Tensor, sizes: list[int], most: int | None) -> list[Tens
     return [own[top.indices[top.values > 0]] for own, top in tops]
 
 
+class Tried(NamedTuple):
+    """A detector with its regions chosen, and what ``Trial`` says of it."""
+
+    detector: Detector
+    gain: float
+    held: Tensor
+
+
 class Judge(ABC):
     sample: Sample
     losses: Tensor
     """Each image's loss as things stand."""
+
+    fewest_rows = 800
+    """On which a bulk estimate is worth making."""
 
     @abstractmethod
     def bulk(self, rows: int) -> BulkEstimate: ...
@@ -119,6 +142,55 @@ class Judge(ABC):
     @abstractmethod
     def trial(self, block: Tensor, most: int | None) -> Trial:
         """Keep the best ``most`` of a block's dimensions or fewer; with None, keep them all."""
+
+    def placings(
+        self, detector: Detector, block: Tensor, most: int | None, tidy: bool
+    ) -> list[Tried]:
+        """The detector in its best regions and, if ``tidy``, in a few rectangles much like them."""
+        kept, gain, held = self.trial(block, most)
+        if not kept or len(kept) == block.shape[1]:
+            return [Tried(detector, gain if kept else 0.0, held)]
+        found, regions = [], detector.pooling.kept
+        for columns in [
+            kept,
+            *(_rectangles_like(kept, detector.pooling.grid, most) if tidy else ()),
+        ]:
+            if columns is not kept:
+                _, gain, held = self.trial(block[:, columns], None)
+            found.append(
+                Tried(repooled(detector, regions=[regions[n][1:3] for n in columns]), gain, held)
+            )
+        return found
+
+
+@cache
+def rectangle_masks(grid: Grid) -> tuple[list[tuple[Stretch, Stretch]], Tensor]:
+    """Every rectangle of a grid, and ``(regions, rectangles)``: 1 where it holds the region."""
+    sides = [[*itertools.combinations_with_replacement(range(side), 2)] for side in grid]
+    rows, columns = (
+        torch.tensor([[float(a <= n <= b) for a, b in stretches] for n in range(side)])
+        for side, stretches in zip(grid, sides, strict=True)
+    )
+    return [*itertools.product(sides[0], sides[1])], torch.kron(rows, columns)
+
+
+def _rectangles_like(kept: list[int], grid: Grid, most: int | None) -> list[list[int]]:
+    """One rectangle, two and three, each covering as many more of the kept regions as it can."""
+    masks = rectangle_masks(grid)[1]
+    wanted, found = masks.new_zeros(len(masks)).index_fill_(0, torch.tensor(kept), 1), []
+    for count in (1, 2, 3):
+        covered = torch.zeros_like(wanted)
+        for left in range(count, 0, -1):
+            new = masks * (1 - covered[:, None])
+            room = ((most or len(masks)) - covered.sum()) // left
+            worth = ((wanted - 0.1) @ new).where(new.sum(dim=0) <= room, -1)
+            covered += new[:, worth.argmax()] * (worth.max() > 0)
+        found.append(covered.nonzero()[:, 0].tolist())
+    return [
+        own
+        for n, own in enumerate(found)
+        if 0 < len(own) <= (most or len(own)) and own not in [kept, *found[:n]]
+    ]
 
 
 def standardised(values: Tensor, fitted: int) -> Tensor:

@@ -11,7 +11,16 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from ...runtime.heads.linear import LinearHead
-from .judge import LIVELY, BulkEstimate, Judge, Sample, Trial, best_columns, standardised
+from .judge import (
+    LIVELY,
+    BulkEstimate,
+    Judge,
+    Sample,
+    SummedEstimate,
+    Trial,
+    best_columns,
+    standardised,
+)
 
 _COMPONENTS = 64
 """Directions of the present features that the bulk estimate discounts. A trial discounts all."""
@@ -118,7 +127,7 @@ _DOUBT = 0.05
 
 
 @dataclass(frozen=True)
-class ResidualEstimate(BulkEstimate):
+class ResidualEstimate(SummedEstimate):
     """The sums are against each class's residual, the constant, and the main known directions."""
 
     classes: int

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .judge import LIVELY, BulkEstimate, best_columns
+from .judge import LIVELY, SummedEstimate, best_columns
 
 
 def log_strengths(dots: Tensor, distances: Tensor, yat: bool) -> Tensor:
@@ -34,7 +34,7 @@ class Contests(NamedTuple):
 
 
 @dataclass(frozen=True)
-class MarginEstimate(BulkEstimate):
+class MarginEstimate(SummedEstimate):
     """First-order gains choose a candidate's regions; the contests then say what they are worth.
 
     First order alone would favour sentences that are nearly always silent, or whose regions

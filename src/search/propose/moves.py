@@ -7,10 +7,11 @@ from random import Random
 from typing import Any, get_args
 
 from ...errors import SightwordError
+from ...graph import rewrite
 from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.layers import Detector
-from ...graph.nodes import Node, Placed, all_of
+from ...graph.nodes import Node, Placed, Ref, Shift, Word, all_of, shifted
 from ...graph.pooling import Grid, Pooling
 from ...graph.rewrite import repooled
 from ...graph.settings import AndForm, PoolKind
@@ -24,11 +25,6 @@ _OVERLAPS = (0.0, 0.5, 1.0, 2.0)
 _LARGEST_GRID = 7
 _SAMPLED_ORDER = 3
 """Longer sentences are only bred: at random they are nearly always silent."""
-
-
-def whole(detector: Detector) -> Detector:
-    """The detector with all its regions."""
-    return repooled(detector, regions=None) if detector.pooling.regions else detector
 
 
 class Proposer:
@@ -45,9 +41,9 @@ class Proposer:
         self._order = settings.order if given is None else 0
         self._leaves = leaves_of(base, settings.words)
         options: dict[str, Any] = settings.model_dump(
-            include={"radius", "words", "and_form", "unless", "k", "or_"}
+            include={"radius", "and_form", "unless", "k", "or_"}
         )
-        every = partial(vocabulary, base, **options, repeats=False)
+        every = partial(vocabulary, base, words=settings.words, **options, repeats=False)
         orders = range(1, min(self._order, _SAMPLED_ORDER) + 1)
         parts = [every(order=order, kinds=False) for order in orders]
         parts.append(every(order=0, kinds=settings.kinds) if given is None else given)
@@ -61,6 +57,10 @@ class Proposer:
         crop = int(min(self._cells) >= 6)
         side = min(4, min(self._cells) - 2 * crop)
         self._plain = Pooling(crop=crop, grid=(side, side))
+
+    def unplaced(self, detector: Detector) -> Detector:
+        """The detector as it was proposed, before a judge chose its regions."""
+        return repooled(detector, regions=None) if detector.pooling.regions else detector
 
     def fresh(self, random: Random, count: int, most: int) -> list[Detector]:
         """About ``count`` detectors of at most ``most`` dimensions once regions are chosen.
@@ -92,11 +92,19 @@ class Proposer:
         ]
 
     def random_like(self, random: Random, detector: Detector) -> Detector:
-        """A random sentence with this one's pooling, regions and compression."""
-        sizes = [len(part) ** 0.25 for part in self._vocabularies]
-        (part,) = random.choices(self._vocabularies, sizes)
-        candidate = part[random.randrange(len(part))]
-        return Detector(node=candidate.node, call=call_of(candidate), pooling=detector.pooling)
+        """This sentence's form, pooling and regions, with words and offsets drawn at random."""
+        if self._fixed:
+            (given,) = self._vocabularies
+            drawn = given[random.randrange(len(given))]
+            return Detector(node=drawn.node, call=call_of(drawn), pooling=detector.pooling)
+        radius = self._settings.radius
+
+        def other(node: Node) -> Node:
+            if isinstance(node, Shift):
+                return shifted(node.source, *(random.randint(-radius, radius) for _ in "xy"))
+            return random.choice(self._leaves) if isinstance(node, Word | Ref) else node
+
+        return Detector(node=rewrite.substitute(detector.node, other), pooling=detector.pooling)
 
     def fits(self, detector: Detector, most: int) -> bool:
         return "regions" in self._moves or detector.pooling.dimensions <= most
@@ -111,7 +119,7 @@ class Proposer:
 
     def mutant(self, random: Random, parent: Detector) -> Detector:
         """The parent with one small change, or now and then more. It may come out unchanged."""
-        node, pooling = parent.node, whole(parent).pooling
+        node, pooling = parent.node, self.unplaced(parent).pooling
         while True:
             if "pooling" in self._moves and random.random() < 0.3:
                 pooling = self._repooled(random, pooling)
@@ -123,7 +131,7 @@ class Proposer:
 
     def plainer(self, detector: Detector) -> list[Detector]:
         """The detector without each of its terms in turn, and with one region for the image."""
-        node, pooling, found = detector.node, whole(detector).pooling, []
+        node, pooling, found = detector.node, self.unplaced(detector).pooling, []
         clauses = Clauses.of(node, self._settings.and_form, self._settings.k)
         if clauses and not self._fixed:
             shorter = (_without(clauses, term) for term in clauses.terms)

@@ -2,26 +2,28 @@
 
 import hashlib
 import itertools
+import math
 import random
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import get_args, overload
+from typing import NamedTuple, get_args, overload
 
-from ...compiler.extension import library_for, read_bodies, sentences_above
+from ...compiler.extension import library_for, new_layer_cell, read_bodies, sentences_above
 from ...compiler.spec_files import Spec, as_graph
 from ...errors import SightwordError
 from ...graph import nodes
 from ...graph.describe.english import caveat, english, mend_articles
 from ...graph.describe.line import assignments, phrase, style_of
 from ...graph.describe.names import Sentence
-from ...graph.describe.whole_spec import layer_settings
+from ...graph.describe.whole_spec import top_settings
 from ...graph.graph import Graph
 from ...graph.kinds import expression as e
 from ...graph.kinds.library import library_of
 from ...graph.layers import Call, named_in
 from ...graph.nodes import Leaf, Node, Placed, Ref, Word
+from ...graph.pooling import Grid
 from ...graph.settings import STYLE, AndForm, Values
 from ...graph.words import WORDS
 from ...wording import comma_list, listing, suggest
@@ -34,13 +36,13 @@ MAX_RADIUS = 100
 _FINGERPRINTED = 5000
 
 
-@dataclass(frozen=True)
-class _Context:
+class _Context(NamedTuple):
     """What holds where ``base.extend`` puts a sentence."""
 
     style: Values
     shadowed: frozenset[str]
     wordings: dict[str, str]
+    cell: int
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Candidate:
     def english(self) -> str:
         if self._sentence:
             return self._sentence.english
-        return mend_articles(english(self.node, self._context.wordings)) + caveat(self.node)
+        return mend_articles(english(self.node, *self._context[2:])) + caveat(self.node)
 
     def __str__(self) -> str:
         held = self._context.style
@@ -221,6 +223,17 @@ def spelled_out(words: str | Iterable[str], *, colour: bool = True) -> list[str]
     return [line for text in words for line in (every if text.strip() == "all" else [text])]
 
 
+def scales_for(size: Grid) -> list[int]:
+    """1, 2, 4 and so on, while about ten fit across the images."""
+    return [2**n for n in range(5) if n == 0 or 10 * 2**n <= math.sqrt(size[0] * size[1])]
+
+
+def usual_words(size: Grid, colour: bool) -> list[str]:
+    """For a search that is given no words: every one, at each scale."""
+    words = spelled_out("all", colour=colour)
+    return [word + f" scale {scale}" * (scale > 1) for scale in scales_for(size) for word in words]
+
+
 @lru_cache(maxsize=8)
 def leaves_of(graph: Graph, words: tuple[str, ...] = ()) -> list[Leaf]:
     """The first words and named sentences of a Graph, then the further words."""
@@ -240,12 +253,13 @@ def leaves_of(graph: Graph, words: tuple[str, ...] = ()) -> list[Leaf]:
 
 
 def _context(graph: Graph) -> _Context:
-    *_, (_, _, holding) = layer_settings(graph.sentences)
+    holding = top_settings(graph.sentences)
     named = named_in(graph.layers)
     return _Context(
         {key: holding[key] for key in STYLE},
         frozenset([*library_of(graph.kinds).own, *named]),
         {name: d.says for name, d in named.items() if d.says},
+        new_layer_cell(graph),
     )
 
 

@@ -17,7 +17,7 @@ from ...graph.kinds.expression import OPERATORS
 from ...graph.layers import Layer
 from ...graph.nodes import Leaf, Node, Ref, Shift, Unless, Word, leaves
 from ...graph.pooling import Pooling
-from ...graph.settings import STYLE
+from ...graph.settings import POOLING, STYLE
 from ...graph.words import WORDS
 from ...wording import suggest
 
@@ -194,17 +194,20 @@ def _add_pooling(
     if layer.hidden:
         return []
     ways: dict[str, list[tuple[Hashable, Pooling]]] = defaultdict(list)
-    plain = Pooling().model_dump(exclude={"regions"}) | {"grid": None}
+    plain = Pooling().model_dump(include={*POOLING}) | {"grid": None}
     for key, members in groups.items():
         for member in members:
             pooling = member.detector.pooling
-            settings = assignments(pooling.model_dump(exclude={"regions", "pool"}), plain)
+            settings = assignments(pooling.model_dump(include={*POOLING} - {"pool"}), plain)
             ways["\n".join([f"{pooling.pool} pool", *settings])].append((key, pooling))
     ends = []
     for text, users in ways.items():
         title, *lines = text.split("\n")
         total, grid = sum(pooling.dimensions for _, pooling in users), users[0][1].grid
-        whole = all(len(pooling.grids) == 1 and not pooling.regions for _, pooling in users)
+        whole = all(
+            len(pooling.grids) == 1 and not (pooling.regions or pooling.over)
+            for _, pooling in users
+        )
         shape = f"{_times(len(users), *grid)} = {total:,}" if whole else f"{total:,}"
         lines += ["some regions only"] * any(pooling.regions for _, pooling in users)
         box = Box("pooling", title, shape, lines, _cluster(layer))

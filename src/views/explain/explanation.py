@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import ModelError, SightwordError
-from ...graph.describe.english import region_english
 from ...graph.describe.names import Column, Sentence
+from ...graph.describe.places import exact_place
 from ...models.fitting import class_index, probabilities
 from ...models.model import Model
 from ...models.opener import Entry, open_one
@@ -125,10 +125,7 @@ def _reason(
         region, stronger = regions[tried[place]], bool(unusual[tried[place]] > 0)
         box = region_box(sentence, region, pixels.shape[2:])
         peak = peak_in(values, box, cell) if pooling.pool == "max" and stronger else None
-        name, where = Column(sentence, *region).name, region_english(region, pooling)
-        if region.grid == (1, 1):
-            where = WHOLE
-        elif len(pooling.grids) == 1:
-            where = where.replace("region r", "r").replace(" of {}×{}".format(*region.grid), "")
+        name, where = Column(sentence, *region).name, exact_place(region, pooling)
+        where = WHOLE if (region.height, region.width) == region.grid else where
         marks.append(Mark(name, where, stronger, float(own[place]), box, peak))
     return Reason(sentence.name, sentence.english, amount, tuple(marks), values, cell)

@@ -11,7 +11,7 @@ from ..inputs import Pixels
 from ..show.terms import Box
 from .neighbours import Neighbour
 
-WHOLE = "in the image as a whole"
+WHOLE = "in the picture as a whole"
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Reason:
 
     @property
     def finding(self) -> str:
-        """``stronger than usual in the top-left region``."""
+        """``stronger than usual in the top left``."""
         places: dict[bool, list[str]] = {}
         for mark in self.marks:
             where = mark.where

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...data.dataset import Split
-from ...graph.describe.english import region_english
 from ...graph.describe.names import Column, Sentence
+from ...graph.describe.places import region_english
 from ...graph.graph import Graph
 from ...graph.nodes import Node
 from ...runtime.extract import extract

@@ -17,7 +17,7 @@ from ...graph.layers import Layer
 from ...graph.nodes import Leaf, Node, Ref, Shift, Word, leaves, walk
 from ...graph.pooling import Region
 from ...runtime.network import Network
-from ...runtime.plan import cells, region_windows
+from ...runtime.plan import cells, region_weights, windows
 from ..inputs import Pixels, as_batch
 
 _PIXELS_AT_ONCE = 2**23
@@ -101,8 +101,10 @@ def region_box(sentence: Sentence, region: Region, size: Sequence[int]) -> Box:
     # A smooth region fades out at its neighbours' centres; the box ends where it counts half.
     overlap = pooling.overlap / 2 if pooling.pool == "smooth" else pooling.overlap
     sides = []
-    for pixels, count, index in zip(size, region.grid, region[1:], strict=True):
-        window = region_windows(cells(pixels, cell) - 2 * pooling.crop, count, overlap)[index]
+    for pixels, count, (first, last) in zip(size, region.grid, region.stretches, strict=True):
+        inside = cells(pixels, cell) - 2 * pooling.crop
+        each = windows(region_weights(inside, count, "max", overlap))
+        window = each[first][0], each[last][1]
         sides.append([min((end + pooling.crop) * cell, pixels) for end in window])
     (top, bottom), (left, right) = sides
     return Box(left, top, right, bottom)

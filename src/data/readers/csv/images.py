@@ -85,7 +85,10 @@ def _pixels(table: Table, cells: "pd.DataFrame") -> NDArray[Any]:
     # Between commas, "1,234" could be a thousand or a fraction.
     point = "." if table.separator == "," else ","
     mended = {
-        column: pd.to_numeric(text.astype(str).str.strip().str.replace(point, "."), errors="coerce")
+        column: pd.to_numeric(
+            text.astype(str).str.normalize("NFKC").str.strip().str.replace(point, "."),
+            errors="coerce",
+        )
         for column, text in cells.select_dtypes(exclude="number").items()
     }
     values = np.stack([mended.get(column, each) for column, each in cells.items()], 1, dtype=float)

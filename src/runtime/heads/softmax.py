@@ -1,0 +1,104 @@
+"""Logistic regression on a few dimensions by Newton's method, with the curvature kept in hand.
+
+Weights are ``(classes, dimensions + 1)``, the last column being each class's start.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot
+
+_PRIOR = 0.3
+"""The penalty on squared weights, for each image: a weight is expected to be about 2."""
+_CURVATURE_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Softmax:
+    """Minimises the images' weighted loss. Values are expected to lie between 0 and 1."""
+
+    values: Tensor
+    """With a last column of ones."""
+    labels: Tensor
+    shares: Tensor
+    classes: int
+    penalty: float
+
+    @classmethod
+    def of(cls, values: Tensor, labels: Tensor, weights: Tensor, classes: int) -> Self:
+        shares = (weights / weights.sum()).float()
+        return cls(with_ones(values), labels, shares, classes, _PRIOR / len(labels))
+
+    def loss(self, weights: Tensor) -> Tensor:
+        losses = cross_entropy(self.values @ weights.float().T, self.labels, reduction="none")
+        return (self.shares * losses).double().sum() + self.penalty / 2 * weights.square().sum()
+
+    def chances(self, weights: Tensor) -> Tensor:
+        # The floor keeps later products from being denormal, which is slow.
+        return (self.values @ weights.float().T).softmax(dim=1).clamp_(min=1e-9)
+
+    def residuals(self, chances: Tensor) -> Tensor:
+        return one_hot(self.labels, self.classes) - chances
+
+    def pull(self, weights: Tensor, chances: Tensor) -> Tensor:
+        """Minus the gradient, flattened."""
+        pull = (self.residuals(chances) * self.shares[:, None]).T @ self.values
+        return (pull.double() - self.penalty * weights).flatten()
+
+    def curvature(self, chances: Tensor) -> Tensor:
+        """The second derivative by the flattened weights, from the images that matter most."""
+        doubt = (1 - chances.square().sum(dim=1)).clamp(min=0) + 0.003
+        order, priorities = by_priority(doubt * self.shares, 1)
+        rows = order[:_CURVATURE_ROWS]
+        shares = self.shares[rows] * stands_for(doubt[rows] * self.shares[rows], priorities)
+        return curvature(self.values[rows], chances[rows], shares, self.penalty)
+
+    def solve(self, start: Tensor | None = None, free: Tensor | None = None) -> Tensor:
+        """The best weights. Those that are not ``free`` stay as they are in ``start``."""
+        shape = self.classes, self.values.shape[1]
+        weights = self.values.new_zeros(shape).double() if start is None else start
+        moved = torch.ones_like(weights, dtype=torch.bool) if free is None else free
+        moved, loss = moved.flatten(), self.loss(weights)
+        for _ in range(40):
+            chances = self.chances(weights)
+            pull, step = self.pull(weights, chances)[moved], torch.zeros_like(weights)
+            step.view(-1)[moved] = torch.linalg.solve(
+                self.curvature(chances)[moved][:, moved], pull
+            )
+            for size in (1, 0.5, 0.2, 0.05, 0.01, 0):
+                if (lower := self.loss(weights + size * step)) <= loss:
+                    break
+            weights, fall, loss = weights + size * step, loss - lower, lower
+            if fall <= 1e-4 * loss:
+                break
+        return weights
+
+
+def with_ones(values: Tensor) -> Tensor:
+    return torch.cat([values, values.new_ones(len(values), 1)], dim=1)
+
+
+def curvature(values: Tensor, chances: Tensor, shares: Tensor, penalty: float) -> Tensor:
+    """Σ share · (diag p − p pᵀ) ⊗ x xᵀ, in double precision since its terms nearly cancel."""
+    rooted, chances = values.double() * shares.double().sqrt()[:, None], chances.double()
+    joint = (chances[:, :, None] / chances.sum(dim=1)[:, None, None] * rooted[:, None]).flatten(1)
+    blocks = (joint.T @ rooted).split(values.shape[1])
+    found: Tensor = torch.block_diag(*blocks).addmm_(joint.T, joint, alpha=-1)
+    found.diagonal().add_(penalty)
+    return found
+
+
+def by_priority(importance: Tensor, seed: int) -> tuple[Tensor, Tensor]:
+    """The rows in an order whose every beginning is a sample by importance; and priorities."""
+    draws = torch.rand(len(importance), generator=torch.Generator().manual_seed(seed))
+    priorities, order = (importance / (1 - draws).to(importance)).sort(descending=True, stable=True)
+    return order, priorities
+
+
+def stands_for(importance: Tensor, priorities: Tensor) -> Tensor:
+    """How many rows each of the first ones of ``by_priority`` stands for, so that sums are fair."""
+    if len(importance) == len(priorities):
+        return torch.ones_like(importance)
+    return (priorities[len(importance)] / importance.clamp(min=1e-30)).clamp(min=1)

@@ -1,0 +1,112 @@
+"""What a search may propose for a page: short sentences that share one grid."""
+
+from random import Random
+from typing import Any
+
+from ...errors import SightwordError
+from ...graph import rewrite
+from ...graph.describe.alignment import WIDTH
+from ...graph.describe.line import assignments, phrase, style_of
+from ...graph.describe.short_names import LONGEST_NAME
+from ...graph.frozen import changed
+from ...graph.graph import Graph
+from ...graph.layers import Detector
+from ...graph.nodes import Node, Ref, leaves
+from ...graph.pooling import Grid, Pooling
+from ...graph.settings import STYLE
+from ...graph.words import WORDS, choices
+from ..settings import Settings
+from .moves import Proposer
+from .vocabulary import Vocabulary, scales_for
+
+_GRID = 7
+_POWER = 0.5
+_GAMMAS = (0.5, 1.0)
+_CONTRAST = 2
+_ROOM = WIDTH - LONGEST_NAME - len("  :  over r1-2c3-4")
+"""For a sentence and its settings, on a line that also has its name and rectangle."""
+
+
+class PageProposer(Proposer):
+    def __init__(
+        self,
+        base: Graph,
+        settings: Settings,
+        size: Grid,
+        cell: int,
+        given: Vocabulary | None = None,
+    ) -> None:
+        super().__init__(base, settings, size, cell, given)
+        least = min(self._cells)
+        side = settings.grid or (least if least <= 8 else _GRID)
+        if side > least:
+            raise SightwordError(
+                f"a grid of {side} is finer than the {least} cells across the images"
+            )
+        self._plain = Pooling(grid=(side, side), power=_POWER)
+        self._scales = scales_for(size)
+
+    def fresh(self, random: Random, count: int, most: int) -> list[Detector]:
+        """Single words have half of the places, since most sentences that pay are one word."""
+        drawn = random.sample(
+            self._leaves, 0 if self._fixed else min(len(self._leaves), count // 2)
+        )
+        singles = [Detector(node=leaf, pooling=self._first_pooling(random, most)) for leaf in drawn]
+        return singles + super().fresh(random, count - len(singles), most)
+
+    def word_pairs(self, random: Random, count: int) -> list[Detector]:
+        """Every word, on average and at its strongest, and some pairs anywhere in the image."""
+        if self._fixed:
+            return []
+        pools = ("mean", "max") if "pooling" in self._moves else ("mean",)
+        poolings = [changed(self._plain, pool=pool) for pool in pools]
+        poolings += [changed(pooling, grid=(1, 1)) for pooling in poolings[1:]]
+        singles = [Detector(node=leaf, pooling=each) for leaf in self._leaves for each in poolings]
+        return singles + super().word_pairs(random, count // 4)
+
+    def unplaced(self, detector: Detector) -> Detector:
+        pool = "max" if detector.pooling.pool == "max" else "mean"
+        return changed(detector, pooling=changed(self._plain, pool=pool))
+
+    def fits(self, detector: Detector, most: int) -> bool:
+        style = style_of(detector.node)
+        words = [
+            phrase(detector.node, {**STYLE, **detector.node.style} if detector.terms > 1 else STYLE)
+        ]
+        words += assignments({key: style[key] for key in style.keys() & {"and", "k"}}, STYLE)
+        words += ["pool=max"] * (detector.pooling.pool == "max")
+        # A lone word has its place from its rectangle, and needs no offset.
+        placed = any(each.dx == each.dy == 0 for each in leaves(detector.node))
+        return self._fixed or (placed and len(" ".join(words)) <= _ROOM)
+
+    def plainer(self, detector: Detector) -> list[Detector]:
+        return [each for each in super().plainer(detector) if each.pooling.grid == self._plain.grid]
+
+    def _first_pooling(self, random: Random, most: int) -> Pooling:
+        return (
+            self._repooled(random, self._plain)
+            if "pooling" in self._moves and random.random() < 0.2
+            else self._plain
+        )
+
+    def _repooled(self, random: Random, pooling: Pooling) -> Pooling:
+        return changed(pooling, pool="mean" if pooling.pool == "max" else "max")
+
+    def _reworded(self, random: Random, node: Node) -> Node:
+        """Also turns one word to the next angle, or changes how it is measured."""
+        old = random.choice([*leaves(node)]).leaf
+        if self._fixed or isinstance(old, Ref) or random.random() < 0.6:
+            return super()._reworded(random, node)
+        info = WORDS[old.name]
+        options: list[dict[str, Any]] = [
+            {"scale": random.choice(self._scales)},
+            {"gamma": random.choice(_GAMMAS)},
+        ]
+        if "contrast" in info.settings:
+            options.append({"contrast": 0 if old.contrast else _CONTRAST})
+        if info.domain:
+            values = choices(info.domain, old.orientations)
+            turned = values.index(old.value or 0.0) + random.choice((-1, 1))
+            options.append({"value": values[turned % len(values)]})
+        new = changed(old, **random.choice(options))
+        return rewrite.substitute(node, lambda part: new if part == old else part)
