@@ -1,3 +1,5 @@
+from .building import Build as Build
+from .building import build as build
 from .compiler.compile import compile_spec as compile_spec
 from .compiler.formatting import format_spec as format_spec
 from .compiler.spec_files import read_spec as read_spec
@@ -19,6 +21,7 @@ from .models.export.onnx import export_onnx as export_onnx
 from .models.model import Model as Model
 from .models.model import fit_model as fit_model
 from .models.model import load_model as load_model
+from .models.page_text import fit_votes as fit_votes
 from .models.scoring.compare import score_specs as score_specs
 from .models.scoring.result import Score as Score
 from .models.starter import starter_spec as starter_spec
@@ -34,6 +37,8 @@ from .search.result import SearchResult as SearchResult
 from .search.run import search_spec as search_spec
 from .views.draw.dot import GraphDrawing as GraphDrawing
 from .views.draw.dot import draw_graph as draw_graph
+from .views.explain.classes import ClassExplanation as ClassExplanation
+from .views.explain.classes import explain_class as explain_class
 from .views.explain.explanation import Explanation as Explanation
 from .views.explain.explanation import explain as explain
 from .views.figures import Picture as Picture

@@ -81,7 +81,7 @@ def _pool(values, pooling):
     crop = pooling.crop
     values = values[crop : values.shape[0] - crop, crop : values.shape[1] - crop]
     found = []
-    for grid, *place in pooling.kept:
+    for grid, *place, _, _ in pooling.kept:
         sides = zip(values.shape, grid, place, strict=True)
         weights = np.outer(*(np.round(_weights(*side, pooling), 12) for side in sides))
         peak = values[weights > 0].max()

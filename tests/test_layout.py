@@ -16,6 +16,7 @@ LEVELS = [
     {"models"},
     {"search"},
     {"views"},
+    {"building"},
     {"cli"},
 ]
 

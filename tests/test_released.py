@@ -1,4 +1,4 @@
-"""What the first release stored opens whole, with the same names, English and numbers."""
+"""What the first release stored opens whole, with the same names and numbers."""
 
 import json
 import pickle
@@ -23,7 +23,6 @@ OPENERS = {
 
 def check_graph(graph, expected):
     assert [column.name for column in graph.columns] == expected["columns"]
-    assert [sentence.english for sentence in graph.sentences] == expected["english"]
     assert (graph.to_spec(), graph.content_hash) == (expected["spec"], expected["hash"])
     assert graph == sw.compile_spec(expected["spec"]) == sw.Graph.from_json(graph.to_json())
 

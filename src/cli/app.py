@@ -10,7 +10,7 @@ import typer
 
 from .. import __version__
 from ..errors import SightwordError
-from . import graph, init, models, probe, report, score, search, show, specs, vocabulary
+from . import build, graph, init, models, probe, report, score, search, show, specs, vocabulary
 
 app = typer.Typer(
     name="sightword",
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (init, specs, graph, score, vocabulary, search, models, show, probe, report):
+for module in (build, init, specs, graph, score, vocabulary, search, models, show, probe, report):
     app.add_typer(module.commands)
 
 

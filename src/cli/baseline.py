@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..errors import SightwordError
 from ..files import check_writable
 from .console import notice, print_json, print_table, progress
 from .data_options import DataOptions, with_data
@@ -43,7 +44,8 @@ def baseline(
     check_kind(kind)
     heads = list(dict.fromkeys(heads or ()))
     for head in heads:
-        head_named(head)
+        if head_named(head).kind == "votes":
+            raise SightwordError("votes are fitted to the named sentences of a page")
     if output is not None:
         check_apart(output, data.source, data.test, data.labels)
         check_writable(output)

@@ -53,7 +53,7 @@ class ReadOptions:
 
     def keywords(self) -> dict[str, Any]:
         """The options that were given, as keywords for the functions of the data package."""
-        return {k: v for k, v in asdict(self).items() if v is not None and k != "source"}
+        return {k: v for k, v in asdict(self).items() if v not in (None, []) and k != "source"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +83,10 @@ class DataOptions(ReadOptions):
             " column, a .npz array or, for a folder of pictures, a regular expression.",
         ),
     ] = None
+    classes: Annotated[
+        list[str] | None,
+        option("--classes NAMES", "Use only these classes, such as Sandal,Sneaker. Repeatable."),
+    ] = None
     size: Annotated[
         str | None, option("--size HxW", "Resize every image to this, such as 64 or 48x64.")
     ] = None
@@ -96,9 +100,14 @@ class DataOptions(ReadOptions):
 
     def load(self, *, like: Any = None, **stated: Any) -> "Dataset":
         """Read the data and say what was decided. ``like`` is a model, and ``stated`` a spec's."""
+        return self.tell(self.read(like=like, **stated))
+
+    def read(self, **stated: Any) -> "Dataset":
         from ..data.load import load_data
 
-        dataset = load_data(self.source, like=like, **stated | self.keywords())
+        return load_data(self.source, **stated | self.keywords())
+
+    def tell(self, dataset: "Dataset") -> "Dataset":
         for note in dataset.notes:
             notice(f"note: {note}")
         return dataset
@@ -136,7 +145,7 @@ def with_data(command: Callable[..., None]) -> Callable[..., None]:
         given = {field.name: arguments.pop(f"data_{field.name}") for field in members}
         absent = kind is DataOptions and given["source"] is None
         for field in members:
-            if absent and given[field.name] is not None and field.name not in standalone:
+            if absent and given[field.name] not in (None, []) and field.name not in standalone:
                 flag = get_args(field.type)[1].default
                 raise SightwordError(f"{flag} needs --data")
         if absent:

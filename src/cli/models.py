@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,7 @@ from .options import (
     DeviceOption,
     HeadOption,
     SkipOption,
+    VotesOption,
     argument,
     check_apart,
     class_weight_of,
@@ -27,7 +29,7 @@ from .options import (
 
 commands = typer.Typer()
 
-ModelArgument = Annotated[Path, argument("MODEL", "A file written by `sightword fit`.")]
+ModelArgument = Annotated[Path, argument("MODEL", "A page, or a file written by `sightword fit`.")]
 Inputs = Annotated[
     list[str], argument("INPUT...", "Pictures, folders, or .npz, .npy, IDX or CSV files.")
 ]
@@ -40,8 +42,12 @@ Seed = Annotated[int, option("N", "The head's seed.", min=0, max=2**32 - 1)]
 def fit(
     spec: Annotated[Path, argument("SPEC", "A spec file or bundled name.")],
     data: DataOptions,
-    output: ModelOutput,
+    output: Annotated[
+        Path,
+        output_option("The model to write; or a .sight file, for a page with its votes fitted."),
+    ],
     head: HeadOption = None,
+    votes: VotesOption = None,
     seed: Seed = 0,
     class_weight: ClassWeightOption = None,
     everything: Annotated[
@@ -49,41 +55,61 @@ def fit(
     ] = False,
     device: DeviceOption = "cpu",
 ) -> None:
-    """Fit a spec's head and save the model."""
+    """Fit a spec's head and save the model, or fit a page's votes and write them as text."""
     import numpy as np
 
+    from ..compiler.compile import compile_spec
     from ..data.dataset import Split
     from ..data.prepare.pixels import join
     from ..graph.graph import Graph
-    from ..models import fitting
+    from ..models import fitting, pages
     from ..models.model import fit_model
     from ..models.opener import open_one
+    from ..models.page_text import fit_votes, is_for_votes, unvoted_text
     from ..models.scoring.result import Truth
     from .score import percent, span
 
-    graph, weights = open_one(spec, Graph).item, class_weight_of(class_weight)
+    as_text = output.suffix.lower() == ".sight" and (
+        head == "votes" if head else is_for_votes(spec)
+    )
+    weights, most = class_weight_of(class_weight), pages.most_votes(votes or pages.USUAL_VOTES)
+    graph = unvoted_text(spec)[1] if as_text else open_one(spec, Graph).item
     graph = graph if head is None else graph.with_head(head)
-    check_apart(output, spec, data.source, data.test, data.labels)
+    if votes and graph.head.kind != "votes":
+        raise SightwordError(f"--votes goes with `head votes`, not head {graph.head.kind}")
+    check_apart(output, None if as_text else spec, data.source, data.test, data.labels)
     fitting.check_device(device)
     with replacing(output) as scratch:
         scratch.touch()  # A folder that cannot be written to shows now, not after the fit.
-        dataset = data.load()
-        train, test, count = dataset.train, dataset.test, len(dataset.classes)
+        dataset = data.load(**fitting.reading_options([graph]))
+        train, test = dataset.train, dataset.test
         if everything:
             labels = np.concatenate([train.targets, test.targets])
             dataset = replace(dataset, train=Split(join([train.images, test.images]), labels))
+        as_written = pages.has_votes(graph) and not votes
         with console.progress() as report:
             report(f"fitting on {len(dataset.train):,} images", 0, None)
+            if as_text or votes:
+                source = spec if as_text else graph
+                text = fit_votes(
+                    source, dataset, votes=most or "all", class_weight=weights, device=device
+                )
+                graph = compile_spec(text, file=str(output))
             model = fit_model(graph, dataset, seed=seed, class_weight=weights, device=device)
-        model.save(scratch)
+        if as_text:
+            scratch.write_text(text, encoding="utf-8", newline="\n")
+        else:
+            model.save(scratch)
+    how = "with its votes as written" if as_written else f"fitted on {len(dataset.train):,} images"
     print(
-        f"{console.plain(output)}: {count} classes, {model.preprocessing} images,"
-        f" {graph.dimensions:,} dimensions, head {graph.head.kind},"
-        f" fitted on {len(dataset.train):,} images"
+        f"{console.plain(output)}: {len(model.classes)} classes, {model.preprocessing} images,"
+        f" {graph.dimensions:,} dimensions, head {graph.head.kind}, {how}"
     )
     if not everything:
-        answers = fitting.scorer(graph, model.head, device)(test.images).argmax(axis=1)[None]
-        score = Truth.of(dataset, "accuracy").judge("", graph, answers)
+        answers = fitting.scorer(model.graph, model.head, device)(test.images).argmax(axis=1)
+        classes = tuple(dict.fromkeys([*dataset.classes, *model.classes]))
+        answers = np.array([classes.index(name) for name in model.classes])[answers][None]
+        score = Truth.of(replace(dataset, classes=classes), "accuracy").judge("", graph, answers)
         shown = f"{percent(score.value)}% on {len(test):,} test images"
         print(f"accuracy {shown} (95% interval {span(score.interval)})")
 
@@ -112,14 +138,16 @@ def predict(
     if output:
         check_apart(output, model_file, *inputs)
 
-    from ..data.batches import read_batches
+    from ..data.batches import read_batches, settle_inputs
     from ..data.prepare.arrays import with_scale
     from ..models import fitting
-    from ..models.model import load_model
+    from ..models.model import is_page, load_model
+    from ..models.opener import open_model
     from .predictions import Prediction, csv_lines, json_lines, table_lines
     from .streams import watched
 
-    model = load_model(model_file)
+    look = partial(settle_inputs, inputs, skip_unreadable=skip_unreadable, **reading.keywords())
+    model = open_model(model_file, look) if is_page(model_file) else load_model(model_file)
     fitting.check_device(device)
     batches = read_batches(
         inputs, model.preprocessing, skip_unreadable=skip_unreadable, **reading.keywords()

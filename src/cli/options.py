@@ -44,7 +44,7 @@ HeadOption = Annotated[
     option(
         "--head KIND",
         "Use this head instead of the spec's: prototypes, centroid, discriminant, ridge,"
-        " logistic or kernel. Naming the spec's own kind keeps its settings.",
+        " logistic, kernel or votes. Naming the spec's own kind keeps its settings.",
     ),
 ]
 MetricOption = Annotated[str, option("--metric NAME", "accuracy, balanced-accuracy or f1 (macro).")]
@@ -54,6 +54,9 @@ ClassWeightOption = Annotated[
         "--class-weight WEIGHT",
         "balanced, or CLASS=NUMBER, which can be repeated. Other classes weigh 1.",
     ),
+]
+VotesOption = Annotated[
+    str | None, option("--votes V", "The most votes that a class gives: 8 by default, or all.")
 ]
 DeviceOption = Annotated[str, option("--device NAME", "cpu, cuda or cuda:N.")]
 SchedulerOption = Annotated[

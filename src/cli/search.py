@@ -15,6 +15,7 @@ from .options import (
     MetricOption,
     SchedulerOption,
     Seeds,
+    argument,
     class_weight_of,
     option,
 )
@@ -32,9 +33,15 @@ _GRAPHS: Any = {"graph": True, "base": True, "front": {"__all__": {"graph"}}}
 @commands.command()
 @with_data
 def search(
-    base: Annotated[Path, typer.Argument(help="The spec to add to, or a bundled name.")],
     data: DataOptions,
     out: Annotated[Path, option("DIR", "The run folder. The same command resumes it.")],
+    base: Annotated[
+        Path | None,
+        argument(
+            "[BASE]",
+            "The spec to start from. Without it, a page is written from nothing.",
+        ),
+    ] = None,
     budget: Annotated[int, option("N", "The most sentences to add.")] = 12,
     dimensions: Annotated[
         int | None, option("D", "The most dimensions to add; 16 a sentence by default.")
@@ -59,6 +66,18 @@ def search(
     ] = "none",
     candidates: Annotated[int, option("N", "Candidates screened in each step.")] = 600,
     passes: Annotated[int, option("N", "How often each sentence must defend its place.")] = 1,
+    price: Annotated[
+        float | None,
+        option(
+            "PERCENT", "The share of the loss that each term must remove: 4 / budget, at most 0.5."
+        ),
+    ] = None,
+    votes: Annotated[
+        str, option("V", "For a page, the most votes that a class gives, or all.")
+    ] = "8",
+    grid: Annotated[
+        int | None, option("N", "For a page, the grid of its rectangles; 7 by default.")
+    ] = None,
     head: HeadOption = None,
     metric: MetricOption = "accuracy",
     class_weight: ClassWeightOption = None,
@@ -75,15 +94,17 @@ def search(
     scheduler: SchedulerOption = None,
     as_json: Json = False,
 ) -> None:
-    """Add the sentences that say what a spec does not yet say. Leaves DIR/best.sight."""
+    """Find the sentences that earn their places in a spec. Leaves DIR/best.sight."""
     options = {
         key: value for key, value in locals().items() if key not in ("base", "data", "as_json")
     }
     from ..compiler.spec_files import read_spec
+    from ..models.fitting import reading_options
     from ..search.run import search_spec
 
     options["class_weight"] = class_weight_of(class_weight)
-    graph, dataset = read_spec(base), data.load()
+    graph = read_spec(base) if base else None
+    dataset = data.load(**reading_options([graph] if graph else []))
     try:
         with console.progress() as report:
             result = search_spec(graph, dataset, progress=report, **options)
@@ -99,13 +120,28 @@ def search(
 
 
 def _print_result(result: "SearchResult", out: Path) -> None:
-    print(f"Estimated {result.candidates:,} candidates and kept {len(result.sentences)}:")
+    print(f"Screened {result.candidates:,} candidates and kept {len(result.sentences)}:")
     for sentence in result.sentences:
         print(f"  {sentence}")
     if result.tuned:
         print(f"Changed the base: {', '.join(result.tuned)}.")
-    metric = result.settings["metric"]
-    rows = [["best.sight", percent(result.score), "", ""]]
+    if result.dropped:
+        print(f"Dropped from the base: {', '.join(result.dropped)}.")
+    print_outcome(result, "best.sight")
+    print(f"Wrote {console.plain(out / 'best.sight')}")
+
+
+def print_outcome(result: "SearchResult", name: str) -> None:
+    """The front with its pick, and then the pick against its controls."""
+    metric, short = result.settings["metric"], Path(name).stem
+    held = f"{result.folds}-fold cross-validation" if result.folds else "validation"
+    points = [
+        [p.terms, p.sentences, percent(p.score), "← picked" if p.picked else ""]
+        for p in result.front
+    ]
+    print()
+    console.print_table(["terms", "sentences", f"{metric} in {held}", ""], points, right=[0, 1, 2])
+    rows = [[name, percent(result.score), "", ""]]
     rows += [
         [c.name, percent(c.score), percent(c.difference, "+"), span((c.low, c.high), "+")]
         for c in result.controls
@@ -113,10 +149,11 @@ def _print_result(result: "SearchResult", out: Path) -> None:
     rows.append(["majority class", percent(result.majority), "", ""])
     if len(result.recall) <= 30:
         print()
-        print_recall([result], ["best"])
+        print_recall([result], [short])
     print()
-    console.print_table(["spec", metric, "best minus it", "paired interval"], rows, right=[1, 2, 3])
-    held = f"{result.folds}-fold cross-validation" if result.folds else "validation"
+    console.print_table(
+        ["spec", metric, f"{short} minus it", "paired interval"], rows, right=[1, 2, 3]
+    )
     print(
         f"\nIn %, on {result.images:,} {result.split} images, scored after the search ended."
         f" Chosen at {percent(result.validation)} in {held}."
@@ -127,7 +164,6 @@ def _print_result(result: "SearchResult", out: Path) -> None:
         print("With no sentence kept, there are no random sentences to compare.")
     elif result.controls[-1].low <= 0:
         print("Random sentences with the same pooling do as well, within noise.")
-    print(f"Wrote {console.plain(out / 'best.sight')}")
 
 
 @commands.command()
@@ -142,9 +178,11 @@ def redundancy(
 ) -> None:
     """For each sentence: how much of it the layers below predict, and what it adds."""
     from ..compiler.spec_files import read_spec
+    from ..models.fitting import reading_options
     from ..search import redundancy as measure
 
-    graph, dataset = read_spec(spec), data.load()
+    graph = read_spec(spec)
+    dataset = data.load(**reading_options([graph]))
     with console.progress() as report:
         rows = measure.redundancy(
             graph, dataset, head=head, metric=metric, seeds=seeds, progress=report

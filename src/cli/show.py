@@ -79,13 +79,21 @@ def show(
 @commands.command()
 @with_data
 def explain(
-    model: Annotated[Path, argument("MODEL", "A saved model, or a spec to fit on --data.")],
+    model: Annotated[Path, argument("MODEL", "A page, a saved model, or a spec to fit on --data.")],
     image: Image = None,
     index: Index = None,
+    name: Annotated[
+        str | None,
+        option(
+            "--class NAME", "Explain a class, and not one image: what counts for and against it."
+        ),
+    ] = None,
     against: Annotated[
         str | None, option("CLASS", "Compare with this class, not the runner-up.")
     ] = None,
-    top: Annotated[int, option("N", "How many reasons.", min=1, max=24)] = 5,
+    top: Annotated[
+        int | None, option("N", "How many reasons: 5, or all the votes of a class.", min=1, max=24)
+    ] = None,
     head: HeadOption = None,
     output: Annotated[
         Path | None, output_option("Mark the regions in a .png, .svg or .pdf file.")
@@ -93,23 +101,31 @@ def explain(
     as_json: Json = False,
     data: DataOptions = NO_DATA,
 ) -> None:
-    """Say why an image got its class and not the runner-up."""
-    _check(output, model, image, data, True)
+    """Say why an image got its class and not the runner-up, or what a class is known by."""
+    if name is not None and (image or index is not None or against):
+        raise SightwordError("--class explains a class, and takes no IMAGE, --index or --against")
+    _check(output, model, image, data, name is None)
 
     from ..models.model import Model, fit_model
     from ..models.opener import open_subject
+    from ..models.pages import has_votes
+    from ..views.explain.classes import explain_class
     from ..views.explain.explanation import explain
 
     subject = open_subject(model)
     if isinstance(subject, Model) and head is not None:
         raise SightwordError(f"{model} is fitted already; leave out --head")
-    if not isinstance(subject, Model) and not data.source:
+    if not (isinstance(subject, Model) or data.source or has_votes(subject)):
         raise SightwordError(f"{model} is a spec; give a saved model, or --data to fit it on")
     dataset = _load(data, subject, whole=True)
-    pixels = _pick(image, index, data, dataset, subject)
+    pixels = _pick(image, index, data, dataset, subject) if name is None else None
     if not isinstance(subject, Model) and dataset is not None:
         subject = fit_model(subject, dataset, head=head)
-    why = explain(subject, pixels, against=against, data=dataset, top=top)
+    why: Any
+    if name is None:
+        why = explain(subject, pixels, against=against, data=dataset, top=top or 5)
+    else:
+        why = explain_class(subject, name, data=dataset, top=top)
     if output is not None:
         why.figure().save(output)
         notice(f"wrote {output}")
@@ -117,7 +133,9 @@ def explain(
         print_json(why.to_dict())
     else:
         print("\n".join(map(plain, why.lines())))
-    if dataset is None and why.prototype is not None:
+    if dataset is None and name is not None:
+        notice("note: with --data and -o FILE.png, it is drawn on pictures of the class")
+    elif dataset is None and why.prototype is not None:
         notice("note: with --data, the training images nearest to the prototype are shown too")
 
 
@@ -135,12 +153,13 @@ def _check(
 
 def _load(data: DataOptions, subject: "Graph | Model", *, whole: bool) -> "Dataset | None":
     """With ``whole``, --train is passed over for a model, which knows its training images."""
+    from ..models.fitting import reading_options
     from ..models.model import Model
 
     if not data.source:
         return None
     if not isinstance(subject, Model):
-        return data.load()
+        return data.load(**reading_options([subject]))
     return (replace(data, train=None) if whole else data).load(like=subject)
 
 
@@ -160,6 +179,7 @@ def _pick(
     from ..wording import counted
 
     wanted, rule = index or 0, rule_of(subject)
+    rule = dataset.preprocessing if dataset and not isinstance(subject, Model) else rule
     if not image:
         assert dataset is not None
         test = dataset.test
@@ -174,7 +194,7 @@ def _pick(
         name = test.paths[wanted] if test.paths else f"test image {wanted} of {dataset.name}"
         notice(f"{name}, labelled {dataset.classes[test.targets[wanted]]}")
         return test.take([wanted])
-    if rule and (data.size or data.resize):
+    if isinstance(subject, Model) and (data.size or data.resize):
         raise DataError("a model remembers its image size; leave out --size and --resize")
     options = data.keywords()
     rule = rule or (dataset.preprocessing if dataset else settle_inputs(image, **options))

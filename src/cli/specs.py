@@ -45,6 +45,7 @@ def check(
     """Validate specs and summarise them."""
     from ..compiler.spec_files import read_spec
     from ..graph.describe.whole_spec import head_line
+    from ..graph.heads import Votes
 
     def summarise(path: Path) -> None:
         graph = read_spec(path)
@@ -58,6 +59,14 @@ def check(
             size = "hidden" if layer.hidden else counted(layer.dimensions, "dimension")
             print(f"  layer {layer.name}: {counted(len(layer.detectors), 'detector')}, {size}")
         print(f"  {head_line(graph.head)}; images of {height}×{width} or more")
+        if isinstance(graph.head, Votes):
+            classes = len(graph.head.classes)
+            voters = (
+                f"votes for {classes} classes"
+                if classes
+                else "no votes yet (`sightword fit` writes them)"
+            )
+            print(f"  a page of {counted(graph.terms, 'term')}, with {voters}")
         for column in graph.columns if names else ():
             print(f"{column.name}\t{column.english}")
 

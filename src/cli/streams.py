@@ -9,7 +9,7 @@ from ..data.prepare.arrays import with_scale
 from ..data.prepare.axes import parse_shape
 from ..data.preprocessing import Preprocessing
 from ..data.readers.choose import DataSource, fixed_scale, read_source
-from ..data.readers.chunks import Chunk, Reading
+from ..data.readers.chunks import Chunk, Reading, picked_classes
 from ..errors import DataError
 from ..wording import counted
 from .console import notice
@@ -47,11 +47,18 @@ def data_batches(data: DataOptions, preprocessing: Preprocessing, *, skip: bool)
     shape = parse_shape(data.shape, "shape")
     reading = Reading(True, data.label_column, data.labels, data.groups, shape, preprocessing)
     room = data.train
+    wanted = None
+    if data.classes:  # A stream knows its classes only at its end, so it is read twice.
+        known = {label for chunk in _chunks(data, reading) for label in chunk.labels or ()}
+        wanted = set(picked_classes(data.classes, sorted(known)))
     for chunk in _chunks(data, reading):
+        kept = (
+            None if wanted is None else [n for n, y in enumerate(chunk.labels or ()) if y in wanted]
+        )
         if room is not None and chunk.part != "test":
-            chunk = _first(chunk, room)
-            room -= len(chunk)
-        yield from batches_of(chunk, preprocessing, skip_unreadable=skip)
+            kept = (list(range(len(chunk))) if kept is None else kept)[:room]
+            room -= len(kept)
+        yield from batches_of(chunk, preprocessing, skip_unreadable=skip, only=kept)
     for note in reading.notes:
         notice(f"note: {note}")
 
@@ -76,8 +83,3 @@ def _labelled_if_possible(source: DataSource, reading: Reading) -> Iterator[Chun
         reading.note(f"no labels are written ({error})")
     yield first
     yield from chunks
-
-
-def _first(chunk: Chunk, count: int) -> Chunk:
-    pixels = None if chunk.pixels is None else chunk.pixels[:count]
-    return replace(chunk, pixels=pixels, paths=chunk.paths and chunk.paths[:count])

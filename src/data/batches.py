@@ -107,15 +107,20 @@ def settle_inputs(
 
 
 def batches_of(
-    chunk: Chunk, preprocessing: Preprocessing, *, skip_unreadable: bool = False
+    chunk: Chunk,
+    preprocessing: Preprocessing,
+    *,
+    skip_unreadable: bool = False,
+    only: Sequence[int] | None = None,
 ) -> Iterator[Batch]:
-    """Prepare a chunk, in pieces small enough for the size that its images become."""
+    """Prepare a chunk, or ``only`` some rows, in pieces that suit the size of its images."""
     step = rows_per_block(math.prod(preprocessing.shape))
-    for first in range(0, len(chunk), step):
-        rows = range(first, min(first + step, len(chunk)))
+    wanted = range(len(chunk)) if only is None else only
+    for first in range(0, len(wanted), step):
+        rows = wanted[first : first + step]
         skipped = []
         if chunk.pixels is not None:
-            raw = chunk.pixels[first : first + step]
+            raw = chunk.pixels[slice(first, first + step) if only is None else list(rows)]
             images = conform(to_unit(raw, preprocessing), preprocessing)
             names = [f"{chunk.file}[{chunk.start + row}]" for row in rows]
             flags, kept = flags_of(images, preprocessing, raw), list(rows)

@@ -3,8 +3,9 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -21,7 +22,7 @@ from .prepare.axes import parse_shape, written
 from .prepare.pixels import as_float
 from .preprocessing import Preprocessing, Resize
 from .readers.choose import DataPath, DataSource, add_to_survey, called, fixed_scale, read_source
-from .readers.chunks import Chunk, Reading, natural_order
+from .readers.chunks import Chunk, Reading, natural_order, picked_classes
 from .splits import holdout
 from .warning_signs import warn_of_classes, warn_of_leaks
 
@@ -44,6 +45,7 @@ def load_data(
     labels: DataPath | None = None,
     label_column: str | None = None,
     groups: str | None = None,
+    classes: str | Iterable[object] | None = None,
     shape: ShapeOption = None,
     size: ShapeOption = None,
     resize: Resize | None = None,
@@ -52,8 +54,9 @@ def load_data(
 ) -> Dataset:
     """Read a folder, a file, ``(images, labels)``, "digits", "fashion-mnist", "mnist" or "kmnist".
 
-    ``train`` keeps the first so many training images. Without a test part, in the source or in
-    ``test``, a fifth of the images are held out. The other options are the commands' own.
+    ``classes`` keeps some classes, and ``train`` then the first so many training images. Without
+    a test part, in the source or in ``test``, a fifth of the images are held out. The other
+    options are the commands' own.
 
     With ``like``, a model, images are read as its training images were, its classes come first in
     ``classes``, and nothing is held out: a source without parts is both ``train`` and ``test``.
@@ -76,16 +79,21 @@ def load_data(
     )
     wanted_size = parse_shape(size, "size")
     chunks = _read_parts(source, test, reading)
-    classes, targets = _number_labels(name, chunks, reading, like)
+    names, targets = _number_labels(name, chunks, reading, like)
     members = None
     if all(chunk.groups for chunk in chunks):
         members = np.unique([g for c in chunks for g in c.groups or ()], return_inverse=True)[1]
     train_rows, test_rows = _split(name, chunks, targets, members, reading, made=not like)
+    shared = train_rows is test_rows
+    if classes is not None:  # After the split, so that an image is held out whatever is picked.
+        picked = np.isin(names, picked_classes(classes, names))
+        train_rows, test_rows = (rows[picked[targets[rows]]] for rows in (train_rows, test_rows))
+        if not like:
+            names, targets = tuple(compress(names, picked)), (np.cumsum(picked) - 1)[targets]
     if train is not None and train > len(train_rows):
         warnings.warn(f"{name} has only {len(train_rows):,} training images", stacklevel=2)
     if not like:
-        warn_of_classes(name, classes, targets[train_rows], targets[test_rows], train)
-    shared = train_rows is test_rows
+        warn_of_classes(name, names, targets[train_rows], targets[test_rows], train)
     train_rows = train_rows[:train]
     training = _select(chunks, train_rows)
     scale = scale if scale is not None else fixed_scale(source)
@@ -112,7 +120,7 @@ def load_data(
         second = gather(test_rows, _select(chunks, test_rows), preprocessing)
     if not shared:
         warn_of_leaks(name, first, second)
-    return Dataset(name, first, second, classes, preprocessing, tuple(reading.notes))
+    return Dataset(name, first, second, names, preprocessing, tuple(reading.notes))
 
 
 Data = Dataset | DataSource

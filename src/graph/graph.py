@@ -198,7 +198,10 @@ class Graph(Frozen):
             raise SightwordError(
                 f"this page has no sentences, so head {head.kind} would see nothing"
             )
-        graph = changed(self, head=head)
+        layers = list(self.layers)
+        if isinstance(head, Votes) and not isinstance(self.head, Votes):
+            layers = [changed(layer, normalise="none") for layer in layers]
+        graph = changed(self, head=head, layers=layers)
         graph.__dict__["origin"] = self.origin
         return graph
 

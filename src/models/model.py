@@ -217,7 +217,7 @@ def _hashes(images: NDArray[Any]) -> NDArray[np.int64]:
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Read a model file or a page. Nothing in it is run, and it needs no other file."""
-    if _is_page(path):
+    if is_page(path):
         return page_model(read_spec(path), name=str(path))
     text, tensors = read_container(path, "model")
     try:
@@ -239,7 +239,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     raise ModelError(f"{path} cannot be read ({cause}); a newer Sightword may have written it")
 
 
-def _is_page(path: str | os.PathLike[str]) -> bool:
+def is_page(path: str | os.PathLike[str]) -> bool:
     """Told without compiling, so that any other file gets a message about models."""
     found = Path(path) if Path(path).exists() else bundled().get(os.fspath(path), Path(path))
     with found.open(encoding="utf-8-sig", errors="replace") as file:

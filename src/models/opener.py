@@ -1,6 +1,6 @@
 """Whatever a user may name, opened: a spec, a model, a baseline, a search or a torch module."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -15,6 +15,7 @@ from ..runtime.network import Network
 from ..wording import listing
 from .baselines.baseline import Baseline, load_baseline
 from .container import format_of
+from .fitting import as_stated
 from .model import Model, load_model, page_model
 from .pages import stated_rule
 
@@ -38,15 +39,11 @@ class Opened(NamedTuple):
 def open_one(source: Any, *wanted: type) -> Opened:
     """The thing itself, its file, or a spec's text; refused unless it is of a ``wanted`` type.
 
-    A fitted SpecClassifier stands for its model, a search for its winner, and a page for
-    the model that it is.
+    A fitted SpecClassifier stands for its model, and a search for its winner.
     """
     opened = _open(source)
     if isinstance(opened.item, Network) and nn.Module not in wanted:
         return opened._replace(item=opened.item.graph)
-    is_page = isinstance(opened.item, Graph) and opened.item.head.kind == "votes"
-    if is_page and Model in wanted and Graph not in wanted:
-        return opened._replace(item=page_model(opened.item, name=opened.name or "the page"))
     if not isinstance(opened.item, wanted):
         nouns = (noun for kind, noun in _NOUNS.items() if isinstance(opened.item, kind))
         found = next(nouns, f"a {type(opened.item).__name__}")
@@ -110,6 +107,17 @@ def graph_of(subject: Graph | Model) -> Graph:
 
 def model_of(subject: object) -> Model | None:
     return subject if isinstance(subject, Model) else None
+
+
+def open_model(source: Any, look: Callable[[], Preprocessing] | None = None) -> Model:
+    """A model, or a page as the model that it is. ``look`` reads a missing size off the images."""
+    item, name, _ = open_one(source, Graph, Model)
+    if isinstance(item, Model):
+        return item
+    if item.head.kind != "votes":
+        raise ModelError(f"{name or 'this'} is a spec, not a model; `sightword fit` writes models")
+    rule = as_stated(item, look()) if look and item.images.size is None else None
+    return page_model(item, rule, name or "the page")
 
 
 def rule_of(subject: Graph | Model) -> Preprocessing | None:

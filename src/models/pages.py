@@ -80,7 +80,7 @@ def with_votes(
     each = torch.ones(len(labels)) if weights is None else torch.from_numpy(weights)[labels]
     ramps = [d.pooling.ramp or fitter.first_ramp(v) for d, v in zip(shown, values.T, strict=True)]
     fixed = [bool(d.pooling.ramp) and not retune for d in shown]
-    found = fitter.fit_votes(values, labels, each, len(classes), ramps, fixed, most)
+    found = fitter.choose_votes(values, labels, each, len(classes), ramps, fixed, most)
     names, voters = [str(d.name) for d in shown], []
     for name, (*counts, start) in zip(classes, found.votes.tolist(), strict=True):
         pairs = sorted(

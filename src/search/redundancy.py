@@ -5,13 +5,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..compiler.spec_files import Spec
+from ..compiler.spec_files import Spec, as_graph
 from ..data.load import Data, as_dataset
 from ..data.splits import holdout
 from ..graph.describe.names import Sentence
 from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..models import fitting
+from ..models.pages import stand_in
 from ..models.scoring.compare import Progress
 from ..models.scoring.metrics import metric_name
 from ..runtime.plan import NORM_EPSILON
@@ -46,15 +47,17 @@ def redundancy(
     """One row for each sentence that the head sees, measured on held-out training images.
 
     The head is refitted once without each. Nothing predicts a sentence of the first layer.
+    A page is measured under real weights, and not its votes.
 
     >>> spec = "layer a grid=2\\nedge all\\nlayer b grid=2\\nedge 0\\nhead ridge"
     >>> row = redundancy(spec, "digits")[-1]
     >>> row.sentence, row.predicted > 0.9, row.low < 0 < row.high
     ('b/edge 0', True, True)
     """
-    dataset = as_dataset(data)
+    spec = as_graph(spec)
+    dataset = as_dataset(data, **fitting.reading_options([spec]))
     train = dataset.train
-    graph = fitting.checked_graph(spec, head, train.images.shape[2:])
+    graph = stand_in(fitting.checked_graph(spec, head, train.images.shape[2:]))
     settings = Settings.checked(metric=metric_name(metric), seeds=seeds)
     held_out = HeldOut(dataset, settings, "cpu")
     fitted, held = holdout(train.targets, groups=train.groups)

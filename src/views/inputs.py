@@ -18,8 +18,9 @@ from ..data.prepare.pixels import as_float
 from ..data.preprocessing import Preprocessing
 from ..errors import DataError
 from ..graph.graph import Graph
+from ..models.fitting import reading_options
 from ..models.model import Model
-from ..models.opener import model_of, rule_of
+from ..models.opener import graph_of, model_of, rule_of
 
 Pixels = NDArray[Any]
 
@@ -28,11 +29,9 @@ def one_image(image: Any, rule: Preprocessing | None) -> Pixels:
     """(1, C, H, W), from a file, a part of a data set, or an array that holds a single image."""
     if isinstance(image, Dataset):
         raise DataError("give one image, such as data.test.images[0], not a whole data set")
-    if isinstance(image, str | os.PathLike):
-        rule = rule or settle_inputs(image)
-    else:
-        image = _stacked(image.images.view(Prepared) if isinstance(image, Split) else image, rule)
-        rule = rule or settle(image, name="the image")
+    if not isinstance(image, str | os.PathLike):
+        image = _stacked(image, rule)
+    rule = rule or rule_for(image)
     batches = read_batches(image, rule)
     batch = next(batches, None)
     if batch is None or len(batch) != 1 or next(batches, None) is not None:
@@ -43,13 +42,19 @@ def one_image(image: Any, rule: Preprocessing | None) -> Pixels:
     return np.asarray(batch.images)
 
 
+def rule_for(image: Any) -> Preprocessing:
+    """How to read one image when no model says."""
+    is_file = isinstance(image, str | os.PathLike)
+    return settle_inputs(image) if is_file else settle(_stacked(image, None), name="the image")
+
+
 def many_images(data: Any, subject: Graph | Model) -> tuple[Split, tuple[str, ...]]:
     """The training part of a data set, or the images given, and the names of their classes."""
     like: Any = model_of(subject)
     if isinstance(data, tuple) and not like:  # Nothing is held out, so that rows keep their places.
         like = SimpleNamespace(preprocessing=settle(data[0]), classes=())
     if isinstance(data, str | os.PathLike | tuple):
-        data = load_data(data, like=like)
+        data = load_data(data, like=like, **({} if like else reading_options([graph_of(subject)])))
     classes = data.classes if isinstance(data, Dataset) else ()
     part = data.train if isinstance(data, Dataset) else data
     images = part.images.view(Prepared) if isinstance(part, Split) else part
@@ -67,6 +72,7 @@ def as_batch(images: Pixels) -> torch.Tensor:
 
 def _stacked(image: Any, rule: Preprocessing | None) -> Pixels:
     """Give a lone image the axis that counts images."""
+    image = image.images.view(Prepared) if isinstance(image, Split) else image
     array = image if isinstance(image, Prepared) else as_real(image, "the image")
     if array.ndim == 2 and rule and array.shape[0] == 1 and rule.height > 1:
         return array  # One flat row of a table.

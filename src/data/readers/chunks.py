@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
+from ...errors import DataError
+from ...wording import listed, suggest
 from ..prepare.axes import Shape
 from ..preprocessing import Preprocessing
 
@@ -81,3 +84,20 @@ def words_of(name: str) -> list[str]:
 
 def part_in(name: str) -> str | None:
     return next((PARTS[word] for word in reversed(words_of(name)) if word in PARTS), None)
+
+
+def picked_classes(wanted: str | Iterable[object], known: Sequence[str]) -> list[str]:
+    """The classes that ``--classes`` names. Commas part names, unless one is a class's own."""
+    found = []
+    for given in map(label_text, [wanted] if isinstance(wanted, str) else wanted):
+        for name in [given] if given in known else filter(None, map(label_text, given.split(","))):
+            alike = (
+                [name] if name in known else [k for k in known if k.casefold() == name.casefold()]
+            )
+            if len(alike) != 1:
+                hint = suggest(name, known) or f"the classes are {listed(known, 20)}"
+                raise DataError(f"there is no class {name!r}; {hint}")
+            found += alike
+    if not found:
+        raise DataError("--classes names no class")
+    return found

@@ -13,7 +13,7 @@ from ...errors import ModelError
 from ...files import replacing
 from ...runtime.network import Network
 from ..model import Model
-from ..opener import open_one
+from ..opener import Entry, open_model
 
 VERSION = 1
 _OPSET = 18
@@ -32,15 +32,15 @@ class _Whole(nn.Module):
         return self.head.confidence(scores).float(), scores.argmax(dim=1)
 
 
-def export_onnx(model: Model | str | os.PathLike[str], path: str | os.PathLike[str]) -> None:
-    """Write a Model, or a model file, as ONNX.
+def export_onnx(model: Entry, path: str | os.PathLike[str]) -> None:
+    """Write a Model, its file or a page, as ONNX.
 
     The input ``images`` is float32 (N, C, H, W) in 0..1, at the model's size. The outputs are
     ``probabilities`` (N, classes) and ``label``, an index into the metadata's ``classes``.
     """
     if not (find_spec("onnx") and find_spec("onnxscript")):
         raise ModelError("exporting needs the onnx extra: pip install 'sightword[onnx]'")
-    fitted: Model = open_one(model, Model).item
+    fitted = open_model(model)
     if (size := sum(buffer.nbytes for buffer in fitted.head.buffers())) > _LIMIT:
         raise ModelError(f"the head takes {size / 1e9:.1f} GB, and an ONNX file holds at most 2 GB")
     with replacing(path) as scratch:

@@ -70,7 +70,7 @@ def rounded_ramp(low: float, high: float) -> Ramp:
     return round(low, decimals), round(low + length, decimals)
 
 
-def fit_votes(
+def choose_votes(
     values: Tensor,
     labels: Tensor,
     weights: Tensor,

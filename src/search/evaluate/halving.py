@@ -83,7 +83,7 @@ class Halving:
         self.seen: dict[Detector, Estimated] = {}
 
     def run(self, detectors: Sequence[Detector], *, trusted: int = 0) -> None:
-        """Halving the unseen ones, sparing them the first ``trusted`` rungs that exist."""
+        """Screen the unseen ones, sparing them the first ``trusted`` rungs that exist."""
         waiting = [d for d in dict.fromkeys(detectors) if d not in self.seen]
         for estimate in self._estimates[min(trusted, len(self._estimates) - 1) :]:
             for detector, gain in zip(waiting, self._gains(waiting, estimate), strict=True):

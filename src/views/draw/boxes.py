@@ -1,18 +1,19 @@
 """What a drawing of a Graph shows: boxes, the clusters they sit in, and links between them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from ...compiler.compile import compile_quietly
 from ...errors import SightwordError
 from ...graph.describe.english import arithmetic
-from ...graph.describe.line import assignments, move_phrase, phrase
+from ...graph.describe.line import assignments, move_phrase, phrase, write_regions
 from ...graph.describe.names import Sentence
 from ...graph.describe.whole_spec import head_line
 from ...graph.diagnostics import SpecError
 from ...graph.graph import Graph
+from ...graph.heads import ClassVotes, Votes
 from ...graph.kinds.expression import OPERATORS
 from ...graph.layers import Layer
 from ...graph.nodes import Leaf, Node, Ref, Shift, Unless, Word, leaves
@@ -37,7 +38,7 @@ class Box:
 
 @dataclass
 class Diagram:
-    """Boxes by any key. A link is (from, to, label); one that vetoes is labelled ``unless``."""
+    """Boxes by any key. A link is (from, to, label); a veto's is ``unless``, a vote's ``+3``."""
 
     graph: Graph
     size: tuple[int, int]
@@ -91,10 +92,16 @@ def overview(graph: Graph, size: tuple[int, int], fold: bool) -> Diagram:
                     offered[Ref(name=member.detector.name)] = key
             diagram.add(key, _sentence_box(diagram, members), *sources)
         homes = offered | homes
-        pooled += _add_pooling(diagram, layer, groups)
+        pooled += [] if _voters(graph) else _add_pooling(diagram, layer, groups)
     for key, words in loose.items():
         diagram.add(key, _word_box(diagram, sorted(words, key=lambda word: word.key)), "image")
-    _add_head(diagram, pooled)
+    if _voters(graph):
+        shown = (sentence for sentence in graph.sentences if sentence.columns)
+        _add_votes(
+            diagram, {s.detector.name: (s.layer.name, _kind(s) if fold else s.label) for s in shown}
+        )
+    else:
+        _add_head(diagram, pooled)
     return diagram
 
 
@@ -128,7 +135,9 @@ def focused(graph: Graph, size: tuple[int, int], wanted: str) -> Diagram:
         return one
 
     pooled = _add_pooling(diagram, chosen.layer, {sentence(chosen): [chosen]})
-    if pooled:
+    if pooled and _voters(graph):
+        _add_votes(diagram, {chosen.detector.name: pooled[0]})
+    elif pooled:
         _add_head(diagram, pooled)
     return diagram
 
@@ -176,6 +185,9 @@ def _sentence_box(diagram: Diagram, members: list[Sentence]) -> Box:
     if len(members) > 1:
         return Box(role, f"{_kind(first)} ×{len(members)}", shape, _listed(labels), cluster)
     lines = [first.phrase] if first.detector.name else []
+    if first.detector.pooling.over:
+        lines.append(write_regions(first.detector.pooling))
+        shape = "1"
     return Box(role, labels[0], shape, lines, cluster, first.english)
 
 
@@ -223,6 +235,21 @@ def _add_head(diagram: Diagram, pooled: list[Hashable]) -> None:
     diagram.add("features", Box("data", "features", f"{diagram.graph.dimensions:,}"), *pooled)
     _, kind, *settings = head_line(diagram.graph.head).split()
     diagram.add("head", Box("head", f"head {kind}", "a score for each class", settings), "features")
+
+
+def _voters(graph: Graph) -> tuple[ClassVotes, ...]:
+    return graph.head.classes if isinstance(graph.head, Votes) else ()
+
+
+def _add_votes(diagram: Diagram, boxes: Mapping[str | None, Hashable]) -> None:
+    """A box for each class, and a link for each of its votes on the sentences that have boxes."""
+    for each in _voters(diagram.graph):
+        key = diagram.add(
+            ("class", each.name, None), Box("head", each.name, f"starts at {each.start:+}")
+        )
+        for name, count in each.votes:
+            if name in boxes and count:
+                diagram.links[boxes[name], key, f"{count:+}"] = None
 
 
 def _listed(labels: list[str]) -> list[str]:

@@ -92,20 +92,24 @@ def draw_graph(
     """Draw words, sentences, pooling and head, clustered by layer, with shapes for ``size``.
 
     ``fold`` gives each kind of sentence one box; by default a spec of more than 16 detectors is
-    folded. ``focus`` names one sentence to draw in full, operator by operator.
+    folded, unless it is a page. ``focus`` names one sentence to draw operator by operator.
 
     >>> "junction 30 90" in draw_graph("junction 90 30").source
     True
     """
     graph = as_graph(spec)
     if size is None:
-        size = max(28, graph.smallest_image[0]), max(28, graph.smallest_image[1])
+        size = graph.images.size or (
+            max(28, graph.smallest_image[0]),
+            max(28, graph.smallest_image[1]),
+        )
     height, width = size if isinstance(size, tuple | list) else (size, size)
     graph.check_size(height, width)
     if focus is not None:
         diagram = focused(graph, (height, width), focus)
     else:
-        fold = len(graph.sentences) > FOLD_ABOVE if fold is None else fold
+        many = len(graph.sentences) > FOLD_ABOVE and graph.head.kind != "votes"
+        fold = many if fold is None else fold
         diagram = overview(graph, (height, width), fold)
     return GraphDrawing(_dot(diagram), len(diagram.links), graph.to_spec())
 
@@ -146,6 +150,15 @@ def _dot(diagram: Diagram) -> str:
         if start and end and start != end and not diagram.caption:
             # A layer starts beyond the pooling of the one it reads, and each source has a colour.
             style = {"minlen": "3" if start in pooled else "1", "color": colours[source]}
+        elif diagram.boxes[reader].role == "head" and label:
+            colour, weight = "#b2182b" if int(label) > 0 else "#2166ac", min(abs(int(label)), 9)
+            strength = f"{colour}{60 + 21 * weight:02x}"
+            style = {
+                "color": strength,
+                "penwidth": f"{0.3 + 0.4 * weight:.1f}",
+                "fontcolor": colour,
+                "minlen": "3",
+            }
         elif label.startswith("unless"):
             style = {"color": "#b2182b", "arrowhead": "tee"}
         dot.edge(names[source], names[reader], label or None, **style)

@@ -8,18 +8,20 @@ from numpy.typing import NDArray
 from ...errors import ModelError, SightwordError
 from ...graph.describe.names import Column, Sentence
 from ...graph.describe.places import exact_place
+from ...graph.graph import Graph
+from ...graph.heads import Votes
 from ...models.fitting import class_index, probabilities
 from ...models.model import Model
-from ...models.opener import Entry, open_one
+from ...models.opener import Entry, open_model
 from ...runtime.extract import extract
 from ...runtime.heads.training import NEVER
 from ...runtime.network import Network
 from ..figures import Picture
-from ..inputs import Pixels, one_image
+from ..inputs import Pixels, one_image, rule_for
 from ..show.terms import peak_in, region_box, term_map
 from .effects import Effects
 from .figure import draw_explanation
-from .findings import WHOLE, Findings, Mark, Reason
+from .findings import WHOLE, Findings, Mark, Reason, ReceiptLine
 from .neighbours import nearest_images, winning_prototype
 
 MOST_REASONS = 24
@@ -49,8 +51,8 @@ def explain(
 ) -> Explanation:
     """Say why a model gives one image its class and not the runner-up, or the class ``against``.
 
-    ``model`` is a Model, its file, or a fitted SpecClassifier. With ``data``, the data set that
-    it was fitted on, the nearest training images are found too.
+    ``model`` is a Model, its file, a page or a fitted SpecClassifier. With ``data``, the data set
+    that it was fitted on, the nearest training images are found too.
 
     >>> import sightword as sw
     >>> data = sw.load_data("digits")
@@ -61,7 +63,7 @@ def explain(
     """
     if not 1 <= top <= MOST_REASONS:
         raise SightwordError(f"an explanation gives 1 to {MOST_REASONS} reasons, not {top}")
-    fitted: Model = open_one(model, Model).item
+    fitted = open_model(model, lambda: rule_for(image))
     pixels = one_image(image, fitted.preprocessing)
     features = extract(fitted.graph, pixels)[0]
     scores = fitted.head.scores(features[None])
@@ -91,7 +93,24 @@ def explain(
         prototype=prototype,
         neighbours=() if data is None else nearest_images(fitted, data, features, prototype),
         image=pixels[0],
+        receipt=_receipt(fitted.graph, features, winner, rival),
     )
+
+
+def _receipt(
+    graph: Graph, features: NDArray[np.float32], winner: int, rival: int
+) -> tuple[ReceiptLine, ...]:
+    """What a page's two classes give for each sentence, best first, and then their starts."""
+    if not isinstance(graph.head, Votes):
+        return ()
+    ours, theirs = (graph.head.classes[index] for index in (winner, rival))
+    items = []
+    for column, value in zip(graph.columns, features.tolist(), strict=True):
+        name = str(column.sentence.detector.name)
+        votes = dict(ours.votes).get(name, 0), dict(theirs.votes).get(name, 0)
+        items += [ReceiptLine(name, column.english, value, votes)] if any(votes) else []
+    items.sort(key=lambda item: item.value * (item.votes[1] - item.votes[0]))
+    return (*items, ReceiptLine("(start)", "", 1.0, (ours.start, theirs.start)))
 
 
 def _contest(model: Model, scores: NDArray[np.float64], against: str | None) -> tuple[int, int]:
@@ -128,4 +147,5 @@ def _reason(
         name, where = Column(sentence, *region).name, exact_place(region, pooling)
         where = WHOLE if (region.height, region.width) == region.grid else where
         marks.append(Mark(name, where, stronger, float(own[place]), box, peak))
-    return Reason(sentence.name, sentence.english, amount, tuple(marks), values, cell)
+    value = float(unusual[0]) if network.graph.head.kind == "votes" else None
+    return Reason(sentence.name, sentence.english, amount, tuple(marks), values, cell, value)

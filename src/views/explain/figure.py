@@ -29,6 +29,7 @@ def draw_explanation(why: Findings) -> Picture:
     sheet = Sheet(width, top + max(len(reasons), 1) * down + below)
     sheet.write(MARGIN, MARGIN, title, 12, weight="bold")
     legend = "Solid box: stronger than usual. Dashed: weaker."
+    legend = "Each box is where its sentence is measured." if why.receipt else legend
     legend += " Ring: the maximum." * any(mark.peak for each in reasons for mark in each.marks)
     sheet.write(MARGIN, top - 0.27, [legend], 8, color=FAINT)
     if not reasons:

@@ -40,10 +40,14 @@ class Reason:
     marks: tuple[Mark, ...]
     map: NDArray[np.float32] = field(repr=False, compare=False)
     cell: int = field(repr=False)
+    value: float | None = None
+    """On a page, the sentence's one value."""
 
     @property
     def finding(self) -> str:
         """``stronger than usual in the top left``."""
+        if self.value is not None:
+            return f"{self.value:.2f} {self.marks[0].where}"
         places: dict[bool, list[str]] = {}
         for mark in self.marks:
             where = mark.where
@@ -60,6 +64,16 @@ class Reason:
         return f"{self.english}: {self.finding}"
 
 
+@dataclass(frozen=True)
+class ReceiptLine:
+    """A sentence of a page: its value, and the winner's and the rival's votes."""
+
+    name: str
+    english: str
+    value: float
+    votes: tuple[int, int]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings:
     predicted: str
@@ -74,6 +88,7 @@ class Findings:
     prototype: int | None
     neighbours: tuple[Neighbour, ...]
     image: Pixels
+    receipt: tuple[ReceiptLine, ...] = ()
 
     @property
     def verdict(self) -> str:
@@ -86,6 +101,8 @@ class Findings:
     @property
     def footnote(self) -> str:
         """What the numbers mean."""
+        if self.receipt:
+            return "A sentence's value times a class's votes gives points. The most points win."
         if self.method != "linear":
             return (
                 "Method: occlusion. Each number is the lead that is lost when that sentence alone"
@@ -104,12 +121,13 @@ class Findings:
         return f"Training images nearest to {near}"
 
     def lines(self) -> list[str]:
-        lines = [self.verdict + "."]
-        for title, reasons in ((self.predicted, self.reasons), (self.rival, self.objections)):
+        lines = [self.verdict + ".", *self._receipt_lines()]
+        sides = (self.predicted, self.reasons), (self.rival, self.objections)
+        for title, reasons in () if self.receipt else sides:
             lines += ["", f"For {title}:"] if reasons else []
             for reason in reasons:
                 lines += [f"  {reason.contribution:+.3g}  {reason.sentence}", f"      {reason}"]
-        if not self.reasons:
+        if not (self.reasons or self.receipt):
             lines += ["", f"No single sentence speaks for {self.predicted}."]
         if self.neighbours:
             lines += ["", f"{self.neighbours_title}:"]
@@ -117,13 +135,29 @@ class Findings:
                 lines.append("  ".join(["", each.path or f"#{each.index}", each.label or ""]))
         return [*lines, "", self.footnote]
 
+    def _receipt_lines(self) -> list[str]:
+        if not self.receipt:
+            return []
+        rows = [["", "value", self.predicted, self.rival, ""]]
+        for item in self.receipt:
+            points = [f"× {n:+} = {item.value * n:+z6.2f}" if n else "" for n in item.votes]
+            rows.append([item.name, f"{item.value:.2f}", *points, item.english])
+        totals = (sum(item.value * item.votes[side] for item in self.receipt) for side in (0, 1))
+        rows.append(["points", "", *(f"{total:+z.2f}" for total in totals), ""])
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        cells = (
+            [row[0].ljust(widths[0]), *map(str.rjust, row[1:4], widths[1:4]), row[4]]
+            for row in rows
+        )
+        return ["", *("  ".join(row).rstrip() for row in cells)]
+
     def to_dict(self) -> dict[str, Any]:
         """Everything but the pictures, ready for JSON."""
 
-        def plain(item: Reason | Neighbour) -> dict[str, Any]:
+        def plain(item: Reason | Neighbour | ReceiptLine) -> dict[str, Any]:
             return {k: v for k, v in asdict(item).items() if k not in ("map", "cell", "image")}
 
-        lists = ("reasons", "objections", "neighbours")
+        lists = ("reasons", "objections", "neighbours", "receipt")
         return {
             key: list(map(plain, value)) if key in lists else value
             for key, value in vars(self).items()

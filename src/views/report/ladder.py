@@ -15,6 +15,7 @@ from ...graph.layers import Detector
 from ...graph.nodes import And, Node
 from ...graph.settings import AndForm
 from ...models.baselines.baseline import Baseline
+from ...models.pages import stand_in
 from ...models.scoring.result import Score, Truth
 
 MOST_KINDS = 6
@@ -34,6 +35,10 @@ class Rung(NamedTuple):
 
 def designs(graph: Graph, shape: Sequence[int]) -> list[tuple[str, str, Graph]]:
     """Name, role and graph of each rung. One has the role "base", and the last step is the spec."""
+    if graph.head.kind == "votes":
+        pixels = _pixels(graph.with_head("ridge"), shape)
+        real = "the same sentences, real weights", "variant", stand_in(graph)
+        return [("raw pixels, ridge", "control", pixels), ("the page", "base", graph), real]
     steps = list(_steps(graph))
     found = [("raw pixels", "control", _pixels(graph, shape))]
     found += [(name, "step" if n else "base", each) for n, (name, each) in enumerate(steps)]

@@ -16,6 +16,7 @@ from ...errors import SightwordError
 from ...files import check_writable, write_text
 from ...graph.graph import Graph
 from ...models.baselines.baseline import Baseline
+from ...models.fitting import reading_options
 from ...models.model import Model
 from ...models.opener import model_of, open_all
 from ...models.scoring.compare import Progress
@@ -62,7 +63,8 @@ def write_report(
         raise SightwordError("--compare, --split, --seeds and --metric need --data")
     if data is not None and isinstance(subject, TuningCurves):
         raise SightwordError("a report on tuning curves takes no data; give the network instead")
-    data = None if data is None else as_dataset(data, model_of(subject))
+    stated = reading_options([subject] if isinstance(subject, Graph) else [])
+    data = None if data is None else as_dataset(data, model_of(subject), **stated)
     recorded = run.settings if run else {}
     metric = metric_name(metric or recorded.get("metric", "accuracy"))
     request = Request(

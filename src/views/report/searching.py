@@ -42,7 +42,7 @@ def front_view(run: SearchResult) -> dict[str, Any]:
     """Score against size, and the winner against its controls."""
     return {
         "run": run,
-        "x": Scale((point.dimensions for point in run.front), whole=True),
+        "x": Scale((point.terms or 0 for point in run.front), whole=True),
         "y": Scale(point.score for point in run.front),
         "scale": Scale([0.0, *(end for each in run.controls for end in (each.low, each.high))]),
     }

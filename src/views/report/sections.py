@@ -1,17 +1,22 @@
 """Which sections a report has, and the measurements behind them."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from torch import nn
 
 from ...data.dataset import Dataset
+from ...data.preprocessing import Preprocessing
 from ...errors import SightwordError
+from ...graph.frozen import changed
 from ...graph.graph import Graph
+from ...graph.heads import unvoted
 from ...models.baselines.baseline import Baseline
-from ...models.model import Model
-from ...models.opener import graph_of
+from ...models.model import Model, fit_model, page_model
+from ...models.opener import graph_of, rule_of
+from ...models.pages import classes_of, has_votes
 from ...models.scoring.compare import Options, Progress, score_specs
 from ...models.scoring.result import Score
 from ...search.result import SearchResult
@@ -20,6 +25,7 @@ from ..probe.curves import TuningCurves, tuning_curves
 from ..probe.layers import Preprocess
 from ..probe.matching import match_channels
 from .charts import Scale, confusion_view
+from .classes import classes_view
 from .ladder import climb, designs, trained_rung
 from .searching import count_view, front_view, redundancy_view
 from .sprites import Sprites, data_uri
@@ -74,7 +80,9 @@ def spec_sections(
     subject: Graph | Model, run: SearchResult | None, request: Request, sprites: Sprites
 ) -> dict[str, Any]:
     graph, data = graph_of(subject), request.data
-    rule = subject.preprocessing if isinstance(subject, Model) else data and data.preprocessing
+    if not graph.dimensions:
+        raise SightwordError("the page has no sentences, so there is nothing to report on")
+    rule = data.preprocessing if data and not isinstance(subject, Model) else rule_of(subject)
     least = graph.smallest_image
     size = rule.shape[1:] if rule else (max(28, least[0]), max(28, least[1]))
     graph.check_size(*size)
@@ -92,6 +100,8 @@ def spec_sections(
     }
     if run is not None:
         sections["front"] = front_view(run)
+    if model := _linear_model(subject, size, request):
+        sections["classes"] = classes_view(model, data, sprites)
     if data is None:
         return sections | {"vocabulary": vocabulary_view(graph, None, (), size, sprites)}
     if isinstance(subject, Model):
@@ -102,8 +112,9 @@ def spec_sections(
             )
         # Images read for a model have no test part kept from the rungs, which are fitted afresh.
         request = replace(request, split="validation")
-    sections["ladder"], own = _ladder(graph, data, request)
-    classes = list(data.classes)
+    afresh = changed(graph, head=unvoted(graph.head)) if isinstance(subject, Model) else graph
+    sections["ladder"], own = _ladder(afresh, data, request)
+    classes = list(dict.fromkeys([*data.classes, *classes_of(graph)]))
     if isinstance(subject, Model):
         (own,) = score_specs(subject, data, metric=request.metric)
         classes = list(dict.fromkeys([*classes, *subject.classes]))
@@ -116,6 +127,19 @@ def spec_sections(
     return sections | {
         "vocabulary": vocabulary_view(graph, data.train, data.classes, size, sprites)
     }
+
+
+def _linear_model(subject: Graph | Model, size: Sequence[int], request: Request) -> Model | None:
+    """The subject as a model whose classes can be explained, if it is or can become one."""
+    if graph_of(subject).head.kind not in ("votes", "ridge", "logistic"):
+        return None
+    if isinstance(subject, Model):
+        return subject
+    if request.data is not None:
+        with warnings.catch_warnings(action="ignore"):  # Scoring says the same.
+            return fit_model(subject, request.data, class_weight=request.class_weight)
+    rule = Preprocessing(height=size[0], width=size[1])
+    return page_model(subject, rule) if has_votes(subject) else None
 
 
 def network_sections(

@@ -65,7 +65,7 @@ def vocabulary_view(
         pixels = train.images[patch.image, :, view.top : view.bottom, view.left : view.right]
         return {
             "sprite": sprites.of_images([pixels]),
-            "box": _percents(patch.box, view),
+            "box": percents(patch.box, view),
             "label": classes[train.targets[patch.image]],
             "aspect": pixels.shape[2] / pixels.shape[1],
         }
@@ -125,14 +125,14 @@ def _regions(sentence: Sentence, size: Sequence[int]) -> list[dict[str, Any]]:
         {
             "name": Column(sentence, *region).name.removeprefix(sentence.name),
             "where": region_english(region, pooling),
-            "box": _percents(region_box(sentence, region, size), whole),
+            "box": percents(region_box(sentence, region, size), whole),
             "finest": region.grid == pooling.grid,
         }
         for region in pooling.kept
     ]
 
 
-def _percents(box: Box, view: Box) -> list[float]:
+def percents(box: Box, view: Box) -> list[float]:
     """Left, top, width and height of a box, in percent of a view."""
     wide, high = view.right - view.left, view.bottom - view.top
     shares = (

@@ -1,0 +1,85 @@
+"""``sightword build``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..wording import listing
+from . import console
+from .data_options import DataOptions, with_data
+from .options import (
+    ClassWeightOption,
+    DeviceOption,
+    MetricOption,
+    SchedulerOption,
+    VotesOption,
+    class_weight_of,
+    option,
+)
+from .score import percent, span
+from .search import print_outcome
+
+commands = typer.Typer()
+
+
+@commands.command()
+@with_data
+def build(
+    data: DataOptions,
+    out: Annotated[Path, option("DIR", "The folder to write. The same command resumes.")],
+    sentences: Annotated[int, option("N", "The most sentences on the page.", min=1, max=500)] = 20,
+    votes: VotesOption = None,
+    page_only: Annotated[bool, option("--page-only", "Stop once the page is written.")] = False,
+    start: Annotated[Path | None, option("SPEC", "Start from these sentences of your own.")] = None,
+    metric: MetricOption = "accuracy",
+    class_weight: ClassWeightOption = None,
+    seed: Annotated[int, option("N", "Seeds the search.", min=0)] = 0,
+    minutes: Annotated[
+        float | None, option("M", "Stop each of the two searches after this long.")
+    ] = None,
+    memory: Annotated[float | None, option("GB", "The memory limit.")] = None,
+    device: DeviceOption = "cpu",
+    scheduler: SchedulerOption = None,
+) -> None:
+    """From data to a model on one readable page, the most accurate model, and a report."""
+    options = {key: value for key, value in locals().items() if key != "data"}
+    from .. import building
+    from ..compiler.spec_files import read_spec
+    from ..models.fitting import reading_options
+    from ..models.pages import USUAL_VOTES, most_votes
+
+    base, most = read_spec(start) if start else None, most_votes(votes or USUAL_VOTES)
+    options |= {
+        "start": base,
+        "votes": most or "all",
+        "class_weight": class_weight_of(class_weight),
+    }
+    dataset = building.at_working_size(
+        data.read, reading_options([base] if base else []) | data.keywords()
+    )
+    data.tell(dataset)
+    console.notice(
+        f"{len(dataset.train):,} training and {len(dataset.test):,} test images,"
+        f" {dataset.preprocessing}, in {len(dataset.classes)} classes"
+    )
+    try:
+        with console.progress() as report:
+            built = building.build(dataset, progress=report, **options)
+    except KeyboardInterrupt:
+        console.notice("interrupted; the same command resumes the build")
+        raise typer.Exit(130) from None
+    if not built.search.complete:
+        console.notice("the time limit cut the search short; the same command continues it")
+    print("\n".join(map(console.plain, (out / "page.sight").read_text("utf-8").splitlines())))
+    print_outcome(built.search, "page.sight")
+    if not built.page.dimensions:
+        print("The page is empty: no sentence told the classes apart better than chance.")
+    if score := built.best_score:
+        print(
+            f"\nbest.model: {score.metric} {percent(score.value)}% on the test images (95% interval"
+            f" {span(score.interval)}), with {score.terms:,} terms, {score.dimensions:,} dimensions"
+            f" and head {score.head}."
+        )
+    files = ["page.sight", "front/", *["best.sight", "best.model", "report.html"] * (not page_only)]
+    print(f"\nWrote {listing(files, 'and')} in {console.plain(out)}")

@@ -1,0 +1,73 @@
+"""From a person's sentences to a finished page, as text."""
+
+from pathlib import Path
+
+from ..compiler.compile import compile_quietly
+from ..compiler.spec_files import Spec, as_graph, as_path, locate, read_spec, read_text
+from ..compiler.votes_text import check_one_a_line, with_votes_of, without_votes
+from ..data.load import Data, as_dataset
+from ..files import is_safetensors
+from ..graph.diagnostics import Mistake
+from ..graph.graph import Graph
+from ..graph.heads import Prototypes
+from ..graph.images import ImageRules
+from . import fitting
+from .model import is_page
+from .pages import USUAL_VOTES, MostVotes, most_votes, stating, with_votes
+
+
+def fit_votes(
+    spec: Spec,
+    data: Data,
+    *,
+    votes: MostVotes = USUAL_VOTES,
+    class_weight: fitting.ClassWeight = None,
+    device: str = "cpu",
+) -> str:
+    """The spec's text with its votes fitted afresh, at most ``votes`` of them to a class.
+
+    Comments stay. A sentence that has no name, or no ``from`` and ``to``, is given them.
+
+    >>> page = fit_votes("ink over r3-4c3-4\\nedge 90 over top", "digits")
+    >>> print(page.split("\\n")[0], page.count(" from="))
+    size=8 white=16 2
+    """
+    most = most_votes(votes)
+    fitting.check_device(device)
+    text, graph = unvoted_text(spec)
+    dataset = as_dataset(data, **fitting.reading_options([graph]))
+    fitting.checked_graph(graph, None, dataset.preprocessing.shape[1:])
+    page = with_votes(
+        graph, dataset.train, dataset.classes, most=most, class_weight=class_weight, device=device
+    )
+    return with_votes_of(
+        text, graph, stating(page, dataset.preprocessing) if graph.images == ImageRules() else page
+    )
+
+
+def unvoted_text(spec: Spec) -> tuple[str, Graph]:
+    """The spec's text and Graph without its votes, which may name sentences that are gone."""
+    path = as_path(spec)
+    if path and locate(path).is_file() and not is_safetensors(locate(path)):
+        text, file = read_text(locate(path)), str(path)
+    else:
+        text, file = (
+            spec if isinstance(spec, str) and not path else as_graph(spec).to_spec(),
+            "<spec>",
+        )
+    try:
+        bare = without_votes(text)
+    except Mistake:  # A line cannot be read; the compiler says where.
+        bare = text
+    graph = compile_quietly(bare, file)[0]
+    check_one_a_line(graph)
+    return bare, graph
+
+
+def is_for_votes(path: Path) -> bool:
+    """Whether a spec file names ``head votes``, or no head and has a sentence with ``over``."""
+    if is_page(path):
+        return True
+    graph = read_spec(path)
+    unheaded = graph.head == Prototypes()
+    return unheaded and any(sentence.detector.pooling.over for sentence in graph.sentences)
