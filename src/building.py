@@ -27,7 +27,9 @@ from .search.run import search_spec
 from .views.report.page import write_report
 from .wording import listing
 
-PAGE_SEARCH: dict[str, Any] = {"candidates": 200, "passes": 2}
+PAGE_SEARCH: dict[str, Any] = {"candidates": 240}
+_SHORT_PAGE = 25
+"""Up to this many sentences, each is revisited twice. Longer pages get one pass, for time."""
 BEST_SEARCH: dict[str, Any] = {"budget": 8, "candidates": 300, "passes": 0}
 LONGEST_SIDE = 96
 """Larger pictures are shrunk to this, unless a size is given."""
@@ -93,7 +95,8 @@ def build(
     runs = folder / "searches"
     found = search_spec(
         base, dataset, out=runs / "page", head="votes", budget=sentences, votes=votes,
-        progress=stage("page"), **PAGE_SEARCH, **shared, **limits,
+        passes=2 if sentences <= _SHORT_PAGE else 1, progress=stage("page"),
+        **PAGE_SEARCH, **shared, **limits,
     )  # fmt: skip
     (folder / "front").mkdir(exist_ok=True)
     for earlier in folder.glob("front/*-sentences-*-dimensions*.sight"):

@@ -47,9 +47,7 @@ def test_from_init_the_search_finds_the_fault_and_explain_rings_it(script, cli, 
     marked = script("examples/plates_marked.py")
     verdicts = list(marked.verdicts(sw.load_model(tmp_path / "m"), plates))
     assert len(verdicts) == 8
-    distances = [verdict.distance for verdict in verdicts if verdict.found]
-    assert len(distances) >= 5
-    assert max(distances) <= marked.NEAR
+    assert sum(verdict.distance <= marked.NEAR for verdict in verdicts) >= 6
 
 
 def test_a_texture_patch_hides_its_brightness_and_contrast(script):

@@ -44,9 +44,9 @@ class Graph(Frozen):
     """Layers of detectors and a head.
 
     >>> import sightword as sw
-    >>> graph = sw.compile_spec("junction 90 30")
+    >>> graph = sw.compile_spec("junction 90 0")
     >>> graph.dimensions, graph.columns[-13].english
-    (359, 'a 30° edge meeting a 90° edge, in the top-right region')
+    (359, 'an upright edge meeting a flat edge, on average in the top right')
     >>> sw.compile_spec(graph.to_spec()) == graph == sw.Graph.from_json(graph.to_json())
     True
     """

@@ -29,9 +29,9 @@ def one_image(image: Any, rule: Preprocessing | None) -> Pixels:
     """(1, C, H, W), from a file, a part of a data set, or an array that holds a single image."""
     if isinstance(image, Dataset):
         raise DataError("give one image, such as data.test.images[0], not a whole data set")
+    rule, given = rule or rule_for(image), rule
     if not isinstance(image, str | os.PathLike):
-        image = _stacked(image, rule)
-    rule = rule or rule_for(image)
+        image = _stacked(image, given)
     batches = read_batches(image, rule)
     batch = next(batches, None)
     if batch is None or len(batch) != 1 or next(batches, None) is not None:

@@ -40,7 +40,7 @@ def test_explain_prints_sentences_and_draws(cli, tmp_path):
     result = cli("explain", "bars.model", "bar.png", "-o", "why.png")
     assert result.out == f"{sw.explain('bars.model', 'bar.png')}\n"
     assert result.out.startswith("upright (")
-    assert "a 0° edge: stronger than usual in the " in result.out
+    assert "an upright edge: stronger than usual in the " in result.out
     assert "with --data, the training images nearest" in result.err
     assert Image.open(tmp_path / "why.png").width > 500
 

@@ -16,7 +16,7 @@ def test_check_summarises(cli, root):
         "  layer shapes: 33 detectors, 528 dimensions",
         "  head prototypes; images of 12×12 or more",
     ]
-    assert "shapes/stripe 0/r0c0\ta 0° edge with a" in cli("check", "full", "--names").out
+    assert "shapes/stripe 0/r0c0\tan upright edge with a" in cli("check", "full", "--names").out
     assert sw.Graph(**json.loads(cli("check", "full", "--json").out)) == sw.read_spec("full")
 
 

@@ -145,13 +145,14 @@ def test_every_dimension_has_its_own_name_and_english():
     assert len({c.name for c in graph.columns}) == len({c.english for c in graph.columns}) == 871
     english = {column.name: column.english for column in graph.columns}
     assert english["shapes/junction 30 90/r0c3"] == (
-        "a 30° edge meeting a 90° edge, in the top-right region"
+        "an edge slanting steeply up to the right (30°) meeting a flat edge,"
+        " on average in the top right"
     )
     assert english["edges/corner/r3c6"] == (
-        "a corner or slanted edge, in region r3c6 of 7×7 (middle-right)"
+        "a corner or slanting edge, on average in the middle right (r3c6 of 7×7)"
     )
     assert "one straight edge between" in english["shapes/junction 30 60/r0c0"]
-    assert "1 cell along, by a 150° or 30° edge" in english["shapes/bend 0/r0c0"]
+    assert "an upright edge followed, 2 pixels along, by an edge" in english["shapes/bend 0/r0c0"]
 
 
 def test_wording_fills_in_parameters_and_runs_nothing():

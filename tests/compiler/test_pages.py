@@ -150,7 +150,8 @@ def test_terms(spec, terms):
         ("blank over r3", "blank black ground, on average across the middle"),
         (
             "brightline 30 over c0-1",
-            "a thin bright line slanting steeply up to the right (30°), on average down the left side",
+            "a thin bright line slanting steeply up to the right (30°),"
+            " on average down the left side",
         ),
         (
             "rise 90 over r5c3 pool=max",
@@ -158,11 +159,13 @@ def test_terms(spec, terms):
         ),
         (
             "ink unless edge 90 scale 2 at -1,0 over top-right",
-            "ink (anything but black), unless there is a flat edge (blurred over 2 pixels) 2 pixels to the left, on average in the top right",
+            "ink (anything but black), unless there is a flat edge (blurred over 2 pixels)"
+            " 2 pixels to the left, on average in the top right",
         ),
         (
             "junction 0 120 over r3c3",
-            "an upright edge meeting an edge slanting gently down to the right (120°), on average in the centre",
+            "an upright edge meeting an edge slanting gently down to the right (120°),"
+            " on average in the centre",
         ),
     ],
 )

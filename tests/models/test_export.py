@@ -55,7 +55,8 @@ def run(model, images, path):
     "head", [*sorted({*HEADS} - {"ridge", "prototypes"}), "kernel similarity=yat"]
 )
 def test_every_head_predicts_the_same_under_onnxruntime(head, tmp_path):
-    spec = f"layer raw grid=4\npixel\nhead {head}"
+    sentences = "pixel over r1\npixel over c1" if head == "votes" else "pixel"
+    spec = f"layer raw grid=4\n{sentences}\nhead {head}"
     model = sw.fit_model(spec, write_npz(tmp_path / "a.npz", noise=150))
     metadata = run(model, bars(41, seed=2, noise=150)[0][:, None], tmp_path / "a.onnx")
     assert sw.compile_spec(metadata["spec"]) == model.graph

@@ -32,7 +32,8 @@ def saved(model, tmp_path):
 
 @pytest.mark.parametrize("head", HEADS)
 def test_every_head_survives_its_file(data, head, tmp_path):
-    model = sw.fit_model(SPEC, data, head=head)
+    page = "layer clues\nedge 0 over all\nedge 90 over all\ncorner over all"
+    model = sw.fit_model(page if head == "votes" else SPEC, data, head=head)
     model.save(tmp_path / "a.model")
     loaded = sw.load_model(tmp_path / "a.model")
     assert (loaded.graph, loaded.preprocessing) == (model.graph, data.preprocessing)

@@ -120,7 +120,8 @@ def test_a_page_s_search_resumes_and_never_sees_the_test_images(page, digits, tm
 
 
 def test_the_user_s_sentences_keep_their_names_while_they_earn_their_places():
-    mine = "layer parts hidden\nlevel: edge 90\nidle: corner\nlayer clues\nlying: level over all\nnone: redder over top\nhead votes"
+    mine = "layer parts hidden\nlevel: edge 90\nidle: corner\n"
+    mine += "layer clues\nlying: level over all\nnone: redder over top\nhead votes"
     found = sw.search_spec(mine, bars(300), budget=3, moves="add,drop,regions", **QUICK)
     names = [sentence.label for sentence in found.graph.sentences]
     assert names[:2] == ["level", "lying"] and "none" not in names and found.score > 0.95

@@ -64,7 +64,7 @@ def test_contributions_add_up_under_a_linear_head(fitted, digits, head):
         assert list(why.contributions)[:5] == [reason.sentence for reason in why.reasons]
 
 
-@pytest.mark.parametrize("head", [*HEADS, "unknown"])
+@pytest.mark.parametrize("head", [*sorted({*HEADS} - {"votes"}), "unknown"])
 def test_removing_the_top_sentences_hurts_more_than_removing_random_ones(fitted, digits, head):
     model = unknown_head(fitted("centroid"), digits) if head == "unknown" else fitted(head)
     columns = {sentence.name: sentence.columns for sentence in model.graph.sentences}
@@ -158,8 +158,8 @@ def test_regions_are_named_and_marked(tmp_path):
     np.savez(tmp_path / "lamps.npz", x=images, y=labels)
     model = sw.fit_model("layer a grid=2 normalise=none\npixel\nhead ridge", tmp_path / "lamps.npz")
     lit, dark = (sw.explain(model, image) for image in images[:2])
-    assert str(lit.reasons[0]) == "brightness: stronger than usual in the top-right region"
-    assert str(dark.reasons[0]) == "brightness: weaker than usual in the top-right region"
+    assert str(lit.reasons[0]) == "brightness: stronger than usual in the top right"
+    assert str(dark.reasons[0]) == "brightness: weaker than usual in the top right"
     (mark,) = lit.reasons[0].marks
     assert (mark.feature, mark.box, mark.peak) == ("a/pixel/r0c1", (10, 0, 20, 6), None)
     (box,) = lit.figure().axes[0].patches
@@ -191,7 +191,7 @@ def test_it_displays_itself_and_becomes_json(tmp_path):
 def test_what_cannot_be_explained_says_why(tmp_path):
     model, image = sw.fit_model(SPEC, write_npz(tmp_path / "bars.npz")), bars(1)[0][0]
     for subject, message in [
-        (SPEC, "is a spec, not a fitted model"),
+        (SPEC, "is a spec, not a model"),
         (sw.SpecClassifier(SPEC), "not a fitted SpecClassifier"),
         (model.forget("flat").forget("slanted"), "can only answer 'upright'"),
     ]:

@@ -1,5 +1,7 @@
 """What a search may propose for a page: short sentences that share one grid."""
 
+from collections import ChainMap
+from collections.abc import Sequence
 from random import Random
 from typing import Any
 
@@ -11,18 +13,20 @@ from ...graph.describe.short_names import LONGEST_NAME
 from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.layers import Detector
-from ...graph.nodes import Node, Ref, leaves
+from ...graph.nodes import Leaf, Node, Ref, Word, leaves
 from ...graph.pooling import Grid, Pooling
 from ...graph.settings import STYLE
 from ...graph.words import WORDS, choices
 from ..settings import Settings
 from .moves import Proposer
-from .vocabulary import Vocabulary, scales_for
+from .vocabulary import Vocabulary
 
 _GRID = 7
 _POWER = 0.5
-_GAMMAS = (0.5, 1.0)
-_CONTRAST = 2
+_GAMMAS = (0.25, 0.5, 1.0, 2.0)
+_CONTRASTS = (0, 0, 0, 0, 0, 0, 1, 2, 4)
+_SCALES = (1, 1, 2, 2, 3, 4, 6, 8, 12, 16)
+"""Repeats are drawn more often. A scale is used if seven steps of it fit across the images."""
 _ROOM = WIDTH - LONGEST_NAME - len("  :  over r1-2c3-4")
 """For a sentence and its settings, on a line that also has its name and rectangle."""
 
@@ -44,15 +48,29 @@ class PageProposer(Proposer):
                 f"a grid of {side} is finer than the {least} cells across the images"
             )
         self._plain = Pooling(grid=(side, side), power=_POWER)
-        self._scales = scales_for(size)
+        self._scales = [n for n in _SCALES if n == 1 or (7 * n) ** 2 <= size[0] * size[1]]
 
     def fresh(self, random: Random, count: int, most: int) -> list[Detector]:
-        """Single words have half of the places, since most sentences that pay are one word."""
-        drawn = random.sample(
-            self._leaves, 0 if self._fixed else min(len(self._leaves), count // 2)
-        )
-        singles = [Detector(node=leaf, pooling=self._first_pooling(random, most)) for leaf in drawn]
+        """Most are single words, each measured in a way of its own: those are what mostly pay."""
+        singles = [
+            Detector(node=self._remeasured(random, leaf), pooling=self._first_pooling(random, most))
+            for leaf in random.choices(self._leaves, k=0 if self._fixed else count * 7 // 8)
+        ]
         return singles + super().fresh(random, count - len(singles), most)
+
+    def _measures(self, random: Random, word: Word) -> list[dict[str, Any]]:
+        options: dict[str, Sequence[float]] = {
+            "scale": self._scales,
+            "gamma": _GAMMAS,
+            "contrast": _CONTRASTS,
+        }
+        known = WORDS[word.name].settings
+        return [{key: random.choice(values)} for key, values in options.items() if key in known]
+
+    def _remeasured(self, random: Random, leaf: Leaf) -> Leaf:
+        if isinstance(leaf, Ref):
+            return leaf
+        return changed(leaf, **ChainMap(*self._measures(random, leaf)))
 
     def word_pairs(self, random: Random, count: int) -> list[Detector]:
         """Every word, on average and at its strongest, and some pairs anywhere in the image."""
@@ -95,15 +113,9 @@ class PageProposer(Proposer):
     def _reworded(self, random: Random, node: Node) -> Node:
         """Also turns one word to the next angle, or changes how it is measured."""
         old = random.choice([*leaves(node)]).leaf
-        if self._fixed or isinstance(old, Ref) or random.random() < 0.6:
+        if self._fixed or isinstance(old, Ref) or random.random() < 0.25:
             return super()._reworded(random, node)
-        info = WORDS[old.name]
-        options: list[dict[str, Any]] = [
-            {"scale": random.choice(self._scales)},
-            {"gamma": random.choice(_GAMMAS)},
-        ]
-        if "contrast" in info.settings:
-            options.append({"contrast": 0 if old.contrast else _CONTRAST})
+        info, options = WORDS[old.name], self._measures(random, old)
         if info.domain:
             values = choices(info.domain, old.orientations)
             turned = values.index(old.value or 0.0) + random.choice((-1, 1))

@@ -139,9 +139,16 @@ class Findings:
         if not self.receipt:
             return []
         rows = [["", "value", self.predicted, self.rival, ""]]
+        peaks = {
+            reason.sentence.partition("/")[2]: " (at x={}, y={})".format(*map(int, mark.peak))
+            for reason in (*self.reasons, *self.objections)
+            for mark in reason.marks
+            if mark.peak
+        }
         for item in self.receipt:
             points = [f"× {n:+} = {item.value * n:+z6.2f}" if n else "" for n in item.votes]
-            rows.append([item.name, f"{item.value:.2f}", *points, item.english])
+            english = item.english + peaks.get(item.name, "")
+            rows.append([item.name, f"{item.value:.2f}", *points, english])
         totals = (sum(item.value * item.votes[side] for item in self.receipt) for side in (0, 1))
         rows.append(["points", "", *(f"{total:+z.2f}" for total in totals), ""])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

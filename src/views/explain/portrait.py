@@ -96,8 +96,8 @@ class Portrayer:
     def __init__(self, model: Model, data: Any) -> None:
         if not isinstance(model.head, LinearHead):
             raise ModelError(
-                f"a {model.graph.head.kind} head has no weight for each sentence, so only its answer"
-                " for one image can be explained; use head votes, ridge or logistic"
+                f"a {model.graph.head.kind} head has no weight for each sentence, so only its"
+                " answer for one image can be explained; use head votes, ridge or logistic"
             )
         self._model, self._weights = model, model.head.weights.double().numpy()
         self._images = np.zeros((0, *model.preprocessing.shape), np.uint8)

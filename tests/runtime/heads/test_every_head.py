@@ -10,7 +10,8 @@ from sightword.errors import DataError, ModelError
 from sightword.graph.heads import HEADS, Kernel
 from sightword.runtime.heads import fit_head, restore_head
 
-CONFIGS = {name: head() for name, head in HEADS.items()} | {
+# Votes are fitted to a page, not to bare features.
+CONFIGS = {name: head() for name, head in HEADS.items() if name != "votes"} | {
     "yat-kernel": Kernel(similarity="yat"),
     "nystrom": Kernel(centres=150),
     "exact": Kernel(centres=250, solver="exact"),

@@ -110,7 +110,8 @@ def tab_to(page, selector):
 def test_the_figures_are_those_that_the_other_functions_give(visit, spec_report, data):
     page = visit(spec_report)
     assert page.locator("h2").all_inner_texts() == [
-        *("Graph", "Vocabulary", "Ladder", "Confusion", "Redundancy", "The wall", "Probe")
+        "What it looks for",
+        *("Graph", "Vocabulary", "Ladder", "Confusion", "Redundancy", "The wall", "Probe"),
     ]
     assert page.evaluate("document.querySelector('#graph img').naturalWidth") > 100
     base, whole = sw.score_specs(["layer edges grid=2\nedge 0\nedge 90\nhead ridge", LAYERS], data)
@@ -163,7 +164,7 @@ def test_the_vocabulary_works_by_keyboard_and_by_mouse(visit, spec_report, data)
     assert np.abs(pixels(page.locator("article:visible .terms .sprite").first) - before).mean() > 5
     tab_to(page, "[name=sentence]")
     page.keyboard.press("ArrowLeft")
-    assert page.locator("article:visible h3").inner_text() == "a 90° edge"
+    assert page.locator("article:visible h3").inner_text() == "a flat edge"
     tab_to(page, "#region")
     page.keyboard.press("End")
     second = data.train.images[data.train.targets == 0][1:2]
