@@ -145,6 +145,7 @@ def print_outcome(result: "SearchResult", name: str) -> None:
     rows += [
         [c.name, percent(c.score), percent(c.difference, "+"), span((c.low, c.high), "+")]
         for c in result.controls
+        if c.name != "base" or result.base.dimensions  # An empty base is the majority class.
     ]
     rows.append(["majority class", percent(result.majority), "", ""])
     if len(result.recall) <= 30:
@@ -159,7 +160,8 @@ def print_outcome(result: "SearchResult", name: str) -> None:
         f" Chosen at {percent(result.validation)} in {held}."
     )
     if not result.gained:
-        print("No gain over the base that is clear of noise.")
+        rival = "base" if result.base.dimensions else "majority class"
+        print(f"No gain over the {rival} that is clear of noise.")
     if not result.sentences:
         print("With no sentence kept, there are no random sentences to compare.")
     elif result.controls[-1].low <= 0:

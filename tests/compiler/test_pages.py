@@ -92,6 +92,16 @@ def test_long_lines_run_on_within_80_columns():
     assert sw.compile_spec(text) == graph and sw.format_spec(text) == text
 
 
+def test_settings_after_from_belong_to_the_sentence_above():
+    page = "layer clues\nlong_name_of_a_sentence: brightline 150 scale 12 over r1-2c3-4{}"
+    page += "\nother: ink over top\nhead votes"
+    graph = sw.compile_spec(page.format(" gamma=0.25 contrast=4 pool=max from=0.1 to=0.2"))
+    assert graph == sw.compile_spec(page.format("\nfrom=0.1 to=0.2 gamma=0.25 contrast=4 pool=max"))
+    text = graph.to_spec()
+    assert max(map(len, text.splitlines())) <= 80
+    assert sw.compile_spec(text) == graph and sw.format_spec(text) == text
+
+
 @pytest.mark.parametrize(
     ("released", "meaning"),
     [

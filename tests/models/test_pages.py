@@ -109,7 +109,7 @@ def test_fit_fills_in_votes_and_keeps_what_was_typed(cli, tmp_path):
     ):
         assert kept in text
     graph = sw.compile_spec(text)
-    assert [s.label for s in graph.sentences] == ["lying", "upright_overall", "rising_overall"]
+    assert [s.label for s in graph.sentences] == ["lying", "upright_overall", "uphill_overall"]
     assert graph.images.size == (12, 12) and all(s.detector.pooling.ramp for s in graph.sentences)
     assert all(
         len(c.votes) <= 2 and all(0 < abs(n) <= 9 for _, n in c.votes) for c in graph.head.classes

@@ -88,8 +88,8 @@ def test_filter_counts_and_indexes():
     assert len(corners) == 5
     assert corners[1].offsets == ((0, 0), (1, 0))
     assert (
-        corners[1].english
-        == "a corner or slanting edge, together with a corner or slanting edge 2 pixels to the right"
+        corners[1].english == "a corner or slanting edge, together with"
+        " a corner or slanting edge 2 pixels to the right"
     )
 
 

@@ -49,6 +49,8 @@ class Outline:
     named: dict[str, e.Name] = field(default_factory=dict)
     broken: set[str] = field(default_factory=set)
     """Names whose line did not parse."""
+    _run_on: int = 0
+    """The last line that continued the sentence above it."""
 
     def read(self, statements: list[s.Statement]) -> Iterator[Mistake]:
         kinds = (each for each in statements if isinstance(each, e.Definition))
@@ -102,12 +104,14 @@ class Outline:
                     self.broken.add(statement.name)
 
     def _place(self, setting: e.Setting, current: Section) -> None:
-        """A setting on a line of its own."""
-        key = setting.key.text
+        """A setting on a line of its own. From `from` or `to` on, it is the last sentence's."""
+        key, line = setting.key.text, setting.key.span.line
         if key in ImageRules.model_fields and key not in self.options:
             self.image_settings.append(setting)
-        elif key in settings.RAMP and key not in self.options and current.sentences:
-            last = current.sentences[-1]
+        elif current.sentences and (
+            (key in settings.RAMP and key not in self.options) or line == self._run_on
+        ):
+            last, self._run_on = current.sentences[-1], line
             current.sentences[-1] = last._replace(settings=(*last.settings, setting))
         else:
             (self.head_settings if self._for_head(setting) else current.settings).append(setting)

@@ -27,7 +27,7 @@ def aligned(rows: Sequence[PageRow]) -> list[str]:
         return ("  " + " ".join(filter(None, [row.label.ljust(first), body, row.ramp]))).rstrip()
 
     first = label_width(row.label for row in rows)
-    room = WIDTH - first - 5 - max((len(row.ramp) for row in rows), default=0)
+    room = WIDTH - first - 5 - max((len(row.ramp) for row in rows if row.body), default=0)
     second = max((len(row.body) for row in rows if row.ramp and len(row.body) <= room), default=0)
     choices = (
         [line(row, *widths) for widths in ((first, second), (first, 0), (0, 0))] for row in rows

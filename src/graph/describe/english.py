@@ -65,7 +65,7 @@ def _word(word: Word) -> str:
 def lean(angle: float) -> str:
     """Which way the contour of a word with this angle runs, from left to right."""
     tilt = angle % 180
-    return {0.0: "upright", 90.0: "flat"}.get(tilt, "rising" if tilt < 90 else "falling")
+    return {0.0: "upright", 90.0: "flat"}.get(tilt, "uphill" if tilt < 90 else "downhill")
 
 
 def _leaning(noun: str, angle: float, notes: Sequence[str] = ()) -> str:
@@ -75,7 +75,7 @@ def _leaning(noun: str, angle: float, notes: Sequence[str] = ()) -> str:
     else:
         steep = abs(tilt - 90)
         how = "steeply " if steep > 45 else "gently " if steep < 45 else ""
-        text = f"a {noun} slanting {how}{'up' if way == 'rising' else 'down'} to the right"
+        text = f"a {noun} slanting {how}{'up' if way == 'uphill' else 'down'} to the right"
         notes = [f"{show(round(angle, 2))}°", *notes]
     return text + f" ({'; '.join(notes)})" * bool(notes)
 

@@ -55,14 +55,18 @@ class Sentence:
 
     def written(self, assumed: Values, *, ramp: bool = True) -> str:
         """The line that says this sentence where the given settings hold."""
+        name = f"{self.detector.name}:" if self.detector.name else ""
+        parts = [name, *self.parts(assumed), write_ramp(self.detector.pooling) * ramp]
+        return " ".join(filter(None, parts))
+
+    def parts(self, assumed: Values) -> tuple[str, str]:
+        """The phrase with its regions, and the settings that differ from those assumed."""
         own = assignments(self.settings, assumed)
-        name = f"{self.detector.name}: " if self.detector.name else ""
         # A parenthesis keeps these settings apart from a term's own options of the same name.
         keys = {text.partition("=")[0] for text in own} - {"and"}
         clash = keys & {*self._parameters, *self.phrase.split()}
         body = f"({self.phrase})" if clash else self.phrase
-        own += [write_ramp(self.detector.pooling)] * ramp
-        return " ".join(filter(None, [name + body, write_regions(self.detector.pooling), *own]))
+        return f"{body} {write_regions(self.detector.pooling)}".rstrip(), " ".join(own)
 
     _parameters: Collection[str] = field(default=(), repr=False)
 

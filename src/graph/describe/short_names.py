@@ -16,7 +16,7 @@ _NOUNS = {"pixel": "light", "texture": "grain", "band": "tone", "brightspot": "s
 _LINES = {"brightline": "line", "darkline": "darkline"}
 _ROWS = "top", "upper", "mid", "lower", "bottom"
 _COLUMNS = "left", "left", "", "right", "right"
-LONGEST_NAME = 22
+LONGEST_NAME = 23
 
 
 def short_name(detector: Detector) -> str:

@@ -83,12 +83,17 @@ def _page_lines(
 ) -> Iterator[tuple[str, Sequence[Sentence]]]:
     rows: list[PageRow] = []
     said: list[Sequence[Sentence]] = []
-    for member in members:
-        label = f"{member.detector.name}:" if member.detector.name else ""
-        body = member.written(holding, ramp=False).removeprefix(f"{label} ") + _says(member)
-        row = PageRow(label, body, write_ramp(member.detector.pooling))
-        apart = row.ramp and (_says(member) or len(" ".join(row)) + 2 > WIDTH)
-        rows += [PageRow(label, body), PageRow("", "", row.ramp)] if apart else [row]
+    labels = [f"{member.detector.name}:" if member.detector.name else "" for member in members]
+    for label, member in zip(labels, members, strict=True):
+        (sentence, own), ramp = member.parts(holding), write_ramp(member.detector.pooling)
+        body = f"{sentence} {own}".rstrip() + _says(member)
+        room = WIDTH - 5 - max(len(label), label_width(labels))
+        if ramp and (_says(member) or len(body + ramp) > room):
+            own = "" if _says(member) else own
+            body = sentence if own else body
+            rows += [PageRow(label, body), PageRow("", "", f"{ramp} {own}".rstrip())]
+        else:
+            rows.append(PageRow(label, body, ramp))
         said += [[member]] * (len(rows) - len(said))
     return zip(aligned(rows), said, strict=True)
 

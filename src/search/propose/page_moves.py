@@ -8,14 +8,13 @@ from typing import Any
 from ...errors import SightwordError
 from ...graph import rewrite
 from ...graph.describe.alignment import WIDTH
-from ...graph.describe.line import assignments, phrase, style_of
+from ...graph.describe.line import phrase, style_of
 from ...graph.describe.short_names import LONGEST_NAME
 from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.layers import Detector
 from ...graph.nodes import Leaf, Node, Ref, Word, leaves
 from ...graph.pooling import Grid, Pooling
-from ...graph.settings import STYLE
 from ...graph.words import WORDS, choices
 from ..settings import Settings
 from .moves import Proposer
@@ -27,8 +26,8 @@ _GAMMAS = (0.25, 0.5, 1.0, 2.0)
 _CONTRASTS = (0, 0, 0, 0, 0, 0, 1, 2, 4)
 _SCALES = (1, 1, 2, 2, 3, 4, 6, 8, 12, 16)
 """Repeats are drawn more often. A scale is used if seven steps of it fit across the images."""
-_ROOM = WIDTH - LONGEST_NAME - len("  :  over r1-2c3-4")
-"""For a sentence and its settings, on a line that also has its name and rectangle."""
+_ROOM = WIDTH - LONGEST_NAME - len("  : () over r1-2c3-4")
+"""For a sentence, on a line that also has its name and rectangle. Its settings may run on."""
 
 
 class PageProposer(Proposer):
@@ -87,15 +86,10 @@ class PageProposer(Proposer):
         return changed(detector, pooling=changed(self._plain, pool=pool))
 
     def fits(self, detector: Detector, most: int) -> bool:
-        style = style_of(detector.node)
-        words = [
-            phrase(detector.node, {**STYLE, **detector.node.style} if detector.terms > 1 else STYLE)
-        ]
-        words += assignments({key: style[key] for key in style.keys() & {"and", "k"}}, STYLE)
-        words += ["pool=max"] * (detector.pooling.pool == "max")
+        words = phrase(detector.node, style_of(detector.node))
         # A lone word has its place from its rectangle, and needs no offset.
         placed = any(each.dx == each.dy == 0 for each in leaves(detector.node))
-        return self._fixed or (placed and len(" ".join(words)) <= _ROOM)
+        return self._fixed or (placed and len(words) <= _ROOM)
 
     def plainer(self, detector: Detector) -> list[Detector]:
         return [each for each in super().plainer(detector) if each.pooling.grid == self._plain.grid]
