@@ -13,6 +13,8 @@ from torch.nn.functional import cross_entropy, one_hot
 _PRIOR = 0.3
 """The penalty on squared weights, for each image: a weight is expected to be about 2."""
 _CURVATURE_ROWS = 5000
+_GIVING_UP = 0.4
+"""q in (1 - p^q) / q, which is the log loss at 0 and the chance of a wrong answer at 1."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,12 @@ class Softmax:
     def loss(self, weights: Tensor) -> Tensor:
         losses = cross_entropy(self.values @ weights.float().T, self.labels, reduction="none")
         return (self.shares * losses).double().sum() + self.penalty / 2 * weights.square().sum()
+
+    def misses(self, weights: Tensor) -> Tensor:
+        """Like ``loss``, but bounded: it gives up on hopeless images, to get more others right."""
+        losses = cross_entropy(self.values @ weights.float().T, self.labels, reduction="none")
+        bounded = -torch.expm1(-_GIVING_UP * losses.clamp(max=40)) / _GIVING_UP
+        return (self.shares * bounded).double().sum() + self.penalty / 2 * weights.square().sum()
 
     def chances(self, weights: Tensor) -> Tensor:
         # The floor keeps later products from being denormal, which is slow.

@@ -102,9 +102,13 @@ def choose_votes(
     own, inverse = problem(ends), _inverse(problem(ends), real, free)
     units = (share * largest / LARGEST_VOTE for share in (1, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3))
     options = [(unit, _rounded(real / unit, inverse.clone(), free)) for unit in units]
-    unit, votes = min(options, key=lambda pair: float(own.loss(pair[0] * pair[1])))
+    unit, votes = min(options, key=lambda pair: float(own.misses(pair[0] * pair[1])))
     real, ends = _tuned(problem, unit * votes, unit * votes.view(-1, 1), ends, loose)
-    unit = float(real.norm() / votes.norm()) if votes.any() else unit
+    if votes.any():  # The temperature is for honest probabilities, so it goes by the log loss.
+        own, unit = problem(ends), float(real.norm() / votes.norm())
+        unit = min(
+            (unit * 0.93**n for n in range(-4, 24)), key=lambda u: float(own.loss(u * votes))
+        )
     pairs = zip(ramps, fixed, ends.T.tolist(), strict=True)
     found = [given if keep else rounded_ramp(*pair) for given, keep, pair in pairs]
     return FittedVotes(votes.long(), found, float(f"{min(1 / unit, 1000):.2g}"))
@@ -140,7 +144,7 @@ def _tuned(
         optimiser.zero_grad()
         moved, ramps = current()
         # A few images must not bend a ramp far.
-        found = (own := problem(ramps)).loss(moved) + 10 * own.penalty * moves.square().sum()
+        found = (own := problem(ramps)).misses(moved) + 10 * own.penalty * moves.square().sum()
         found.backward()
         return found
 

@@ -18,14 +18,13 @@ from ...graph.pooling import Grid, Pooling
 from ...graph.words import WORDS, choices
 from ..settings import Settings
 from .moves import Proposer
-from .vocabulary import Vocabulary
+from .vocabulary import Vocabulary, scales_for
 
 _GRID = 7
 _POWER = 0.5
 _GAMMAS = (0.25, 0.5, 1.0, 2.0)
 _CONTRASTS = (0, 0, 0, 0, 0, 0, 1, 2, 4)
-_SCALES = (1, 1, 2, 2, 3, 4, 6, 8, 12, 16)
-"""Repeats are drawn more often. A scale is used if seven steps of it fit across the images."""
+"""Repeats are drawn more often."""
 _ROOM = WIDTH - LONGEST_NAME - len("  : () over r1-2c3-4")
 """For a sentence, on a line that also has its name and rectangle. Its settings may run on."""
 
@@ -47,7 +46,7 @@ class PageProposer(Proposer):
                 f"a grid of {side} is finer than the {least} cells across the images"
             )
         self._plain = Pooling(grid=(side, side), power=_POWER)
-        self._scales = [n for n in _SCALES if n == 1 or (7 * n) ** 2 <= size[0] * size[1]]
+        self._scales = scales_for(size)
 
     def fresh(self, random: Random, count: int, most: int) -> list[Detector]:
         """Most are single words, each measured in a way of its own: those are what mostly pay."""
