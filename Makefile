@@ -22,6 +22,7 @@ benchmarks: $(VENV)/.benchmarks
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/streaming.py
+	$(BIN)/python benchmarks/pages.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -31,3 +31,26 @@ def test_the_best_specs_keep_their_limits():
     assert linear.dimensions <= 4000
     assert small.dimensions <= 400
     assert len(small.sentences) <= 24
+
+
+@pytest.mark.parametrize(
+    ("name", "sentences", "terms", "votes"),
+    [("10", 10, 20, 10), ("20", 20, 40, 20), ("30", 30, 60, 8), ("50", 50, 120, 50)],
+)
+def test_the_shipped_pages_keep_their_limits(root, name, sentences, terms, votes):
+    text = (root / f"specs/best/page-{name}.sight").read_text("utf-8")
+    page = sw.compile_spec(text)
+    assert page.dimensions <= sentences and page.terms <= terms
+    assert max(len(each.votes) for each in page.head.classes) <= votes
+    assert max(map(len, text.splitlines())) <= 80
+    assert text.startswith("# sightword build") and sw.format_spec(text) == text
+
+
+def test_the_readme_opens_with_a_shipped_page_whole(root):
+    page = (root / "specs/best/page-10.sight").read_text("utf-8")
+    assert f"```sight\n{page}```" in (root / "README.md").read_text("utf-8")
+
+
+def test_the_page_for_digits_reads_digits():
+    (score,) = sw.score_specs(["best/page-digits"], "digits")
+    assert score.value > 0.9

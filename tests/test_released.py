@@ -72,3 +72,13 @@ def test_a_search_that_was_stopped_half_way_goes_on(tmp_path):
     assert result.complete and result.gained and len(result.sentences) == 4
     assert len(done) == 3 and done == {path: path.read_bytes() for path in done}
     assert [point.sentences for point in result.front][:3] == [0, 1, 2]
+
+
+def test_version_2_samples():
+    page = sw.read_spec(SAMPLES / "page.sight")
+    assert sw.Graph.from_json((SAMPLES / "graph-v2.json").read_bytes()) == page
+    result = sw.open_run(SAMPLES / "search-v2")
+    assert result.graph == page
+    assert [point.graph for point in result.front if point.picked] == [page]
+    (score,) = sw.score_specs([page], "digits")
+    assert score.value == pytest.approx(result.score, abs=0.005)

@@ -1,5 +1,6 @@
 """From a person's sentences to a finished page, as text."""
 
+import re
 from pathlib import Path
 
 from ..compiler.compile import compile_quietly
@@ -7,7 +8,7 @@ from ..compiler.spec_files import Spec, as_graph, as_path, locate, read_spec, re
 from ..compiler.votes_text import check_one_a_line, with_votes_of, without_votes
 from ..data.load import Data, as_dataset
 from ..files import is_safetensors
-from ..graph.diagnostics import Mistake
+from ..graph.diagnostics import Mistake, SpecError
 from ..graph.graph import Graph
 from ..graph.heads import Prototypes
 from ..graph.images import ImageRules
@@ -68,6 +69,12 @@ def is_for_votes(path: Path) -> bool:
     """Whether a spec file names ``head votes``, or no head and has a sentence with ``over``."""
     if is_page(path):
         return True
-    graph = read_spec(path)
+    try:
+        graph = read_spec(path)
+    except SpecError:  # With no head line, its rectangles may fit only the grid of a page.
+        words = re.sub("#.*", "", read_text(locate(path))).lower().split()
+        if "over" in words and "head" not in words:
+            return True
+        raise
     unheaded = graph.head == Prototypes()
     return unheaded and any(sentence.detector.pooling.over for sentence in graph.sentences)

@@ -247,3 +247,12 @@ def test_picking_classes_keeps_each_image_on_its_side_of_the_split(cli):
     )
     with np.load("f.npz") as written:
         assert written["labels"].tolist() == ["flat"] * 14 and written["sources"][1].endswith("[3]")
+
+
+def test_sentences_with_no_head_line_get_a_page_s_grid(cli, tmp_path):
+    path = tmp_path / "mine.sight"
+    path.write_text("low: ink over r5-6c2-4\nedge 90 over r0  # the head of a seven\n")
+    assert cli("fit", path, "--data", "digits", "--classes", "1,7", "-o", path).code == 0
+    page = sw.read_spec(path)
+    assert [each.name for each in page.head.classes] == ["1", "7"]
+    assert page.sentences[0].detector.pooling.grid == (7, 7)
