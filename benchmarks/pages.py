@@ -183,7 +183,7 @@ def main() -> None:
             results[name] = timed_build(row, folder, name)
             write_text(kept, json.dumps(results, indent=2))
 
-    print(f"Test accuracy in %, on {torch.get_num_threads()} threads\n")
+    print(f"Test accuracy in %, built on {os.cpu_count()} cores\n")
     sizes = "Page | Sentences | Terms | Votes | Accuracy | Seconds | GB"
     print(f"| {sizes} | Random | Pixels | HOG | Tree | Target |\n|---{'|--:' * 10}|---|")
     for name, row in rows.items():
