@@ -88,7 +88,8 @@ def test_from_a_folder_of_pictures_to_predictions(installed, root, tmp_path):
             for program, *arguments in map(shlex.split, block.splitlines()):
                 printed[arguments[0]] = run(installed / program, *arguments, cwd=work)
 
-    assert list(printed) == ["python", "init", "search", "fit", "predict"]
+    assert list(printed) == ["python", "build", "predict", "init", "search", "fit"]
+    assert "head votes" in printed["build"] and (work / "signs-model/report.html").is_file()
     assert f"```text\n{printed['init']}```" in page
     assert float(re.search(r"accuracy ([\d.]+)%", printed["fit"])[1]) > 85
     predictions = re.findall(r"(?m)^new/(\w+)\.png +(\w+)", printed["predict"])

@@ -19,6 +19,8 @@ from .state import Milestone, State
 
 _EVIDENCE = 1.5
 """Standard errors by which added sentences must have helped, so that luck adds none."""
+_DISCOUNT = 0.25
+"""Off a page, accuracy comes first: terms have paid once, in the loss, and only break near-ties."""
 _RESCORED = 3
 _PAGES = 8
 """About this many points of a page's front get their votes fitted."""
@@ -72,7 +74,8 @@ def _unmatched(specs: list[Finished]) -> list[Finished]:
 
 def pick(specs: list[Finished], settings: Settings) -> Finished:
     """The spec with the fewest errors, once each term has been charged its share of them."""
-    return min(specs, key=lambda s: (1.001 - s.score) * (1 + settings.term_price) ** s.graph.terms)
+    price = settings.term_price * (1 if specs[0].graph.head.kind == "votes" else _DISCOUNT)
+    return min(specs, key=lambda s: (1.001 - s.score) * (1 + price) ** s.graph.terms)
 
 
 def _page(graph: Graph, train: Split, settings: Settings, data: Dataset, device: str) -> Graph:
