@@ -34,14 +34,18 @@ class Softmax:
         return cls(with_ones(values), labels, shares, classes, _PRIOR / len(labels))
 
     def loss(self, weights: Tensor) -> Tensor:
-        losses = cross_entropy(self.values @ weights.float().T, self.labels, reduction="none")
-        return (self.shares * losses).double().sum() + self.penalty / 2 * weights.square().sum()
+        return self._penalised(self._log_losses(weights), weights)
 
     def misses(self, weights: Tensor) -> Tensor:
         """Like ``loss``, but bounded: it gives up on hopeless images, to get more others right."""
-        losses = cross_entropy(self.values @ weights.float().T, self.labels, reduction="none")
-        bounded = -torch.expm1(-_GIVING_UP * losses.clamp(max=40)) / _GIVING_UP
-        return (self.shares * bounded).double().sum() + self.penalty / 2 * weights.square().sum()
+        bounded = -torch.expm1(-_GIVING_UP * self._log_losses(weights).clamp(max=40)) / _GIVING_UP
+        return self._penalised(bounded, weights)
+
+    def _log_losses(self, weights: Tensor) -> Tensor:
+        return cross_entropy(self.values @ weights.float().T, self.labels, reduction="none")
+
+    def _penalised(self, losses: Tensor, weights: Tensor) -> Tensor:
+        return (self.shares * losses).double().sum() + self.penalty / 2 * weights.square().sum()
 
     def chances(self, weights: Tensor) -> Tensor:
         # The floor keeps later products from being denormal, which is slow.

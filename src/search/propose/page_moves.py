@@ -1,6 +1,5 @@
 """What a search may propose for a page: short sentences that share one grid."""
 
-from collections import ChainMap
 from collections.abc import Sequence
 from random import Random
 from typing import Any
@@ -56,19 +55,19 @@ class PageProposer(Proposer):
         ]
         return singles + super().fresh(random, count - len(singles), most)
 
-    def _measures(self, random: Random, word: Word) -> list[dict[str, Any]]:
+    def _measures(self, random: Random, word: Word) -> dict[str, Any]:
         options: dict[str, Sequence[float]] = {
             "scale": self._scales,
             "gamma": _GAMMAS,
             "contrast": _CONTRASTS,
         }
         known = WORDS[word.name].settings
-        return [{key: random.choice(values)} for key, values in options.items() if key in known]
+        return {key: random.choice(values) for key, values in options.items() if key in known}
 
     def _remeasured(self, random: Random, leaf: Leaf) -> Leaf:
         if isinstance(leaf, Ref):
             return leaf
-        return changed(leaf, **ChainMap(*self._measures(random, leaf)))
+        return changed(leaf, **self._measures(random, leaf))
 
     def word_pairs(self, random: Random, count: int) -> list[Detector]:
         """Every word, on average and at its strongest, and some pairs anywhere in the image."""
@@ -112,6 +111,7 @@ class PageProposer(Proposer):
         if info.domain:
             values = choices(info.domain, old.orientations)
             turned = values.index(old.value or 0.0) + random.choice((-1, 1))
-            options.append({"value": values[turned % len(values)]})
-        new = changed(old, **random.choice(options))
+            options["value"] = values[turned % len(values)]
+        key = random.choice([*options])
+        new = changed(old, **{key: options[key]})
         return rewrite.substitute(node, lambda part: new if part == old else part)
