@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -57,6 +57,7 @@ def build(
     votes: MostVotes = USUAL_VOTES,
     page_only: bool = False,
     start: Spec | None = None,
+    forms: str | Iterable[str] = "all",
     metric: str = "accuracy",
     class_weight: ClassWeight = None,
     seed: int = 0,
@@ -69,8 +70,8 @@ def build(
     """Write ``page.sight``, ``front/``, ``best.sight``, ``best.model`` and ``report.html``.
 
     The page has at most ``sentences`` sentences, and each class at most ``votes`` votes. ``start``
-    is a spec with your own sentences. The other options are those of ``search_spec``, and hold
-    for each of the two searches. The same call resumes.
+    is a spec with your own sentences, and ``forms`` are those that the page may use. The other
+    options are those of ``search_spec``, and hold for both searches. The same call resumes.
 
     >>> built = build("digits", out="digits", sentences=2, page_only=True)
     >>> built.page.dimensions, (built.folder / "page.sight").exists()
@@ -94,7 +95,7 @@ def build(
 
     runs = folder / "searches"
     found = search_spec(
-        base, dataset, out=runs / "page", head="votes", budget=sentences, votes=votes,
+        base, dataset, out=runs / "page", head="votes", budget=sentences, votes=votes, forms=forms,
         passes=2 if sentences <= _SHORT_PAGE else 1, progress=stage("page"),
         **PAGE_SEARCH, **shared, **limits,
     )  # fmt: skip

@@ -6,7 +6,17 @@ from sightword.graph.words import WORDS, choices
 
 ARTICLE_WORDS = ("edge", "corner", "pixel")
 OFFSETS = st.sampled_from([0, 0, 1, -1, 2, -3, 0.5, -1.25])
-DEFINITION = 'define tee a, reach=1: edge a and edge a+step along a reach says "a {a}° tee"'
+DEFINITION = """\
+define tee a, reach=1: edge a and edge a+step along a reach says "a {a}° tee"
+define near s, t, room=1: s and t with slack room says "{s} near {t}"
+define flood s: s and (border or flood with slack 1) rounds=6"""
+FORMS = [
+    *("{} with slack 1", "{} with slack 4", "{} with mirror", "{} with any turn", "not {}"),
+    *("{} somewhere above", "{} somewhere left", "edge 0 of ({})", "pixel scale 2 of ({})"),
+    *("2 of ({}, corner, pixel at 1,0)", "near ({}) corner room 2", "tee 0 of ({})"),
+]
+HARD_FORMS = ["{} > 0.3", "flood ({})"]
+"""A threshold magnifies rounding, and one loop cannot read another."""
 
 
 def _some(draw, options):
@@ -15,12 +25,12 @@ def _some(draw, options):
 
 
 @st.composite
-def expressions(draw, words, orientations, names=(), depth=2):
+def expressions(draw, words, orientations, names=(), depth=2, forms=()):
     angles = st.sampled_from(choices("orientation", orientations))
     shape = draw(st.sampled_from(["word", "word", "kind", "name", "chain", "chain", "chain"]))
     if shape == "chain" and depth:
         operator = draw(st.sampled_from(["and", "and", "or", "unless"]))
-        below = expressions(words, orientations, names, depth - 1)
+        below = expressions(words, orientations, names, depth - 1, forms)
         parts = draw(st.lists(below, min_size=2, max_size=3))
         own = _some(draw, {"and": ["min", "geomean", "product"], "k": [0.5, 2]})
         text = f"({f' {operator} '.join(parts)}{own})"
@@ -35,7 +45,13 @@ def expressions(draw, words, orientations, names=(), depth=2):
         if domain := WORDS[text].domain:
             text += f" {draw(st.sampled_from(choices(domain, orientations)))}"
         if words != ARTICLE_WORDS:
-            text += draw(st.sampled_from(["", "", " scale 2", " gamma 0.5", " contrast 1"]))
+            text += draw(
+                st.sampled_from(
+                    ["", "", " scale 2", " gamma 0.5", " contrast 1", " light relative"]
+                )
+            )
+    if forms and depth < 2 and draw(st.booleans()):
+        text = draw(st.sampled_from(forms)).format(text)
     move = draw(st.sampled_from(["", "", "at", "along", "across"]))
     if move == "at":
         return f"{text} at {draw(OFFSETS)},{draw(OFFSETS)}"
@@ -43,7 +59,7 @@ def expressions(draw, words, orientations, names=(), depth=2):
 
 
 @st.composite
-def specs(draw, words=tuple(WORDS)):
+def specs(draw, words=tuple(WORDS), forms=()):
     """Up to three layers that run on any image of 20×20 or more. Sentences may repeat."""
     pooling = {
         "crop": [0, 1],
@@ -70,7 +86,10 @@ def specs(draw, words=tuple(WORDS)):
         own = []
         for index in range(draw(st.integers(1, 3))):
             name = f"n{layer}_{index}" if draw(st.booleans()) else ""
-            body = draw(expressions(words, orientations, names))
+            body = draw(expressions(words, orientations, (*names, *own), forms=forms))
+            if forms:
+                whole = ["{}", "{}", "({}) with any turn", "({}) with weakest turn"]
+                body = draw(st.sampled_from(whole)).format(body)
             tail = draw(st.sampled_from(["", "", " in top", " in r0c0 right", " pyramid=2"]))
             lines.append(f"{name}{': ' * bool(name)}{body}{tail}{_some(draw, pooling)}")
             own += [name] * bool(name)

@@ -32,6 +32,9 @@ def build(
     votes: VotesOption = None,
     page_only: Annotated[bool, option("--page-only", "Stop once the page is written.")] = False,
     start: Annotated[Path | None, option("SPEC", "Start from these sentences of your own.")] = None,
+    forms: Annotated[
+        str, option("LIST", "The forms that the page may use, as for search.")
+    ] = "all",
     metric: MetricOption = "accuracy",
     class_weight: ClassWeightOption = None,
     seed: Annotated[int, option("N", "Seeds the search.", min=0)] = 0,

@@ -20,7 +20,7 @@ from .options import (
     option,
 )
 from .score import percent, print_recall, span
-from .vocabulary import AndForm, Or, Radius, Strength, Unless, Words
+from .vocabulary import FORMS_HELP, AndForm, Or, Radius, Strength, Unless, Words
 
 if TYPE_CHECKING:
     from ..search.result import SearchResult
@@ -57,6 +57,13 @@ def search(
     moves: Annotated[
         str, option("LIST", "The moves allowed.")
     ] = "add,drop,swap,regions,reach,and,pooling,base",
+    forms: Annotated[
+        str | None,
+        option(
+            "LIST",
+            f"Forms to propose: {FORMS_HELP}, count, shapes, parts; all or none.",
+        ),
+    ] = None,
     sentences_only: Annotated[
         bool, option("--sentences-only", "Leave the base's layers and head untouched.")
     ] = False,

@@ -82,7 +82,7 @@ def fmt(
 ) -> None:
     """Rewrite specs tidily, in place, keeping their comments."""
     from ..compiler.formatting import format_spec
-    from ..compiler.spec_files import read_text
+    from ..compiler.source import read_text
     from ..files import write_text
 
     untidy = []

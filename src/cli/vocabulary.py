@@ -23,6 +23,7 @@ Words = Annotated[
     ),
 ]
 AndForm = Annotated[str, option("--and FORM", "min, geomean or product.")]
+FORMS_HELP = "slack, mirror, turn, somewhere, not, threshold, of, some"
 Unless = Annotated[bool, option("", "Include sentences with a veto.")]
 Strength = Annotated[float, option("--k K", "The strength of a veto.")]
 Or = Annotated[bool, option("--or/--no-or", "Include sentences with a choice of terms.")]
@@ -43,9 +44,16 @@ def enumerate_(
     k: Strength = 1.0,
     or_: Or = False,
     kinds: Annotated[
-        str, option("LIST", "Also these kinds: 'junction, bend', or 'all'.", show_default=False)
+        str,
+        option(
+            "LIST", "Also these kinds: 'junction, bend', 'all', or 'shapes'.", show_default=False
+        ),
     ] = "",
     repeats: Annotated[bool, option("", "Include a word twice in one cell.")] = True,
+    forms: Annotated[
+        str,
+        option("LIST", f"Also each under these forms: {FORMS_HELP}; or all.", show_default=False),
+    ] = "",
     sample: Annotated[int | None, option("N", "Only N, at random.")] = None,
     seed: Annotated[int, option("", "For --sample.")] = 0,
     count: Annotated[bool, option("--count", "Print only their number.")] = False,
@@ -72,6 +80,7 @@ def enumerate_(
         or_=or_,
         kinds=names == ["all"] or names,
         repeats=repeats,
+        forms=forms,
     )
     candidates = every if sample is None else every.sample(sample, seed=seed)
     total = len(candidates)

@@ -2,13 +2,15 @@
 
 import warnings
 
-from ..graph import limits
-from ..graph.diagnostics import Diagnostic, SpecError, SpecText, SpecWarning
+from ..graph.diagnostics import Diagnostic, SpecError, SpecWarning
 from ..graph.graph import Graph
+from .source import source_of
 
 
 def compile_spec(text: str, *, file: str = "<spec>") -> Graph:
     """Compile a spec. Raises SpecError with every mistake; ``file`` names it in messages.
+
+    The files that it imports are looked for beside ``file``.
 
     >>> compile_spec("junction 30 90")
     <Graph edges: 7, shapes: 1; 359 dimensions; head prototypes>
@@ -23,15 +25,11 @@ def compile_quietly(text: str, file: str) -> tuple[Graph, list[Diagnostic]]:
     """The Graph and its warnings."""
     # Here and not above, so that using a stored model never loads lark.
     from .resolve.resolver import Resolver
-    from .syntax.lexing import split_lines
 
-    if len(text) > limits.FILE_CHARACTERS:
-        reason = f"a spec may have at most {limits.FILE_CHARACTERS:,} characters"
-        raise SpecError([Diagnostic(reason, file=file)])
-    source = SpecText(file, split_lines(text))
+    source = source_of(text, file)
     resolver = Resolver(source)
     graph = resolver.run()
     if graph is None:
-        found = dict.fromkeys(map(source.diagnose, resolver.mistakes))
+        found = dict.fromkeys(map(source.diagnose, resolver.notes.mistakes))
         raise SpecError(sorted(found, key=lambda d: (not d.line, d.line, d.column)))
-    return graph, [source.diagnose(warning, "warning") for warning in resolver.warnings]
+    return graph, [source.diagnose(warning, "warning") for warning in resolver.notes.warnings]

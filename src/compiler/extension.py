@@ -24,9 +24,10 @@ from ..graph.rewrite import new_layer_name
 from ..graph.settings import INHERITED, POOLING, STYLE
 from ..graph.spelling import fold
 from .compile import compile_quietly
+from .libraries import LIBRARIES, built_in
 from .resolve.outline import PAGE_LAYER, SECOND_LAYER
 from .syntax import statements as s
-from .syntax.parse import parse, prelude
+from .syntax.parse import parse
 
 
 def new_layer_cell(graph: Graph) -> int:
@@ -49,7 +50,7 @@ def extend(graph: Graph, sentences: list[str], layer: str | None) -> Graph:
         read = {word for sentence in sentences for word in re.findall(r"\w+", fold(sentence))}
         only_words = all(isinstance(detector.node, Word) for detector in top.detectors)
         only_words &= not isinstance(graph.head, Votes)
-        above = top.hidden or only_words or any(d.name in read for d in top.detectors)
+        above = top.hidden or top.rounds or only_words or any(d.name in read for d in top.detectors)
         layer = new_layer_name(graph) if above else top.name
     lines, said = zip(*spec_lines(graph), strict=True)
     if layer in names:
@@ -58,13 +59,15 @@ def extend(graph: Graph, sentences: list[str], layer: str | None) -> Graph:
         opening = f"layer {layer} cell={new_layer_cell(graph)} crop={SECOND_LAYER['crop']}"
         opening = f"layer {layer}" if isinstance(graph.head, Votes) else opening
         at, sentences = -1 - len(votes_lines(graph.head)), [opening, *sentences]
-    return compile_quietly("\n".join([*lines[:at], *sentences, *lines[at:]]), "<extended spec>")[0]
+    imports = (f"import {library}" for library in LIBRARIES)
+    text = "\n".join([*lines[:at], *sentences, *lines[at:], *imports])
+    return compile_quietly(text, "<extended spec>")[0]
 
 
 @lru_cache(maxsize=64)
 def library_for(kinds: tuple[Definition, ...]) -> Library:
-    """A Graph's own kinds, over the whole prelude."""
-    return Library((kind for kind in kinds if not kind.builtin), prelude())
+    """A Graph's own kinds, over all the built-in ones."""
+    return Library((kind for kind in kinds if not kind.builtin), built_in(LIBRARIES))
 
 
 def read_bodies(lines: Sequence[str]) -> list[Expression]:

@@ -9,9 +9,10 @@ from ..graph.describe.alignment import PageRow, aligned
 from ..graph.settings import RAMP
 from ..graph.spelling import quote, unquote
 from .compile import compile_quietly
-from .syntax.lexing import is_votes, is_voting, join, lex, split_lines
+from .source import split_lines
+from .syntax.lexing import is_votes, is_voting, join, lex
 
-_MARGIN = ("define", "layer", "head")
+_MARGIN = ("define", "layer", "head", "import")
 
 
 def format_spec(text: str, *, file: str = "<spec>") -> str:

@@ -7,25 +7,15 @@ from pathlib import Path
 
 from ..errors import SightwordError
 from ..files import is_safetensors
-from ..graph import limits
 from ..graph.diagnostics import Diagnostic, SpecError
 from ..graph.graph import Graph
 from ..graph.words import WORDS
 from ..wording import suggest
 from .compile import compile_spec
+from .source import read_text
 
 Spec = str | os.PathLike[str] | Graph
 """Text, a file, or a compiled Graph."""
-
-
-def read_text(path: Path) -> str:
-    """The text of a spec file, up to just past the limit."""
-    try:
-        with path.open(encoding="utf-8-sig") as stream:
-            return stream.read(limits.FILE_CHARACTERS + 1)
-    except UnicodeDecodeError:
-        problem = Diagnostic("this file is not UTF-8 text", "save it as UTF-8", str(path))
-        raise SpecError([problem]) from None
 
 
 def read_spec(path: str | os.PathLike[str]) -> Graph:

@@ -13,7 +13,8 @@ from ..graph.diagnostics import Mistake, SpecError
 from ..graph.graph import Graph
 from ..graph.spelling import show
 from .formatting import format_spec
-from .syntax.lexing import is_votes, is_voting, join, lex, split_lines
+from .source import split_lines
+from .syntax.lexing import is_votes, is_voting, join, lex
 
 
 def _lines(text: str) -> Iterator[tuple[list[Token], str, bool]]:
@@ -73,4 +74,4 @@ def with_votes_of(text: str, before: Graph, after: Graph) -> str:
     if rules := assignments(dict(after.images), dict(before.images)):
         top = next(n for n, line in enumerate(lines) if not line.lstrip().startswith("#"))
         lines[top:top] = [*[""] * bool(top), " ".join(rules), ""]
-    return format_spec("\n".join([*lines, waiting]))
+    return format_spec("\n".join([*lines, waiting]), file=before.origin.source.file)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -19,15 +19,15 @@ from .diagnostics import Diagnostic, Mistake, Span, SpecError, SpecText
 from .frozen import Frozen, changed
 from .heads import HeadSpec, Prototypes, Votes, head_named
 from .images import ImageRules
-from .kinds.calls import unfold
-from .kinds.checks import check_definitions
 from .kinds.definition_text import definition_text
-from .kinds.expression import Definition, terms
-from .kinds.library import Kind, Library, is_recognised, library_of
+from .kinds.expression import Definition
+from .kinds.library import library_of
 from .kinds.version1 import read_definition
-from .layers import Detector, Layer, named_in
-from .nodes import Node, Ref, leaves, walk
-from .settings import RAMP, adapter
+from .layers import Layer
+from .nodes import Node
+from .settings import adapter
+from .trees import walk
+from .verify import verify, verify_votes
 
 VERSION = 2
 
@@ -76,31 +76,7 @@ class Graph(Frozen):
 
     @model_validator(mode="after")
     def _verify(self) -> Self:
-        if len({layer.name for layer in self.layers}) < len(self.layers):
-            raise ValueError("two layers have the same name")
-        if sum(len(layer.detectors) for layer in self.layers) > limits.DETECTORS:
-            raise ValueError(f"a spec may have at most {limits.DETECTORS:,} detectors")
-        if isinstance(self.head, Votes):
-            _verify_votes(self.head, self.layers)
-        elif not self.dimensions:
-            raise ValueError("every layer is hidden, so the head would see nothing")
-        if self.dimensions > limits.DIMENSIONS:
-            raise ValueError(f"a spec may have at most {limits.DIMENSIONS:,} dimensions")
-        library = library_of(self.kinds)
-        named = [d.name for layer in self.layers for d in layer.detectors if d.name]
-        if len({*named, *library.own}) < len(named) + sum(not d.builtin for d in self.kinds):
-            raise ValueError("two sentences or definitions have the same name")
-        for mistake in check_definitions(library, set(named), set()):
-            raise ValueError(mistake.reason)
-        ramped = any(d.pooling.ramp for layer in self.layers for d in layer.detectors)
-        if ramped and library.options & {*RAMP}:
-            raise ValueError("a kind has an option `from` or `to`, so no sentence can be scaled")
-        cells: dict[str, int] = {}
-        for layer in self.layers:
-            for detector in layer.detectors:
-                _verify_references(detector.node, layer, cells, named)
-                _verify_call(detector, library, cells)
-            cells |= {d.name: layer.cell for d in layer.detectors if d.name}
+        verify(self.layers, self.kinds, self.head)
         return self
 
     @cached_property
@@ -115,9 +91,12 @@ class Graph(Frozen):
 
     @cached_property
     def terms(self) -> int:
-        """The words and names to read. A name or a kind counts in full once, and 1 at each use."""
+        """The words and names to read. A name or a kind counts in full once, and 1 at each use.
+
+        A built-in kind counts like a word.
+        """
         detectors = [d for layer in self.layers for d in layer.detectors]
-        defined = sum(len([*terms(kind.body)]) for kind in self.kinds)
+        defined = sum(len(kind.terms) for kind in library_of(self.kinds).own.values())
         return defined + sum(detector.terms for detector in detectors)
 
     @cached_property
@@ -191,7 +170,7 @@ class Graph(Frozen):
             head = self.head if head == self.head.kind else head_named(head)
         if isinstance(head, Votes):
             try:
-                _verify_votes(head, self.layers)
+                verify_votes(head, self.layers)
             except ValueError as error:
                 raise SightwordError(str(error)) from None
         elif not self.dimensions:
@@ -262,56 +241,6 @@ class Graph(Frozen):
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return hooks.draw(self)._repr_mimebundle_(**options)
-
-
-def _verify_votes(head: Votes, layers: tuple[Layer, ...]) -> None:
-    shown = [layer for layer in layers if not layer.hidden]
-    for layer in shown:
-        if layer.dimensions > len(layer.detectors):
-            raise ValueError(
-                f"under `head votes` each sentence is one number, and those of layer `{layer.name}`"
-                " are not; end each with a rectangle, such as `over r1-3c2-4`"
-            )
-    voted = {name for each in head.classes for name, _ in each.votes}
-    if unknown := voted - named_in(shown).keys():
-        raise ValueError(
-            f"the votes name `{min(unknown)}`, which is no sentence that the head sees"
-        )
-
-
-def _verify_call(detector: Detector, library: Library, below: Collection[str]) -> None:
-    if (call := detector.call) is None:
-        return
-    if not isinstance(kind := library.find(call.kind), Kind) or is_recognised(kind):
-        raise ValueError(f"there is no definition of `{call.kind}`")
-    try:
-        agrees = unfold(call, library, below)[0] == detector.node
-    except (Mistake, ValueError, ArithmeticError, TypeError):
-        agrees = False
-    if not agrees:
-        raise ValueError(f"a use of `{call.kind}` does not match its definition")
-
-
-def _verify_references(node: Node, layer: Layer, cells: dict[str, int], named: list[str]) -> None:
-    for source, _, _ in leaves(node):
-        if not isinstance(source, Ref):
-            continue
-        if source.name not in cells:
-            if source.name not in named:
-                raise ValueError(f"there is no sentence `{source.name}`")
-            raise ValueError(
-                f"layer `{layer.name}` reads `{source.name}`, which is not in a layer below it; "
-                "that would allow a cycle"
-            )
-        if layer.cell % cells[source.name]:
-            raise ValueError(cell_mismatch(layer.name, layer.cell, source.name, cells[source.name]))
-
-
-def cell_mismatch(layer: str, cell: int, source: str, source_cell: int) -> str:
-    return (
-        f"layer `{layer}` has cell={cell}, which is not a multiple of "
-        f"the cell={source_cell} of `{source}`"
-    )
 
 
 def _essence(value: Any) -> Any:

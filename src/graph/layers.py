@@ -6,23 +6,14 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from .frozen import Frozen
-from .nodes import Node
+from .nodes import Call, Node
 from .pooling import Pooling
-from .settings import Cell, Normalise
+from .settings import Cell, Normalise, Rounds
 from .spelling import Label, LayerName
 
 Wording = Annotated[
     str, Field(max_length=1000), AfterValidator(lambda text: " ".join(text.split()))
 ]
-
-
-class Call(Frozen):
-    """One use of a kind. It holds only the options that change the result."""
-
-    kind: str
-    arguments: tuple[float, ...] = ()
-    parameters: tuple[tuple[str, float], ...] = ()
-    style: tuple[tuple[str, int | float | str], ...] = ()
 
 
 class Detector(Frozen):
@@ -31,7 +22,7 @@ class Detector(Frozen):
     node: Node
     pooling: Pooling = Field(default_factory=Pooling)
     name: Label | None = None
-    """Lets the layers above read the map."""
+    """Lets later sentences read the map."""
     says: Wording | None = None
     """The author's own English."""
     call: Call | None = None
@@ -39,7 +30,7 @@ class Detector(Frozen):
 
     @property
     def terms(self) -> int:
-        return 1 if self.call else self.node.extent[0]
+        return 1 if self.call else self.node.length
 
 
 class Layer(Frozen):
@@ -49,6 +40,8 @@ class Layer(Frozen):
     cell: Cell = 1
     hidden: bool = False
     normalise: Normalise = "layer"
+    rounds: Rounds | None = None
+    """Makes it a loop, whose names are read as they were in the round before."""
     detectors: Annotated[tuple[Detector, ...], Field(min_length=1)]
 
     @model_validator(mode="after")

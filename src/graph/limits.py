@@ -6,6 +6,12 @@ NESTING = 32
 """Parentheses, chained ``unless``, and definitions that use definitions."""
 TERMS_IN_SENTENCE = 1_000
 TERMS_IN_SPEC = 100_000
+"""Once kinds, turns and rounds are unfolded."""
+RANKED = 32
+"""The terms of one ``K of (…)``."""
+ROUNDS = 10_000
+TURNED_DEPTH = 128
+"""From a turn down to its furthest word, through the names that it reads."""
 DETECTORS = 20_000
 LAYERS = 100
 DIMENSIONS = 1_000_000

@@ -6,15 +6,29 @@ whoever walks a Graph meets each distinct node as one.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from . import limits
 from .frozen import Frozen
-from .settings import STYLE, AndForm, Contrast, Exponent, Orientations, Scale, Strength, Values
+from .poses import AS_WRITTEN, Pose
+from .settings import (
+    STYLE,
+    AndForm,
+    Contrast,
+    Exponent,
+    Level,
+    Light,
+    Orientations,
+    Rounds,
+    Scale,
+    Strength,
+    Values,
+)
 from .spelling import Label
 from .words import WORDS, snap
 
@@ -35,9 +49,38 @@ class _Node(Frozen):
 
     @cached_property
     def extent(self) -> tuple[int, int]:
-        """The number of terms, and the depth."""
+        """The number of terms once kinds are unfolded, and the depth."""
         below = [child.extent for child in self.children]
         return sum(size for size, _ in below) or 1, 1 + max((d for _, d in below), default=0)
+
+    @cached_property
+    def length(self) -> int:
+        """The words and names that a reader must read."""
+        return sum(child.length for child in self.children) or 1
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The named sentences that it reads."""
+        return frozenset().union(*(child.names for child in self.children))
+
+    @cached_property
+    def is_simple(self) -> bool:
+        """Whether it has only words, names, offsets, ``and``, ``or`` and ``unless``."""
+        return isinstance(self, Leaf | Shift | And | Or | Unless) and all(
+            child.is_simple for child in self.children
+        )
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        """Orders the terms of a sentence: here before shifted, simple before compound."""
+        raise NotImplementedError
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self.key)
+
+    def __hash__(self) -> int:
+        return self._hash
 
     def _within_limits(self) -> Self:
         size, depth = self.extent
@@ -46,6 +89,13 @@ class _Node(Frozen):
         if depth > limits.NESTING:
             raise ValueError(f"a sentence may nest at most {limits.NESTING} deep")
         return self
+
+
+class _Whole(_Node):
+    """A node whose parts cannot be turned where they stand, so a turned copy carries its pose."""
+
+    pose: Annotated[SkipJsonSchema[Pose], Field(exclude=True, repr=False)] = AS_WRITTEN
+    """Set only in copies, never in a Graph."""
 
 
 class Word(_Node):
@@ -58,6 +108,7 @@ class Word(_Node):
     orientations: Orientations = 6
     gamma: Exponent = 1.0
     contrast: Contrast = 0
+    light: Light = "absolute"
 
     @model_validator(mode="after")
     def _exists(self) -> Self:
@@ -69,7 +120,7 @@ class Word(_Node):
         exact = info.domain and snap(self.value or 0.0, info.domain, self.orientations)
         if repr(exact) != repr(self.value):
             raise ValueError(f"there is no `{self.name} {self.value:g}`")
-        for key in ("orientations", "contrast"):
+        for key in ("scale", "orientations", "gamma", "contrast", "light"):
             if key not in info.settings and getattr(self, key) != STYLE[key]:
                 raise ValueError(f"`{self.name}` has no setting `{key}`")
         return self
@@ -80,26 +131,29 @@ class Word(_Node):
 
     @cached_property
     def key(self) -> tuple[Any, ...]:
-        """Orders the terms of a sentence: here before shifted, simple before compound."""
         return 0, 0, self.name, self.value or 0, *self.style.values()
 
 
-class Ref(_Node):
-    """The map of a named sentence in a layer below."""
+class Ref(_Whole):
+    """The map of a named sentence."""
 
     op: Literal["ref"] = "ref"
     name: Label
 
     @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset([self.name])
+
+    @cached_property
     def key(self) -> tuple[Any, ...]:
-        return 0, 1, self.name
+        return 0, 1, self.name, self.pose
 
 
 class Shift(_Node):
     """Reads its source ``dx`` cells to the right and ``dy`` down; zero outside the image."""
 
     op: Literal["shift"] = "shift"
-    source: Annotated[Word | Ref, Field(discriminator="op")]
+    source: Node
     dx: Offset
     dy: Offset
 
@@ -107,7 +161,9 @@ class Shift(_Node):
     def _moves(self) -> Self:
         if not (self.dx or self.dy):
             raise ValueError("a shift by 0,0 is its source")
-        return self
+        if isinstance(self.source, Shift | Operator):
+            raise ValueError("a shift distributes down to the terms")
+        return self._within_limits()
 
     @property
     def children(self) -> tuple[Node, ...]:
@@ -151,7 +207,7 @@ class And(_Node):
         return 2, self.form, tuple(term.key for term in self.terms)
 
 
-def _alternatives(terms: Iterable[Node]) -> tuple[Node, ...]:
+def alternatives(terms: Iterable[Node]) -> tuple[Node, ...]:
     flat = {t.key: t for term in terms for t in (term.terms if isinstance(term, Or) else [term])}
     return tuple(flat[key] for key in sorted(flat))
 
@@ -160,7 +216,7 @@ class Or(_Node):
     """The maximum of its terms."""
 
     op: Literal["or"] = "or"
-    terms: Annotated[tuple[Node, ...], AfterValidator(_alternatives), Field(min_length=2)]
+    terms: Annotated[tuple[Node, ...], AfterValidator(alternatives), Field(min_length=2)]
 
     _limited = model_validator(mode="after")(_Node._within_limits)
 
@@ -196,49 +252,195 @@ class Unless(_Node):
         return 4, self.k, self.term.key, self.veto.key
 
 
-Node = Annotated[Word | Ref | Shift | And | Or | Unless, Field(discriminator="op")]
+class Rank(_Node):
+    """The ``count``-th largest of its terms."""
+
+    op: Literal["rank"] = "rank"
+    count: Annotated[int, Field(ge=2)]
+    terms: Annotated[
+        tuple[Node, ...], AfterValidator(lambda terms: tuple(sorted(terms, key=lambda t: t.key)))
+    ]
+
+    @model_validator(mode="after")
+    def _between(self) -> Self:
+        if not self.count < len(self.terms) <= limits.RANKED:
+            raise ValueError(f"`{self.count} of` takes more terms, and at most {limits.RANKED}")
+        return self._within_limits()
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return self.terms
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        return 5, self.count, tuple(term.key for term in self.terms)
+
+
+class _Around(_Node):
+    """A form that takes one sentence."""
+
+    source: Node
+
+    _limited = model_validator(mode="after")(_Node._within_limits)
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return (self.source,)
+
+
+class Of(_Around):
+    """A word, measured on a map in that map's own cells."""
+
+    op: Literal["of"] = "of"
+    word: Word
+
+    @property
+    def style(self) -> Values:
+        return self.word.style
+
+    @cached_property
+    def length(self) -> int:
+        return 1 + self.source.length
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        return 0, 2, self.word.key, self.source.key
+
+
+class Slack(_Around):
+    """The maximum over the square within so many cells."""
+
+    op: Literal["slack"] = "slack"
+    cells: Annotated[int, Field(ge=1, le=limits.OFFSET)]
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        return 6, self.cells, self.source.key
+
+
+class Somewhere(_Around):
+    """The maximum over the cells that lie straight in one direction."""
+
+    op: Literal["somewhere"] = "somewhere"
+    angle: Annotated[float, AfterValidator(lambda angle: round(angle, 6) % 360)]
+    """Clockwise from the right. In a Graph it is one of ``SIDES``."""
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        return 7, self.angle, self.source.key
+
+
+Turning = Literal["mirror", "any", "strongest", "weakest"]
+
+
+class Turned(_Around, _Whole):
+    """The maximum of its source's turned or mirrored copies, or for ``weakest`` their minimum.
+
+    Under ``strongest`` and ``weakest``, each copy is pooled first.
+    """
+
+    op: Literal["turned"] = "turned"
+    how: Turning
+    orientations: Orientations = 6
+    """The steps in 180°, where the source has no word with an angle to set them."""
+
+    @model_validator(mode="after")
+    def _plain_mirror(self) -> Self:
+        if self.how == "mirror" and self.orientations != STYLE["orientations"]:
+            raise ValueError("a mirror has no setting `orientations`")
+        return self
+
+    @property
+    def style(self) -> Values:
+        return {} if self.how == "mirror" else {"orientations": self.orientations}
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        return 8, self.how, self.orientations, self.source.key, self.pose
+
+
+class Exceeds(_Around):
+    """1 where its source exceeds a level, else 0."""
+
+    op: Literal["exceeds"] = "exceeds"
+    level: Level
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        return 9, self.level, self.source.key
+
+
+class Not(_Around):
+    """``max(0, 1 − source)``."""
+
+    op: Literal["not"] = "not"
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        return 10, self.source.key
+
+
+class Call(Frozen):
+    """One use of a kind. It holds only the options that change the result."""
+
+    kind: str
+    arguments: tuple[float | Node, ...] = ()
+    parameters: tuple[tuple[str, float], ...] = ()
+    style: tuple[tuple[str, int | float | str], ...] = ()
+    of: Node | None = None
+    """The map that its words are measured on."""
+
+    @property
+    def sentences(self) -> list[Node]:
+        """Those that it is given."""
+        return [each for each in (*self.arguments, self.of) if isinstance(each, _Node)]
+
+
+class Use(_Around, _Whole):
+    """A use of a kind that keeps its name inside a sentence. Its source is what it unfolds to."""
+
+    op: Literal["use"] = "use"
+    call: Call
+    """Its style has every setting that the source depends on."""
+    says: tuple[str | int, ...] = ()
+    """The kind's English. A number stands for that argument's."""
+    guarded: bool = False
+    """A parameter is named like a setting, so settings must stand outside a parenthesis."""
+    rounds: Rounds | None = None
+    """Makes it a loop, in which ``Itself`` is the round before."""
+    wordlike: bool = False
+    """It is worked out where a word is: in pixels, or in the cells of ``call.of``."""
+
+    @property
+    def style(self) -> Values:
+        return dict(self.call.style)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return self.source.names.union(*(each.names for each in self.call.sentences))
+
+    @cached_property
+    def length(self) -> int:
+        return 1 + sum(each.length for each in self.call.sentences)
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        return 0, 3, self.call.kind, self.rounds or 0, self.source.key, self.pose
+
+
+class Itself(_Whole):
+    """The map of the nearest ``Use`` that loops, as it was in the round before."""
+
+    op: Literal["itself"] = "itself"
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        return 0, 4, self.pose
+
+
+Operator = And | Or | Unless | Rank
+"""They work cell by cell and keep 0 as 0, so a shift passes through them."""
+Wrapper = Of | Slack | Somewhere | Turned | Exceeds | Not | Use
+Node = Annotated[Word | Ref | Itself | Shift | Operator | Wrapper, Field(discriminator="op")]
 Leaf = Word | Ref
-
-
-class Placed(NamedTuple):
-    """A word or reference, and the offset at which a sentence reads it."""
-
-    leaf: Leaf
-    dx: float = 0.0
-    dy: float = 0.0
-
-
-def word(name: str, value: float | None, style: Values) -> Word:
-    """A word under the settings in force, of which it keeps those that concern it."""
-    return Word(name=name, value=value, **{key: style[key] for key in WORDS[name].settings})
-
-
-def shifted(source: Leaf, dx: float, dy: float) -> Node:
-    return Shift(source=source, dx=dx, dy=dy) if round(dx, 6) or round(dy, 6) else source
-
-
-def all_of(terms: Iterable[Node], form: AndForm) -> Node:
-    given = tuple(terms)
-    return And(form=form, terms=given) if len(given) > 1 else given[0]
-
-
-def any_of(terms: Iterable[Node]) -> Node:
-    distinct = _alternatives(terms)
-    return Or(terms=distinct) if len(distinct) > 1 else distinct[0]
-
-
-def walk(node: Node) -> Iterator[Node]:
-    """Every node of a tree, children first."""
-    for child in node.children:
-        yield from walk(child)
-    yield node
-
-
-def leaves(node: Node) -> Iterator[Placed]:
-    if isinstance(node, Word | Ref):
-        yield Placed(node)
-    elif isinstance(node, Shift):
-        yield Placed(node.source, node.dx, node.dy)
-    else:
-        for child in node.children:
-            yield from leaves(child)
+SIDES = {"right": 0.0, "below": 90.0, "left": 180.0, "above": 270.0}

@@ -2,19 +2,18 @@
 
 import itertools
 from functools import cached_property
-from typing import Annotated, NamedTuple, Self
+from typing import NamedTuple, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import ValidationInfo, field_validator, model_validator
 
 from .frozen import Frozen
-from .settings import Crop, Exponent, GridSide, Overlap, PoolKind, Pyramid
+from .settings import Crop, Exponent, GridSide, Level, Overlap, PoolKind, Pyramid
 
 Grid = tuple[int, int]
 
 
 Stretch = tuple[int, int]
 """The first and the last row, or column."""
-Level = Annotated[float, Field(ge=0, le=1e6)]
 
 
 class Region(NamedTuple):

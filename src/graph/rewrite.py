@@ -1,45 +1,14 @@
-"""Editing nodes and Graphs. Every result is canonical and validated, as compiled text is."""
+"""Editing Graphs. Every result is canonical and validated, as compiled text is."""
 
 import itertools
 from collections.abc import Callable, Iterable
-from typing import Any, assert_never
+from typing import Any
 
 from .frozen import changed
 from .graph import Graph
 from .heads import HeadSpec, Prototypes, Votes
-from .kinds.expression import terms
 from .kinds.library import Library, library_of
-from .layers import Detector, Layer
-from .nodes import And, Node, Or, Ref, Shift, Unless, Word, all_of, any_of, leaves, shifted
-
-
-def substitute(node: Node, change: Callable[[Node], Node]) -> Node:
-    """The node with ``change`` applied to each of its parts, innermost first."""
-    return change(_rebuilt(node, [substitute(child, change) for child in node.children]))
-
-
-def shift(node: Node, dx: float, dy: float) -> Node:
-    """The node as read ``dx`` cells to the right and ``dy`` down."""
-    if isinstance(node, Word | Ref):
-        return shifted(node, dx, dy)
-    if isinstance(node, Shift):
-        return shifted(node.source, node.dx + dx, node.dy + dy)
-    return _rebuilt(node, [shift(child, dx, dy) for child in node.children])
-
-
-def _rebuilt(node: Node, children: list[Node]) -> Node:
-    match node:
-        case Word() | Ref():
-            return node
-        case Shift():
-            return shift(children[0], node.dx, node.dy)
-        case And():
-            return all_of(children, node.form)
-        case Or():
-            return any_of(children)
-        case Unless():
-            return Unless(term=children[0], veto=children[1], k=node.k)
-    assert_never(node)
+from .layers import Detector, Layer, named_in
 
 
 def add(graph: Graph, layer: Layer, library: Library | None = None, **more: Any) -> Graph:
@@ -73,12 +42,8 @@ def repooled(detector: Detector, **settings: Any) -> Detector:
 
 
 def values_of(layers: Iterable[Layer], head: HeadSpec) -> Graph:
-    """A Graph that computes these layers and knows no kinds, which may name sentences it lacks."""
-    bare = (
-        changed(layer, detectors=[changed(d, call=None) if d.call else d for d in layer.detectors])
-        for layer in layers
-    )
-    return Graph(layers=tuple(bare), head=head)
+    """A Graph that computes these layers, which come from sound Graphs. It has no text."""
+    return Graph.model_construct(layers=tuple(layers), head=head)
 
 
 def hidden(layers: Iterable[Layer]) -> list[Layer]:
@@ -92,9 +57,8 @@ def new_layer_name(graph: Graph, preferred: str = "shapes") -> str:
 
 
 def only(graph: Graph, layer: Layer, detector: Detector) -> Graph:
-    """A Graph of one sentence's values, before any norm that it shares."""
-    reads = any(isinstance(each.leaf, Ref) for each in leaves(detector.node))
-    below = graph.layers[: graph.layers.index(layer)] if reads else ()
+    """One sentence's values, before any norm. It must read nothing of its own layer."""
+    below = graph.layers[: graph.layers.index(layer)] if detector.node.names else ()
     own = changed(layer, normalise="none", detectors=[changed(detector, name=None, says=None)])
     return values_of([*hidden(below), own], Prototypes())
 
@@ -105,15 +69,16 @@ def remove(graph: Graph, unwanted: Callable[[Layer, Detector], bool]) -> Graph:
     One that a later sentence or a kind reads stays. If the head is left with nothing to see, the
     result is an empty page.
     """
-    read = {term.name.text for kind in graph.kinds for term in terms(kind.body)}
+    read = {term.name.text for kind in library_of(graph.kinds).own.values() for term in kind.terms}
     layers: list[Layer] = []
     for layer in reversed(graph.layers):
-        kept = [
-            d for d in layer.detectors if d.name in read or not (layer.hidden or unwanted(layer, d))
-        ]
-        read |= {
-            each.leaf.name for d in kept for each in leaves(d.node) if isinstance(each.leaf, Ref)
-        }
+        wanted = {d for d in layer.detectors if not (layer.hidden or unwanted(layer, d))}
+        waiting, named = [*wanted], named_in([layer])
+        waiting += [named[name] for name in read & named.keys()]
+        for detector in waiting:
+            waiting += [named[name] for name in (detector.node.names - read) & named.keys()]
+            read |= detector.node.names
+        kept = [d for d in layer.detectors if d in wanted or d.name in read]
         layers[:0] = [changed(layer, detectors=kept)] if kept else []
     head = (
         graph.head if graph.head.kind == "votes" or any(y.dimensions for y in layers) else Votes()

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 KEYWORDS = frozenset(
     {"define", "layer", "head", "hidden", "says", "all", "in"}
     | {"and", "or", "unless", "at", "along", "across"}
-    | {"builtin", "import", "not", "with"}  # Held back for later use.
+    | {"builtin", "import", "not", "with"}
 )
 BUILTIN = "builtin."
 """Reaches a built-in word or kind that the user's own name shadows."""

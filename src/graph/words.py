@@ -8,7 +8,7 @@ Domain = Literal["orientation", "direction", "level"]
 PERIODS: dict[Domain, int] = {"orientation": 180, "direction": 360}
 LEVELS = (0.0, 25.0, 50.0, 75.0, 100.0)
 
-_TONE = ("scale", "gamma")
+_TONE = ("scale", "gamma", "light")
 _SHAPE = (*_TONE, "contrast")
 _TURNED = (*_SHAPE, "orientations")
 
@@ -22,6 +22,8 @@ class WordInfo(NamedTuple):
     """What its value is, if it takes one."""
     colour: tuple[float, ...] = ()
     """Its weights of red, green and blue. On a grey image it is silent, or repeats ``pixel``."""
+    newer: bool = False
+    """It came after the first release, so that in its own layer a sentence's name comes first."""
 
 
 WORDS: dict[str, WordInfo] = {
@@ -44,6 +46,7 @@ WORDS: dict[str, WordInfo] = {
     "greener": WordInfo("more green than red", _TONE, colour=(-1, 1, 0)),
     "yellower": WordInfo("more yellow than blue", _TONE, colour=(0.5, 0.5, -1)),
     "bluer": WordInfo("more blue than yellow", _TONE, colour=(-0.5, -0.5, 1)),
+    "border": WordInfo("the rim of the picture", (), newer=True),
 }
 
 

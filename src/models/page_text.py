@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from ..compiler.compile import compile_quietly
-from ..compiler.spec_files import Spec, as_graph, as_path, locate, read_spec, read_text
+from ..compiler.source import read_text
+from ..compiler.spec_files import Spec, as_graph, as_path, locate, read_spec
 from ..compiler.votes_text import check_one_a_line, with_votes_of, without_votes
 from ..data.load import Data, as_dataset
 from ..files import is_safetensors
@@ -50,7 +51,7 @@ def unvoted_text(spec: Spec) -> tuple[str, Graph]:
     """The spec's text and Graph without its votes, which may name sentences that are gone."""
     path = as_path(spec)
     if path and locate(path).is_file() and not is_safetensors(locate(path)):
-        text, file = read_text(locate(path)), str(path)
+        text, file = read_text(locate(path)), str(locate(path))
     else:
         text, file = (
             spec if isinstance(spec, str) and not path else as_graph(spec).to_spec(),

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .plan import TINY, Step, taps
+from .geometry import Sweep, sweeps, taps
+from .plan import TINY, Step
 
 
 def raised(values: Tensor, power: float) -> Tensor:
@@ -46,8 +47,15 @@ def combine(step: Step, inputs: Sequence[Tensor]) -> Tensor:
             return functools.reduce(torch.mul, (raised(term, 1 / len(inputs)) for term in inputs))
         case "unless":
             return torch.sub(inputs[0], inputs[1], alpha=step.values[0]).relu()
-        case "word":
-            raise AssertionError("a word is measured, not combined")
+        case "slack" | "ray":
+            return functools.reduce(_swept, sweeps(step, *inputs[0].shape[-2:]), inputs[0])
+        case "exceeds":
+            # The second part keeps the result in autograd's graph, with a gradient of 0.
+            return (inputs[0] > step.values[0]).to(inputs[0].dtype) + 0 * inputs[0]
+        case "not":
+            return (1 - inputs[0]).relu()
+        case "word" | "border" | "loop" | "given" | "ready":
+            raise AssertionError("these are not made from their inputs alone")
     assert_never(step.operation)
 
 
@@ -61,16 +69,25 @@ def _coarsen(maps: Tensor, factor: int) -> Tensor:
     return sums / (factor * factor)
 
 
+def _swept(maps: Tensor, offsets: Sweep) -> Tensor:
+    return functools.reduce(torch.maximum, _views(maps, offsets))
+
+
+def _views(maps: Tensor, offsets: Sweep) -> list[Tensor]:
+    """The maps as read at whole offsets, with zeros beyond them."""
+    height, width = maps.shape[-2:]
+    across, down = (max(map(abs, side)) for side in zip(*offsets, strict=True))
+    padded = functional.pad(maps, (across, across, down, down))
+    return [padded.narrow(-2, down + y, height).narrow(-1, across + x, width) for x, y in offsets]
+
+
 def _shift(maps: Tensor, dx: float, dy: float) -> Tensor:
     height, width = maps.shape[-2:]
     inside = [tap for tap in taps(dx, dy) if abs(tap[0]) < width and abs(tap[1]) < height]
     if not inside:
         return maps * 0
-    margin_x, margin_y = max(abs(x) for x, _, _ in inside), max(abs(y) for _, y, _ in inside)
-    padded = functional.pad(maps, (margin_x, margin_x, margin_y, margin_y))
     total = None
-    for x, y, weight in inside:
-        view = padded.narrow(-2, margin_y + y, height).narrow(-1, margin_x + x, width)
+    for view, (_, _, weight) in zip(_views(maps, [tap[:2] for tap in inside]), inside, strict=True):
         total = view * weight if total is None else torch.add(total, view, alpha=weight)
     assert total is not None
     return total

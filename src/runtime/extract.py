@@ -1,5 +1,6 @@
 """Features for arrays of images: what estimators, commands and the search call."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,11 +10,14 @@ from numpy.typing import NDArray
 
 from ..errors import DataError, SightwordError
 from ..graph.graph import Graph
+from ..graph.nodes import Call
+from .geometry import cells
 from .network import Network
-from .plan import Plan, cells
+from .plan import Plan
+from .planner import plan_of
 
 if TYPE_CHECKING:
-    from .fused.layout import Program
+    from .fused.runner import Prepared
 
 _WORTH_FUSING = 20_000_000
 """The cells, over all maps and images, from which a job loads the fused path."""
@@ -34,15 +38,24 @@ def extract(
 class Extractor:
     """``extract`` for a job that comes in batches: it plans once, and its size is theirs in all."""
 
-    def __init__(self, graph: Graph, device: str = "cpu", *, fused: bool | None = None) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        device: str = "cpu",
+        *,
+        fused: bool | None = None,
+        ready: Sequence[Call] = (),
+    ) -> None:
+        """``ready`` are kinds whose maps, as bytes, come with each batch: see ``plan_of``."""
+        self._ready = ready
         self._graph, self._device = graph, torch.device(device)
         if fused and self._device.type != "cpu":
             raise SightwordError(f"the fused path runs on the CPU, not on `{device}`")
         self._fused = fused if self._device.type == "cpu" else False
         self._work = 0
-        self._programs: dict[tuple[int, ...], Program | None] = {}
+        self._programs: dict[tuple[int, ...], Prepared | None] = {}
 
-    def __call__(self, images: NDArray[Any]) -> NDArray[np.float32]:
+    def __call__(self, images: NDArray[Any], *maps: NDArray[np.uint8]) -> NDArray[np.float32]:
         if images.ndim != 4 or images.shape[1] not in (1, 3):
             shape = images.shape
             raise DataError(f"images must be (N, C, H, W) with 1 or 3 channels, not {shape}")
@@ -50,13 +63,13 @@ class Extractor:
             raise DataError(f"images must be uint8, or floats in 0..1, not {images.dtype}")
         self._graph.check_size(*images.shape[2:])
         features = np.empty((len(images), self._graph.dimensions), np.float32)
-        if features.size and not (self._fuses(images) and self._fill_fused(images, features)):
+        if features.size and not (self._fuses(images) and self._fill_fused(images, maps, features)):
             self._fill_plainly(images, features)
         return features
 
     @cached_property
     def _plan(self) -> Plan:
-        return Plan.of(self._graph)
+        return plan_of(self._graph, self._ready)
 
     @cached_property
     def _network(self) -> Network:
@@ -70,13 +83,18 @@ class Extractor:
         self._work += len(images) * sum(sizes)
         return self._work >= _WORTH_FUSING
 
-    def _fill_fused(self, images: NDArray[Any], features: NDArray[np.float32]) -> bool:
+    def _fill_fused(
+        self, images: NDArray[Any], maps: Sequence[NDArray[np.uint8]], features: NDArray[np.float32]
+    ) -> bool:
         from .fused import runner
 
         shape = images.shape[1:]
         if shape not in self._programs:
             self._programs[shape] = runner.prepare(self._plan, *shape)
         if program := self._programs[shape]:
+            planes: list[NDArray[Any]] = [each[:, None] for each in maps]
+            planes = planes if images.dtype == np.uint8 else [p / np.float32(255) for p in planes]
+            images = np.concatenate([images, *planes], axis=1) if planes else images
             runner.run(program, images, features, torch.get_num_threads())
         return program is not None
 

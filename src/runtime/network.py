@@ -2,7 +2,6 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Hashable
 
 import torch
 from torch import Tensor, nn
@@ -12,10 +11,11 @@ from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..graph.nodes import Node
 from ..graph.pooling import Pooling
-from .combinators import combine
-from .plan import LUMA, NORM_EPSILON, Output, Plan, cells
-from .pooling import pool
-from .words import Toned, measure
+from .geometry import cells
+from .plan import LUMA, Output, Plan, Step
+from .planner import Planner, plan_of
+from .pooling import normalised, of_copies, pool
+from .steps import Maps, like_steps, run_steps
 
 _CPU_FLOATS = 2_000_000
 _GPU_FLOATS = 200_000_000
@@ -47,8 +47,9 @@ class Network(nn.Module):
         if not isinstance(graph, Graph):
             raise SightwordError("Network takes a Graph; make one with compile_spec or read_spec")
         self.graph = graph
-        self._plan = Plan.of(graph)
-        self._groups = _like_steps(self._plan, [output.slot for output in self._plan.outputs])
+        self._plan = plan_of(graph)
+        shown = [slot for output in self._plan.outputs for slot in output.slots]
+        self._groups = like_steps(self._plan.steps, shown)
         self._pools = _like_outputs(self._plan)
         self._smallest = graph.smallest_image
         self.register_buffer("luma", torch.tensor(LUMA))
@@ -73,7 +74,9 @@ class Network(nn.Module):
 
     def batch_size(self, height: int, width: int, device: torch.device) -> int:
         """How many images of this size are worked on at once."""
-        steps = [(self._plan.steps[group[0]].cell, len(group)) for group in self._groups]
+        firsts = [(self._plan.steps[group[0]], len(group)) for group in self._groups]
+        steps = [(step.cell, count) for step, count in firsts]
+        steps += [(each.cell, 1) for step, _ in firsts if step.loop for each in step.loop.steps]
         floats = sum(count * cells(height, cell) * cells(width, cell) for cell, count in steps)
         budget = _CPU_FLOATS if device.type == "cpu" else _GPU_FLOATS
         budget += _FLOATS_PER_GROUP * len(steps)
@@ -83,71 +86,32 @@ class Network(nn.Module):
         """Each layer's maps, ``(N, detectors, rows, columns)``, before crop and pooling."""
         _check(images)
         layers = self._plan.maps
-        groups = _like_steps(self._plan, list(itertools.chain(*layers.values())))
-        made = self._run(self._plan, groups, images)
+        made = self._run(self._plan.steps, list(itertools.chain(*layers.values())), images)
         return {name: made.stack(slots).transpose(0, 1) for name, slots in layers.items()}
 
     def node_map(self, images: Tensor, node: Node, layer: str) -> Tensor:
         """``(N, rows, columns)``: the map of any node, such as one term, in a layer's cells."""
         _check(images)
-        plan = Plan.of(self.graph)
-        slot = plan.add(node, {each.name: each.cell for each in self.graph.layers}[layer])
-        return self._run(plan, _like_steps(plan, [slot]), images).stack([slot])[0]
+        planner, (own,) = Planner(self.graph), (y for y in self.graph.layers if y.name == layer)
+        whole = [
+            slot
+            for d, slot in zip(own.detectors, planner.plan.maps[layer], strict=True)
+            if d.node == node
+        ]
+        slot = whole[0] if whole else planner.add(node, own.cell)
+        return self._run(planner.steps, [slot], images).stack([slot])[0]
 
-    def _run(self, plan: Plan, groups: list[list[int]], images: Tensor) -> "_Maps":
-        made = _Maps()
-        pictures: dict[tuple[int, float], Toned] = {}
-        for group in groups:
-            steps = [plan.steps[slot] for slot in group]
-            if words := [step.word for step in steps if step.word]:
-                tone = words[0].scale, words[0].gamma
-                if tone not in pictures:
-                    pictures[tone] = Toned(images, self.luma.to(images), *tone)
-                made.put(group, measure(pictures[tone], words))
-            else:
-                inputs = zip(*(step.inputs for step in steps), strict=True)
-                made.put(group, combine(steps[0], [made.stack(list(slots)) for slots in inputs]))
-        return made
+    def _run(self, steps: list[Step], wanted: list[int], images: Tensor) -> Maps:
+        return run_steps(steps, like_steps(steps, wanted), images, self.luma.to(images))
 
     def _features(self, images: Tensor) -> Tensor:
-        made = self._run(self._plan, self._groups, images)
-        pooled = [
-            pool(made.stack([output.slot for output in outputs]), pooling)
-            for pooling, outputs in self._pools
-        ]
+        made = run_steps(self._plan.steps, self._groups, images, self.luma.to(images))
+        pooled = []
+        for pooling, outputs in self._pools:
+            values = pool(made.stack([slot for each in outputs for slot in each.slots]), pooling)
+            pooled.append(of_copies(values, outputs[0], pooling.dimensions))
         features = torch.cat(pooled, dim=1).index_select(1, self.order.to(images.device))
-        parts, done = [], 0
-        for run in self._plan.norms:
-            part = features[:, run.start : run.stop]
-            length = torch.linalg.vector_norm(part, dim=1, keepdim=True)
-            parts += [features[:, done : run.start]] if done < run.start else []
-            parts.append(part / (length + NORM_EPSILON))
-            done = run.stop
-        parts += [features[:, done:]] if done < features.shape[1] else []
-        return torch.cat(parts, dim=1)
-
-
-class _Maps:
-    """The maps made so far, kept in the stacks that made them."""
-
-    def __init__(self) -> None:
-        self._places: dict[int, tuple[int, int]] = {}
-        self._stacks: list[Tensor] = []
-
-    def put(self, slots: list[int], stack: Tensor) -> None:
-        self._places.update({slot: (len(self._stacks), row) for row, slot in enumerate(slots)})
-        self._stacks.append(stack)
-
-    def stack(self, slots: list[int]) -> Tensor:
-        """The given maps as one stack; a view where they already lie in a row."""
-        runs: list[list[int]] = []
-        for index, row in map(self._places.__getitem__, slots):
-            if runs and runs[-1][0] == index and runs[-1][2] == row:
-                runs[-1][2] += 1
-            else:
-                runs.append([index, row, row + 1])
-        parts = [self._stacks[index][start:stop] for index, start, stop in runs]
-        return parts[0] if len(parts) == 1 else torch.cat(parts)
+        return normalised(features, self._plan.norms)
 
 
 def _check(images: Tensor) -> None:
@@ -159,26 +123,15 @@ def _check(images: Tensor) -> None:
         raise DataError(f"images must be (N, C, H, W) with 1 or 3 channels, not {shape}")
 
 
-def _like_steps(plan: Plan, wanted: list[int]) -> list[list[int]]:
-    """The steps needed, in groups that one torch call can do together, in a workable order."""
-    depths: dict[int, int] = {}
-    groups: dict[tuple[int, Hashable], list[int]] = defaultdict(list)
-    for slot in plan.needed(wanted):
-        step = plan.steps[slot]
-        depths[slot] = 1 + max((depths[source] for source in step.inputs), default=0)
-        family = step.word and (step.word.name, *step.word.style.values())
-        likeness = step.operation, step.cell, len(step.inputs), step.values, family
-        groups[depths[slot], likeness].append(slot)
-    return [groups[key] for key in sorted(groups, key=lambda key: key[0])]
-
-
 def _like_outputs(plan: Plan) -> list[tuple[Pooling, list[Output]]]:
     """The outputs in groups that are pooled alike, before any region is dropped."""
-    groups: dict[tuple[Pooling, int], list[Output]] = defaultdict(list)
+    groups: dict[tuple[Pooling, int, int, bool], list[Output]] = defaultdict(list)
     for output in plan.outputs:
         whole = changed(output.pooling, regions=None)
-        groups[whole, plan.steps[output.slot].cell].append(output)
-    return [(pooling, outputs) for (pooling, _), outputs in groups.items()]
+        groups[whole, plan.steps[output.slots[0]].cell, len(output.slots), output.least].append(
+            output
+        )
+    return [(pooling, outputs) for (pooling, *_), outputs in groups.items()]
 
 
 def _column_order(pools: list[tuple[Pooling, list[Output]]]) -> Tensor:

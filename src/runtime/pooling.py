@@ -7,22 +7,45 @@ from torch import Tensor
 
 from ..graph.pooling import Grid, Pooling
 from .combinators import raised, widened
-from .plan import side_weights, windows
+from .geometry import side_weights, windows
+from .peaks import peak_shares
+from .plan import NORM_EPSILON, Output
 
 
 def pool(maps: Tensor, pooling: Pooling) -> Tensor:
     """``(maps, images, height, width)`` to ``(images, maps × regions)``, keeping every region."""
+    if pooling.pool == "count":
+        maps = peak_shares(maps)
     if pooling.crop:
         maps = maps[..., pooling.crop : -pooling.crop, pooling.crop : -pooling.crop]
     levels = []
     for grid in pooling.grids:
         across = _pool_last(maps, pooling, grid, 1).transpose(-1, -2)
         levels.append(_pool_last(across, pooling, grid, 0).transpose(-1, -2).flatten(2))
-    return (
-        ramped(raised(torch.cat(levels, dim=2), pooling.power), pooling.ramp)
-        .transpose(0, 1)
-        .flatten(1)
-    )
+    pooled = torch.cat(levels, dim=2)
+    if pooling.pool == "count":  # Seven shares of a seventh make one peak, and not nearly one.
+        pooled = pooled + ((pooled * 1000).round() / 1000 - pooled).detach()
+    return ramped(raised(pooled, pooling.power), pooling.ramp).transpose(0, 1).flatten(1)
+
+
+def of_copies(pooled: Tensor, output: Output, size: int) -> Tensor:
+    """``pool``'s values for the maps of some like outputs, with one kept of each one's copies."""
+    if len(output.slots) == 1:
+        return pooled
+    copies = torch.unflatten(pooled, 1, (-1, len(output.slots), size))
+    return (copies.amin(2) if output.least else copies.amax(2)).flatten(1)
+
+
+def normalised(features: Tensor, norms: list[range]) -> Tensor:
+    parts, done = [], 0
+    for run in norms:
+        part = features[:, run.start : run.stop]
+        length = torch.linalg.vector_norm(part, dim=1, keepdim=True)
+        parts += [features[:, done : run.start]] if done < run.start else []
+        parts.append(part / (length + NORM_EPSILON))
+        done = run.stop
+    parts += [features[:, done:]] if done < features.shape[1] else []
+    return torch.cat(parts, dim=1)
 
 
 def ramped(values: Tensor, ramp: tuple[float, float] | None) -> Tensor:
@@ -34,7 +57,7 @@ def _pool_last(maps: Tensor, pooling: Pooling, grid: Grid, axis: int) -> Tensor:
     match pooling.pool:
         case "max":
             return torch.stack([maps[..., a:b].amax(-1) for a, b in windows(weights)], dim=-1)
-        case "mean" | "smooth":
+        case "mean" | "smooth" | "count":
             # Contiguous maps make this one large product instead of many tiny ones.
             rows = widened(maps.contiguous())
             return (rows @ rows.new_tensor(weights.T.copy())).to(maps.dtype)

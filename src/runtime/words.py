@@ -9,9 +9,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..graph.nodes import Word
+from ..graph.settings import Light
 from ..graph.words import WORDS, displacement
 from .combinators import raised, widened
-from .plan import taps
+from .geometry import taps
+from .plan import DARKEST_MEAN, LUMA
 
 MAGNITUDE_FLOOR = 1e-6
 """The article adds this to every gradient's length."""
@@ -48,11 +50,21 @@ def _blurred(image: Tensor, scale: int) -> Tensor:
     return padded
 
 
-class Toned:
-    """Images at one scale and gamma, keeping the measurements that words share."""
+def in_relative_light(images: Tensor) -> Tensor:
+    """Each image brightened or dimmed until its mean grey is a half."""
+    means = images.flatten(2).double().mean(dim=2)
+    grey = means @ means.new_tensor(LUMA if images.shape[1] == 3 else [1])
+    return images * (0.5 / grey.clamp(min=DARKEST_MEAN)).to(images.dtype)[:, None, None, None]
 
-    def __init__(self, images: Tensor, luma: Tensor, scale: int, gamma: float) -> None:
-        self._images, self._luma, self._gamma = images, luma, gamma
+
+class Toned:
+    """Images in one light and at one scale and gamma, keeping the measurements that words share."""
+
+    def __init__(
+        self, images: Tensor, luma: Tensor, scale: int, gamma: float, light: Light
+    ) -> None:
+        self._images = in_relative_light(images) if light == "relative" else images
+        self._luma, self._gamma = luma, gamma
         self.scale = scale
         self._kept: dict[object, Tensor] = {}
 

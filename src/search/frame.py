@@ -10,8 +10,7 @@ from ..graph import rewrite
 from ..graph.frozen import Frozen, changed
 from ..graph.graph import Graph
 from ..graph.heads import HeadSpec, Prototypes, unvoted
-from ..graph.layers import Detector, Layer
-from ..graph.nodes import Ref, leaves
+from ..graph.layers import Detector, Layer, named_in
 from ..graph.pooling import Grid
 from ..graph.rewrite import new_layer_name
 from ..graph.settings import Normalise
@@ -41,6 +40,11 @@ class Frame(Frozen):
         page = (head or base.head).kind == "votes"
         if base.layers and (not base.layers[-1].hidden if page else "add" not in settings.moves):
             *below, top = base.layers
+            if any(d.node.names & named_in([top]).keys() for d in top.detectors):
+                raise SightwordError(
+                    f"a search revises layer `{top.name}` one sentence at a time, but its sentences"
+                    " read one another; move those that are read to a hidden layer below it"
+                )
             if not page and (top.hidden or all(layer.hidden for layer in below)):
                 raise SightwordError(
                     "without the move `add`, a search revises the base's top layer, "
@@ -78,7 +82,7 @@ class Frame(Frozen):
 
     def alone(self, detectors: Sequence[Detector]) -> Graph:
         """A Graph of just these detectors' values, before any norm that they would share."""
-        reads = any(isinstance(s, Ref) for d in detectors for s, _, _ in leaves(d.node))
+        reads = any(detector.node.names for detector in detectors)
         top = self._top(detectors, "detector" if self.normalise == "detector" else "none")
         return rewrite.values_of([*rewrite.hidden(self.below.layers * reads), top], Prototypes())
 

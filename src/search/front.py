@@ -8,6 +8,7 @@ from ..data.dataset import Dataset, Split
 from ..graph import rewrite
 from ..graph.graph import Graph
 from ..graph.layers import Detector
+from ..graph.parts import with_parts
 from ..models.fitting import scorer
 from ..models.pages import most_votes, stating, with_votes
 from ..models.scoring.compare import Progress
@@ -40,9 +41,7 @@ def front(
     """The specs that no shorter one matches, shortest first, and the pick."""
     first, *later = state.milestones
     credible = [first, *(m for m in later if m.evidence is None or m.evidence > _EVIDENCE)]
-    specs = _unmatched(
-        [Finished(m, _without_idle(m.graph(state.frame), state.frame), m.score) for m in credible]
-    )
+    specs = _unmatched([Finished(m, _tidied(m, state.frame, settings), m.score) for m in credible])
     if state.frame.is_page:
         kept = {
             *np.linspace(0, len(specs) - 1, _PAGES).round().astype(int),
@@ -60,8 +59,10 @@ def front(
     return specs
 
 
-def _without_idle(graph: Graph, frame: Frame) -> Graph:
-    return rewrite.remove(graph, lambda *_: False) if frame.is_page else graph
+def _tidied(milestone: Milestone, frame: Frame, settings: Settings) -> Graph:
+    graph = milestone.graph(frame)
+    graph = rewrite.remove(graph, lambda *_: False) if frame.is_page else graph
+    return with_parts(graph) if "parts" in settings.forms and milestone.chosen else graph
 
 
 def _unmatched(specs: list[Finished]) -> list[Finished]:

@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 
 import psutil
 import torch
@@ -14,9 +14,12 @@ from ..compiler.spec_files import Spec, as_graph
 from ..data.dataset import Dataset
 from ..data.load import Data, as_dataset
 from ..errors import SightwordError
+from ..graph import rewrite
 from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..graph.heads import HeadSpec, Votes, head_named
+from ..graph.pooling import Pooling
+from ..graph.settings import default_grid
 from ..models import fitting
 from ..models.pages import USUAL_VOTES, MostVotes, check_fittable
 from ..models.scoring.compare import Progress
@@ -30,7 +33,7 @@ from .propose.moves import Proposer
 from .propose.page_moves import PageProposer
 from .propose.vocabulary import Candidate, given_vocabulary, spelled_out, usual_words
 from .result import SearchResult
-from .settings import MOVES, Settings
+from .settings import FORMS, MOVES, Settings, forms_named
 from .state import State
 from .steps import Stepper
 
@@ -55,6 +58,7 @@ def search_spec(
     or_: bool = True,
     kinds: bool = True,
     moves: str | Iterable[str] = MOVES,
+    forms: str | Iterable[str] | None = None,
     sentences_only: bool = False,
     cell: int | None = None,
     normalise: str = "none",
@@ -87,7 +91,8 @@ def search_spec(
     >>> len(result.sentences), result.gained
     (1, True)
     """
-    chosen = Settings.checked(**{k: v for k, v in locals().items() if k in Settings.model_fields})
+    options = {key: value for key, value in locals().items() if key in Settings.model_fields}
+    chosen = Settings.checked(**{**options, "forms": forms_named(forms or ())})
     started = time.monotonic()
     for name, limit in (("minutes", minutes), ("memory", memory)):
         if limit is not None and not limit > 0:
@@ -107,6 +112,8 @@ def search_spec(
     graph = fitting.checked_graph(graph, None, size)
     fitting.class_weights(chosen.class_weight, dataset.train.targets, dataset.classes)
     frame, present = Frame.around(graph, chosen, size, own_head)
+    if forms is None and frame.is_page:
+        chosen = changed(chosen, forms=FORMS)
     given, known = (None, None) if vocabulary is None else given_vocabulary(frame.below, vocabulary)
     kind = PageProposer if frame.is_page else Proposer
     proposer_for = cache(lambda frame: kind(frame.below, chosen, size, frame.cell, given))
@@ -180,6 +187,9 @@ def _start(base: Spec | None, head: str | None) -> tuple[Graph, HeadSpec | None]
         graph = changed(
             graph, layers=layers, head=graph.head if graph.head.kind == head else Votes()
         )
+        for index, layer in enumerate(graph.layers):
+            plain = partial(changed, pooling=Pooling(grid=default_grid(index)))
+            graph = rewrite.replace(graph, plain, layer.name) if layer.hidden else graph
     elif head is not None and not graph.dimensions:
         return graph, head_named(head)
     return graph if head is None else graph.with_head(head), None

@@ -13,9 +13,10 @@ from ..graph.frozen import changed
 from ..graph.heads import Votes
 from ..graph.layers import Detector
 from ..models.workers import Workers
-from .cost import cost
-from .evaluate.halving import Halving, Images
+from .cost import cost_beside
+from .evaluate.halving import Halving
 from .evaluate.held_out import HeldOut
+from .evaluate.images import Images
 from .evaluate.judge import Judge
 from .evaluate.linear import LinearJudge
 from .frame import Frame
@@ -134,7 +135,8 @@ class Stepper:
 
     def _charger(self, judge: Judge, beside: list[Detector]) -> Callable[[Detector], float]:
         price = self._settings.term_price * float(judge.losses[: judge.sample.fitted].mean())
-        return lambda detector: price and price * cost(detector, beside)
+        cost = cost_beside(beside, "parts" in self._settings.forms)
+        return lambda detector: price and price * cost(detector)
 
     def _add(self, state: State, rows: list[Row]) -> dict[str, Any]:
         most = state.room(self._settings) // state.additions_left(self._settings)
@@ -203,7 +205,7 @@ class Stepper:
         holders: list[Detector],
     ) -> tuple[Halving, list[Finalist]]:
         """Screen fresh candidates, breed from the best, and try the finalists, best first."""
-        settings, proposer = self._settings, self._proposer_for(state.frame)
+        settings, proposer = self._settings, self._proposer_for(state.frame).beside(present)
         random = Random(f"{settings.seed} {state.step}")
         limit = most if "regions" in settings.moves else None
         charge = self._charger(judge, present)
@@ -211,9 +213,9 @@ class Stepper:
         # On a page, one sentence may stand again over another rectangle.
         taken = set() if state.frame.is_page else {detector.node for detector in present}
 
-        def offer(detectors: list[Detector], trusted: int) -> list[Detector]:
+        def offer(detectors: list[Detector], trusted: int, hopeful: bool = False) -> list[Detector]:
             usable = [d for d in detectors if d.node not in taken and proposer.fits(d, most)]
-            halving.run(usable, trusted=trusted)
+            halving.run(usable, trusted=trusted, hopeful=hopeful)
             return usable
 
         def ranked(detectors: list[Detector]) -> list[Finalist]:
@@ -226,6 +228,8 @@ class Stepper:
         if not present or state.failures:
             offer(proposer.word_pairs(random, 4 * settings.candidates), trusted=0)
         offer([*own, *state.elite], trusted=2)
+        if not holders:
+            offer(proposer.survey(random, stuck=state.failures == 1), trusted=0, hopeful=True)
         for generation in range(_GENERATIONS):
             parents = halving.best(_PARENTS) + own * 4 + (present if generation == 0 else [])
             count = -(-2 * settings.candidates // (3 * _GENERATIONS)) if parents else 0
@@ -237,7 +241,8 @@ class Stepper:
         )
         # Breeding leaves terms and regions that only fit noise. The plainer is tried too.
         if finalists and (isinstance(judge, LinearJudge) or settings.term_price):
-            enough = finalists[0].net * (_NEARLY if isinstance(judge, LinearJudge) else 1)
+            lenient = isinstance(judge, LinearJudge) or not finalists[0].detector.node.is_simple
+            enough = finalists[0].net * (_NEARLY if lenient else 1)
             while plainer := ranked(offer(proposer.plainer(finalists[0].detector), trusted=2)):
                 if plainer[0].net < enough:
                     break

@@ -3,14 +3,14 @@ from random import Random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from strategies import specs
+from strategies import FORMS, HARD_FORMS, specs
 
 import sightword as sw
 
 pytestmark = pytest.mark.filterwarnings("ignore::sightword.SpecWarning")
 
 
-@given(specs())
+@given(specs() | specs(forms=FORMS + HARD_FORMS))
 def test_text_and_json_round_trip(text):
     graph = sw.compile_spec(text)
     printed = graph.to_spec()
@@ -22,9 +22,14 @@ def test_text_and_json_round_trip(text):
     assert len({column.name for column in graph.columns}) == graph.dimensions
 
 
-@given(specs())
+@given(specs() | specs(forms=FORMS + HARD_FORMS))
 def test_formatting_keeps_the_meaning_and_settles(text):
-    messy = text.upper().replace("A {A}° TEE", "a {a}° tee").replace("=", " = ")
+    messy = (
+        text.upper()
+        .replace("A {A}° TEE", "a {a}° tee")
+        .replace("} NEAR {", "} near {")
+        .replace("=", " = ")
+    )
     tidy = sw.format_spec(messy)
     assert sw.compile_spec(tidy) == sw.compile_spec(text)
     assert sw.format_spec(tidy) == tidy
@@ -32,7 +37,8 @@ def test_formatting_keeps_the_meaning_and_settles(text):
 
 SOUP = """edge junction stripe corner all and or unless at along across in top r1 define layer head
 hidden says "x" "{a}" a x : , ( ) = + - * / 0 30 -1 2.5 1e999 4x2 reach reach= and= grid= k= min
-ridge step # \n \n \n""".split(" ")  # noqa: SIM905
+ridge step not with slack any turn mirror of somewhere above > rounds= import shapes ring
+border # \n \n \n""".split(" ")  # noqa: SIM905
 
 
 @settings(max_examples=200)

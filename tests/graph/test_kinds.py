@@ -7,8 +7,9 @@ from strategies import ARTICLE_WORDS, expressions
 
 import sightword as sw
 from sightword.compiler import extension
-from sightword.compiler.resolve import resolver
-from sightword.compiler.syntax.parse import parse, prelude
+from sightword.compiler.libraries import built_in
+from sightword.compiler.resolve import imports
+from sightword.compiler.syntax.parse import parse
 from sightword.graph.diagnostics import SpecText
 from sightword.graph.kinds.definition_text import definition_text
 from sightword.graph.kinds.library import Library, recognised
@@ -60,7 +61,7 @@ def test_definitions_are_structure_in_json_and_text_in_python():
 
 def test_the_prelude_defines_the_recognised_kinds_as_they_were_released():
     for name, kind in recognised().own.items():
-        assert prelude().own[name].definition == kind.definition
+        assert built_in().own[name].definition == kind.definition
 
 
 @pytest.fixture
@@ -70,10 +71,10 @@ def longer_prelude(monkeypatch):
         "define twin a: lone a and lone a at 2,0",
         "define cornered a: edge a and corner",
     ]
-    known = [kind.definition for kind in prelude().own.values()]
+    known = [kind.definition for kind in built_in().own.values()]
     longer = Library([*known, *map(parsed, more)], None)
-    for module in (resolver, extension):
-        monkeypatch.setattr(module, "prelude", lambda: longer)
+    for module in (imports, extension):
+        monkeypatch.setattr(module, "built_in", lambda _: longer)
     extension.library_for.cache_clear()
     yield
     extension.library_for.cache_clear()

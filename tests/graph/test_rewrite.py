@@ -6,6 +6,9 @@ import sightword as sw
 from sightword.graph import rewrite
 from sightword.graph.frozen import changed
 from sightword.graph.nodes import Ref
+from sightword.graph.trees import shift, substitute
+
+pytestmark = pytest.mark.filterwarnings("ignore::sightword.SpecWarning")
 
 
 def node(text):
@@ -19,8 +22,8 @@ def node(text):
 
 @given(expressions(ARTICLE_WORDS, 6, ("x",)))
 def test_shifting_a_node_is_shifting_its_text(text):
-    assert rewrite.shift(node(text), 2, -1) == node(f"({text}) at 2,-1")
-    assert rewrite.substitute(node(text), lambda part: part) == node(text)
+    assert shift(node(text), 2, -1) == node(f"({text}) at 2,-1")
+    assert substitute(node(text), lambda part: part) == node(text)
 
 
 @pytest.mark.parametrize(
@@ -32,7 +35,7 @@ def test_shifting_a_node_is_shifting_its_text(text):
     ],
 )
 def test_substituting_for_a_name(before, part, after):
-    new = rewrite.substitute(node(before), lambda n: node(part) if n == Ref(name="x") else n)
+    new = substitute(node(before), lambda n: node(part) if n == Ref(name="x") else n)
     assert new == node(after)
 
 

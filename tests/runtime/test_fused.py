@@ -5,15 +5,16 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from strategies import specs
+from strategies import ARTICLE_WORDS, FORMS, specs
 
 import sightword as sw
 from sightword.graph.words import WORDS, choices
 from sightword.runtime.extract import extract
 from sightword.runtime.fused import runner
 from sightword.runtime.fused.words import RECIPES
-from sightword.runtime.plan import Plan
+from sightword.runtime.planner import plan_of
 
+pytestmark = pytest.mark.filterwarnings("ignore::sightword.SpecWarning")
 ONE_TILE, MANY_TILES = (23, 30), (131, 100)
 
 
@@ -43,7 +44,7 @@ def pictures(count, channels, height, width, seed=0):
 
 def assert_same(graph, images, tolerance=2e-5):
     """Equal to rounding. A root of nearly 0 magnifies rounding, so powers are undone first."""
-    assert runner.prepare(Plan.of(graph), *images.shape[1:])
+    assert runner.prepare(plan_of(graph), *images.shape[1:])
     fused, plain = (extract(graph, images, fused=path) for path in (True, False))
     power = np.array([min(1, c.sentence.detector.pooling.power) for c in graph.columns])
     np.testing.assert_allclose(
@@ -52,9 +53,12 @@ def assert_same(graph, images, tolerance=2e-5):
     return plain
 
 
-@pytest.mark.filterwarnings("ignore:.*repeats a sentence")
 @settings(max_examples=80)
-@given(specs(), st.sampled_from([1, 3]), st.sampled_from([(20, 20), (29, 22), (21, 133), (90, 77)]))
+@given(
+    specs() | specs(ARTICLE_WORDS, FORMS),
+    st.sampled_from([1, 3]),
+    st.sampled_from([(20, 20), (29, 22), (21, 133), (90, 77)]),
+)
 def test_random_specs(text, channels, size):
     graph = sw.compile_spec(text)
     # A geomean takes roots of its terms, which cannot be undone afterwards.
@@ -174,7 +178,7 @@ def test_any_form_of_the_same_pixels(fused, size):
 def test_a_word_without_a_recipe_takes_the_plain_path(monkeypatch):
     monkeypatch.delitem(RECIPES, "corner")
     graph, images = sw.read_spec("layer1"), pictures(3, 1, 28, 28)
-    assert runner.prepare(Plan.of(graph), 1, 28, 28) is None
+    assert runner.prepare(plan_of(graph), 1, 28, 28) is None
     assert np.array_equal(extract(graph, images, fused=True), extract(graph, images, fused=False))
 
 
@@ -182,12 +186,12 @@ def test_scratch_memory_grows_with_neither_sentences_nor_pixels():
     def scratch(count, side):
         lines = (f"edge 0 and edge 30 at 1,0.5 unless corner k={n + 1}" for n in range(count))
         graph = sw.compile_spec("layer a cell=2 grid=1 normalise=none\n" + "\n".join(lines))
-        return runner.prepare(Plan.of(graph), 1, side, side).scratch_bytes
+        return runner.prepare(plan_of(graph), 1, side, side).program.scratch_bytes
 
     assert scratch(200, 28) < 1.1 * scratch(2, 28)
     assert scratch(2, 4096) < 1.1 * scratch(2, 256) < 2_000_000
 
 
 def test_a_spec_that_reaches_across_a_huge_image_is_left_to_the_plain_path():
-    plan = Plan.of(sw.compile_spec("layer a\npixel and corner at 1000,1000"))
+    plan = plan_of(sw.compile_spec("layer a\npixel and corner at 1000,1000"))
     assert runner.prepare(plan, 1, 4000, 4000) is None

@@ -13,7 +13,7 @@ import torch
 import sightword as sw
 from sightword.errors import DataError, SightwordError
 from sightword.runtime.extract import Extractor, extract
-from sightword.runtime.fused import jit, machine, program, runner
+from sightword.runtime.fused import jit, machine, runner
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (70, 1, 28, 28), "u1")
 
@@ -132,10 +132,7 @@ def test_cuda_agrees():
     np.testing.assert_allclose(extract(graph, IMAGES, "cuda"), expected, atol=1e-5)
 
 
-def test_an_operation_with_no_recipe_takes_the_plain_path(monkeypatch):
-    graph, images = (
-        sw.compile_spec("edge 0 or corner"),
-        np.random.default_rng(0).random((3, 1, 12, 12)),
-    )
-    monkeypatch.delitem(program._PAIRWISE, "or")
+def test_a_form_with_no_recipe_takes_the_plain_path():
+    graph = sw.compile_spec("edge 0 of corner light=relative")
+    images = np.random.default_rng(0).random((3, 1, 12, 12))
     assert np.array_equal(extract(graph, images, fused=True), extract(graph, images, fused=False))

@@ -8,7 +8,7 @@ from bars import bars
 import sightword as sw
 from sightword.graph.describe.line import rectangles
 from sightword.runtime.heads.softmax import Softmax
-from sightword.search.cost import cost
+from sightword.search.cost import cost_beside
 from sightword.search.evaluate.held_out import HeldOut
 from sightword.search.frame import Frame
 from sightword.search.settings import Settings
@@ -42,7 +42,7 @@ def page(digits, tmp_path_factory):
     ],
 )
 def test_terms_odd_settings_and_ragged_regions_all_cost(text, expected):
-    assert cost(detector(text), [detector("corner")]) == expected
+    assert cost_beside([detector("corner")], True)(detector(text)) == expected
 
 
 def test_a_price_buys_tidier_sentences(digits):

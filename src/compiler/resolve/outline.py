@@ -52,8 +52,12 @@ class Outline:
     _run_on: int = 0
     """The last line that continued the sentence above it."""
 
-    def read(self, statements: list[s.Statement]) -> Iterator[Mistake]:
-        kinds = (each for each in statements if isinstance(each, e.Definition))
+    def read(
+        self, statements: list[s.Statement], imported: dict[str, e.Definition]
+    ) -> Iterator[Mistake]:
+        self.definitions = dict(imported)
+        kinds = [each for each in statements if isinstance(each, e.Definition)]
+        kinds += self.definitions.values()
         self.options = {p.name.text for kind in kinds for p in kind.parameters if p.default}
         for statement in statements:
             try:

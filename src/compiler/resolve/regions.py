@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from ...graph.diagnostics import Mistake, Span, reason_of
 from ...graph.kinds.expression import OPERATORS, Name, Setting
 from ...graph.kinds.values import Chosen, read_setting
-from ...graph.pooling import Grid, Level, Pooling, Stretch
-from ...graph.settings import POOLING, RAMP, TYPES, Values
+from ...graph.pooling import Grid, Pooling, Stretch
+from ...graph.settings import POOLING, RAMP, TYPES, Level, Values
 from ...wording import suggest
 from ..syntax import statements as s
 

@@ -1,45 +1,60 @@
 """An outline to a Graph, collecting every mistake on the way."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import ValidationError
 
 from ...graph import limits, settings
-from ...graph.diagnostics import Consequence, Fatal, Mistake, Span, SpecText, reason_of
-from ...graph.graph import Graph, Origin, cell_mismatch
-from ...graph.heads import HEADS, ClassVotes, HeadSpec, default_normalise, settings_of
-from ...graph.images import ImageRules, Resize, Side
+from ...graph.diagnostics import Fatal, Mistake, Span, SpecText
+from ...graph.graph import Graph, Origin
+from ...graph.heads import HEADS, default_normalise, settings_of
+from ...graph.images import ImageRules
 from ...graph.kinds import expression as e
 from ...graph.kinds.binding import Scope
 from ...graph.kinds.calls import canonical_call
 from ...graph.kinds.checks import check_definitions, check_name
+from ...graph.kinds.effects import no_effect
 from ...graph.kinds.expand import Expander
 from ...graph.kinds.library import Library, parameters_of
 from ...graph.kinds.values import Chosen, read_setting, unknown_setting
 from ...graph.layers import Detector, Layer
-from ...graph.nodes import Ref, leaves
 from ...graph.pooling import Pooling
 from ...graph.settings import INHERITED, POOLING, STYLE, Values
-from ...wording import listing, suggest
+from ...graph.spelling import fold
+from ...graph.unfolded_size import TooLarge
+from ...graph.verify import verify_sentence
+from ..libraries import LIBRARIES, built_in, offered
 from ..syntax import statements as s
-from ..syntax.parse import parse, prelude
+from ..syntax.errors import form_hint
+from ..syntax.parse import parse
+from .head import head_kind, read_head, read_images
+from .imports import Imported, Importer, in_use
+from .notes import Notes
 from .outline import SECOND_LAYER, Outline, Section
 from .regions import read_pooling
-from .votes import read_votes
+
+_NOT_UNDERSTOOD = (
+    "there is no word",
+    "unexpected",
+    "expected",
+    "this is not one of",
+    "one value too many",
+)
+_OPTION = "option "
+"""Marks a kind's option among the settings that hold, one of which may have its name."""
 
 
 class Resolver:
-    """Compiles one source. Afterwards it holds the ``mistakes`` and ``warnings``."""
+    """Compiles one source. Afterwards it holds the ``notes``."""
 
     def __init__(self, source: SpecText) -> None:
         self.source = source
-        self.mistakes: list[Mistake] = []
-        self.warnings: list[Mistake] = []
-        self._outline = Outline()
-        self._library = Library((), prelude())
+        self.notes = Notes()
+        self._outline, self._imported = Outline(), Imported()
+        self._library = Library((), built_in())
         self._expander = Expander()
         self._cells: dict[str, int] = {}
         self._places: dict[tuple[int, int], Span] = {}
@@ -50,72 +65,91 @@ class Resolver:
         try:
             return self._graph()
         except Fatal as fatal:
-            self.mistakes.append(fatal)
+            self.notes.mistakes.append(fatal)
             return None
+        finally:
+            for mistake in self.notes.mistakes:
+                mistake.hint = self._better_hint(mistake) or mistake.hint
 
-    @contextmanager
-    def _noting(self) -> Iterator[None]:
-        try:
-            yield
-        except Consequence:
-            pass
-        except Fatal:
-            raise
-        except Mistake as mistake:
-            self._note(mistake)
-
-    def _note(self, *mistakes: Mistake) -> None:
-        self.mistakes += mistakes
-        if len(self.mistakes) > limits.MISTAKES:
-            del self.mistakes[limits.MISTAKES :]
-            raise Fatal(Span(), f"stopped after {limits.MISTAKES} mistakes")
+    def _better_hint(self, mistake: Mistake) -> str:
+        """For a line that tries to say in its own words what a form or a library says."""
+        if not (mistake.span.line and mistake.reason.startswith(_NOT_UNDERSTOOD)):
+            return ""
+        text, (_, column, width) = self.source.lines[mistake.span.line - 1], mistake.span
+        word = fold(text[column - 1 : column - 1 + width])
+        if word in self._imported.withheld:
+            return (
+                f"it is not imported, since it reads a sentence of {self._imported.withheld[word]}"
+            )
+        said = set(re.findall(r"\w+", fold(text.partition("#")[0]))) - self._outline.named.keys()
+        for library in sorted({*LIBRARIES} - self._imported.libraries):
+            if kinds := sorted(said.intersection(offered(library))):
+                return mistake.hint or f"`{kinds[0]}` comes with `import {library}`"
+        return "" if mistake.hint.startswith("did you mean") else form_hint(text)
 
     def _graph(self) -> Graph | None:
         outline = self._outline
         statements, mistakes = parse(self.source)
-        self._note(*mistakes)
-        self._note(*outline.read(statements))
-        self._library = Library(outline.definitions.values(), prelude())
+        self.notes.add(*mistakes)
+        self._imported = imported = Importer().of(self.source, statements)
+        if imported.mistakes:  # What follows from a missing file would only bury it.
+            self.notes.add(*imported.mistakes)
+            return None
+        self.notes.add(*outline.read(statements, in_use(imported.definitions, statements)))
+        self._library = Library(outline.definitions.values(), imported.built_in)
         later = {
             sentence.name.text: section.name
             for section in outline.sections
             for sentence in section.sentences
             if sentence.name
         }
-        self._note(*check_definitions(self._library, later, outline.broken))
+        self.notes.add(*check_definitions(self._library, later, outline.broken))
         self._expander = Expander(self._cells, later, outline.broken)
         everywhere = self._layer_wide(outline.preamble)
         inherited: Values = {"cell": 1}
-        layers = []
+        layers, given, used = [], list[Chosen](), list[set[str]]()
         for index, section in enumerate(outline.sections):
-            defaults = {**STYLE, "grid": settings.default_grid(index)}
-            defaults["normalise"] = default_normalise(self._head_kind())
+            defaults = {**STYLE, "rounds": None, "grid": settings.default_grid(index)}
+            defaults["normalise"] = default_normalise(head_kind(self._outline))
             start = {**everywhere, **inherited} if index else {**inherited, **everywhere}
             implied = SECOND_LAYER if section.implied and index else {}
-            holding = {**defaults, **start, **implied, **self._layer_wide(section)}
-            if layer := self._layer(index, section, holding):
-                layers.append(layer)
+            given.append(self._layer_wide(section))
+            holding = {**defaults, **start, **implied, **given[-1]}
+            with self._expander.effects.apart():
+                if layer := self._layer(index, section, holding):
+                    layers.append(layer)
+                effects = self._expander.effects
+                used.append({*effects.settings, *(_OPTION + name for name in effects.options)})
             inherited = {key: holding[key] for key in INHERITED}
-        head, images = self._head(), self._images()
-        if self._head_kind() != "votes" and all(section.hidden for section in outline.sections):
+        head, images = read_head(outline, self.notes), read_images(outline, self.notes)
+        if head_kind(self._outline) != "votes" and all(
+            section.hidden for section in outline.sections
+        ):
             reason = "every layer is hidden, so the head would see nothing"
-            self._note(Mistake(outline.sections[-1].span, reason))
-        if self.mistakes or head is None:
+            self.notes.add(Mistake(outline.sections[-1].span, reason))
+        if self.notes.mistakes or head is None:
             return None
         if not statements:
-            self.warnings.append(Mistake(Span(), "the spec is empty, so it is layer 1 alone"))
-        graph = Graph(
-            kinds=self._library.stored(layers), layers=tuple(layers), head=head, images=images
-        )
+            self.notes.warnings.append(Mistake(Span(), "the spec is empty, so it is layer 1 alone"))
+        self.notes.warnings += self._expander.effects.idle.values()
+        self.notes.warnings += _idle(everywhere, given, used)
+        self.notes.warnings.sort(key=lambda warning: warning.span)
+        try:
+            kinds = self._library.stored(layers)
+            graph = Graph(kinds=kinds, layers=tuple(layers), head=head, images=images)
+        except ValidationError as error:
+            cause = error.errors()[0]["ctx"]["error"]
+            place = self._places.get(cause.place) if isinstance(cause, TooLarge) else None
+            raise Fatal(place or Span(), str(cause)) from None
         graph.__dict__["origin"] = Origin(self.source, self._places)
         if images.size:
             graph.check_size(*images.size)
         return graph
 
     def _layer_wide(self, section: Section) -> Chosen:
-        chosen = Chosen()
+        chosen, known = Chosen(), self._library.settings
         for setting in section.settings:
-            with self._noting():
+            with self.notes.noting():
                 key = setting.key.text
                 if key not in settings.TYPES and key not in self._library.options:
                     if key in settings.RAMP or key in ImageRules.model_fields:
@@ -129,23 +163,32 @@ class Resolver:
                             f"`{key}` is not a setting of a layer",
                             f"put it {home}",
                         )
-                    if key in settings_of(HEADS[self._head_kind()]):
+                    if key in settings_of(HEADS[head_kind(self._outline)]):
                         reason = f"`{key}` is a setting of the head"
                         raise Mistake(setting.key.span, reason, "put it on the `head` line")
                     raise unknown_setting(setting.key, [*settings.TYPES, *self._library.options])
-                chosen.put(setting.key, read_setting(setting, settings.TYPES.get(key, float), {}))
+                chosen.put(setting.key, read_setting(setting, known.get(key, float), {}))
+        for key in [key for key in chosen if key not in known]:
+            chosen[_OPTION + key], chosen.places[_OPTION + key] = (
+                chosen.pop(key),
+                chosen.places[key],
+            )
         return chosen
 
     def _layer(self, index: int, section: Section, holding: Values) -> Layer | None:
         if not (section.sentences or section.implied or section.damaged):
-            self._note(Mistake(section.span, f"layer `{section.name}` has no sentences"))
+            self.notes.add(Mistake(section.span, f"layer `{section.name}` has no sentences"))
         detectors: list[Detector] = []
         lines: dict[tuple[Any, Pooling], int] = {}
         unnamed: set[tuple[Any, Pooling]] = set()
+        named = {n.text: holding["cell"] for n, *_ in section.sentences if n}
+        looping = named if holding["rounds"] else {}
+        self._cells |= looping
+        self._expander.outranked = outranked = set()
         for sentence in section.sentences:
             repeats = []
-            with self._noting():
-                for detector in self._sentence(sentence, section, holding):
+            with self.notes.noting():
+                for detector in self._sentence(sentence, section, holding, looping):
                     identity = detector.node.key, detector.pooling
                     if identity in lines:
                         repeats.append((lines[identity], detector))
@@ -161,9 +204,15 @@ class Resolver:
                 first, detector = repeats[0]
                 reason = f"line {sentence.span.line} repeats a sentence of line {first}"
                 hint = "both are kept" if detectors[-1] is detector else "the repeat is left out"
-                self.warnings.append(Mistake(sentence.span, reason, hint))
-        self._cells |= {n.text: holding["cell"] for n, *_ in section.sentences if n}
-        if self.mistakes or not detectors:
+                self.notes.warnings.append(Mistake(sentence.span, reason, hint))
+            if sentence.name and sentence.name.text in self._library.first_names:
+                outranked.add(sentence.name.text)
+            elif sentence.name:
+                self._cells[sentence.name.text] = holding["cell"]
+        self._cells |= named
+        if any(not detector.node.names.isdisjoint(looping) for detector in detectors):
+            self._expander.effects.settings.add("rounds")
+        if self.notes.mistakes or not detectors:
             return None
         return Layer(
             name=section.name,
@@ -181,7 +230,9 @@ class Resolver:
             reason = f"a spec may have at most {limits.DIMENSIONS:,} dimensions"
             raise Fatal(sentence.span, reason, "use a smaller `grid`, or fewer sentences")
 
-    def _sentence(self, sentence: s.Sentence, section: Section, holding: Values) -> list[Detector]:
+    def _sentence(
+        self, sentence: s.Sentence, section: Section, holding: Values, looping: Collection[str]
+    ) -> list[Detector]:
         if sentence.name:
             check_name(sentence.name)
         if sentence.says and len(sentence.says.text) > 1000:
@@ -192,25 +243,28 @@ class Resolver:
         taken = parameters_of(callee) if callee else []
         keys = {*POOLING, *({*settings.RAMP} - self._library.options)}.difference(taken)
         pooled = [setting for setting in trailing if setting.key.text in keys]
-        pooling = read_pooling(sentence, pooled, holding, self.warnings)
-        if self._head_kind() == "votes" and not section.hidden and pooling.dimensions > 1:
+        pooling = read_pooling(sentence, pooled, holding, self.notes.warnings)
+        if head_kind(self._outline) == "votes" and not section.hidden and pooling.dimensions > 1:
             reason = f"this sentence gives {pooling.dimensions} numbers, and votes need one"
             hint = (
                 "end it with a rectangle, such as `over r1-3c2-4` or `over all`, or hide its layer"
             )
             raise Mistake(sentence.span, reason, hint)
-        options = {key: value for key, value in holding.items() if key not in settings.TYPES}
+        if section.hidden:
+            hint = "a hidden sentence is not pooled; later ones read its whole map"
+            idle = [sentence.regions] if sentence.regions else [each.key for each in pooled]
+            self.notes.warnings += [no_effect(key, "in a hidden layer", hint) for key in idle[:1]]
+        options = {k.removeprefix(_OPTION): v for k, v in holding.items() if k.startswith(_OPTION)}
         scope = Scope(self._library, {key: holding[key] for key in STYLE}, options)
         detectors: list[Detector] = []
         for node in self._expander.sentences(body, scope, pooled):
             if detectors and (own := sentence.name or sentence.says):
                 reason = "`all` makes several sentences, which cannot share a name or wording"
                 raise Mistake(own.span, reason, "use `define` to name a kind of sentence")
-            for source, _, _ in leaves(node):
-                cell = self._cells[source.name] if isinstance(source, Ref) else 1
-                if holding["cell"] % cell:
-                    reason = cell_mismatch(section.name, holding["cell"], source.name, cell)
-                    raise Mistake(sentence.span, reason)
+            try:
+                verify_sentence(node, section.name, holding["cell"], self._cells, looping)
+            except ValueError as error:
+                raise Mistake(sentence.span, str(error)) from None
             call = canonical_call(self._expander.use, node, self._library, self._cells)
             name = sentence.name.text if sentence.name else None
             says = sentence.says.text if sentence.says else None
@@ -218,66 +272,6 @@ class Resolver:
         if not detectors:
             raise Mistake(sentence.span, "every sentence that `all` makes here repeats a term")
         return detectors
-
-    def _head_kind(self) -> str:
-        head = self._outline.head
-        return head.kind.text if head and head.kind.text in HEADS else "prototypes"
-
-    def _head(self) -> HeadSpec | None:
-        line, kind = self._outline.head, self._head_kind()
-        if line and line.kind.text != kind:
-            hint = suggest(line.kind.text, HEADS) or f"the heads are {listing(list(HEADS), 'and')}"
-            self._note(Mistake(line.kind.span, f"there is no head `{line.kind.text}`", hint))
-            return None
-        fields = settings_of(HEADS[kind])
-        chosen = Chosen()
-        for setting in self._outline.head_settings:
-            with self._noting():
-                info = fields.get(setting.key.text)
-                if info is None:
-                    raise unknown_setting(setting.key, fields, f"head `{kind}` has")
-                kind_of = Annotated[info.annotation, *info.metadata, "setting"]  # type: ignore[name-defined]
-                chosen.put(setting.key, read_setting(setting, kind_of, {}))
-        if kind == "votes":
-            chosen["classes"] = self._votes()
-        try:
-            return None if self.mistakes else HEADS[kind](**chosen)
-        except ValidationError as error:
-            self._note(Mistake(line.span if line else Span(), reason_of(error)))
-            return None
-
-    def _votes(self) -> tuple[ClassVotes, ...]:
-        outline, mistakes = self._outline, list[Mistake]()
-        shown, hidden = (
-            {n.text: n for y in outline.sections if y.hidden == hide for n, *_ in y.sentences if n}
-            for hide in (False, True)
-        )
-        classes = read_votes(outline.votes, {*shown, *outline.broken}, hidden, mistakes)
-        self._note(*mistakes)
-        used = {name for each in classes for name, _ in each.votes}
-        used |= {
-            t.name.text for y in outline.sections for x in y.sentences for t in e.terms(x.body)
-        }
-        for sentence in (x for y in outline.sections if not y.hidden for x in y.sentences):
-            if classes and not (sentence.name and sentence.name.text in used):
-                hint = "give it votes, or have `sightword fit` write them all again"
-                self.warnings.append(
-                    Mistake(sentence.span, "no class votes on this sentence", hint)
-                )
-        return classes
-
-    def _images(self) -> ImageRules:
-        chosen, kinds = Chosen(), {"size": Side, "resize": Resize}
-        for setting in self._outline.image_settings:
-            with self._noting():
-                chosen.put(
-                    setting.key, read_setting(setting, kinds.get(setting.key.text, float), {})
-                )
-        try:
-            return ImageRules(**chosen)
-        except ValidationError as error:
-            self._note(Mistake(setting.key.span, reason_of(error)))
-            return ImageRules()
 
 
 def _with_trailing(sentence: s.Sentence) -> tuple[e.Expression, tuple[e.Setting, ...]]:
@@ -290,3 +284,16 @@ def _with_trailing(sentence: s.Sentence) -> tuple[e.Expression, tuple[e.Setting,
 
     body = extended(sentence.body)
     return body, e.last_operand(body).settings
+
+
+def _idle(everywhere: Chosen, given: list[Chosen], used: list[set[str]]) -> Iterator[Mistake]:
+    """The settings of layers that no sentence depends on. ``used`` is what each layer does."""
+    for index, chosen in enumerate([everywhere, *given], -1):
+        for key in chosen:
+            reached = used[max(index, 0) :] if index < 0 or key in INHERITED else [used[index]]
+            if key not in (*POOLING, "cell", "normalise") and not any(
+                key in own for own in reached
+            ):
+                hint = "no kind that is used here has it" * key.startswith(_OPTION)
+                where = "in this spec" if index < 0 else "in this layer"
+                yield no_effect(chosen.places[key], where, hint)

@@ -1,7 +1,6 @@
 """A line of text to tokens, whatever editor it was typed in."""
 
 import re
-import unicodedata
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from lark.exceptions import UnexpectedCharacters
 from ...graph import limits
 from ...graph.diagnostics import Mistake, Span
 from ...graph.spelling import fold, quote, unquote
+from .context import is_offset
 
 _BLANK = re.compile("[\\s\u200b\u2060\ufeff]")
 _PARTS = re.compile(r'("(?:\\.|[^"\\])*"|[“„][^“”]*[“”])|(#.*)|([^"“„#]+|.)')
@@ -22,7 +22,8 @@ _HINTS = {
     "'": "the text after `says` goes in double quotes",
     "&": "write `and`",
     "|": "write `or`",
-    "!": "write `a unless b`",
+    "!": "write `not a`, or `a unless b`",
+    "<": "write `not (a > 0.5)`",
     ";": "write one sentence a line",
     "\x00": "a spec is UTF-8 text; save the file as UTF-8",
 }
@@ -37,11 +38,6 @@ class Line(NamedTuple):
 def parser() -> Lark:
     grammar = files("sightword.grammar").joinpath("sightword.lark").read_text(encoding="utf-8")
     return Lark(grammar, parser="lalr", lexer="basic", start=["line", "votes", "sum"])
-
-
-def split_lines(text: str) -> tuple[str, ...]:
-    text = unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
-    return tuple(re.split(r"\r\n|\r|\n", text))
 
 
 def lex(text: str, number: int, voting: bool = False) -> Line:
@@ -92,7 +88,7 @@ def _with_over(tokens: list[Token], code: str) -> list[Token]:
 
 def is_voting(tokens: list[Token], before: bool) -> bool:
     """Whether the lines after this one are votes."""
-    if tokens and tokens[0].type != "CLASS" and tokens[0] in ("layer", "define", "head"):
+    if tokens and tokens[0].type != "CLASS" and tokens[0] in ("layer", "define", "head", "import"):
         return tokens[0].type != "KEY" and tokens[:2] == ["head", "votes"]
     return before
 
@@ -109,16 +105,13 @@ def join(tokens: list[Token]) -> str:
     """The tokens with standard spacing."""
     text = ""
     glued = True
-    in_parameters = bool(tokens) and tokens[0] == "define"
-    for token in tokens:
+    for index, token in enumerate(tokens, 1):
         tight = token.type in ("ADD", "MULTIPLY") or token == "="
         if not (glued or tight or token in (")", ",", ":")):
             text += " "
         text += _spelling(token)
-        in_parameters &= token != ":"
-        glued = (
-            tight or token.type == "SIGN" or token == "(" or (token == "," and not in_parameters)
-        )
+        offset = token == "," and is_offset(tokens[:index])
+        glued = tight or token.type == "SIGN" or token == "(" or offset
     return text
 
 

@@ -1,51 +1,45 @@
-"""Tokens to statements, with syntax errors put in the user's terms."""
+"""Tokens to statements."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 from lark import Token, Transformer
-from lark.exceptions import UnexpectedToken
+from lark.exceptions import UnexpectedToken, VisitError
 
 from ...graph import limits
 from ...graph.diagnostics import Mistake, Span, SpecText
 from ...graph.kinds import expression as e
-from ...graph.kinds.library import Library
-from ...graph.spelling import KEYWORDS, fold, unquote
-from ...wording import listing, suggest
+from ...graph.spelling import fold, unquote
 from . import statements as s
-from .lexing import is_votes, is_voting, lex, parser, span, split_lines
+from .context import in_context, parameters_in
+from .errors import VOTES_HINT, WITH_HINT, syntax_error
+from .lexing import is_votes, is_voting, lex, parser, span
 
 _OPENING = re.compile(r"\s*(?:(define|layer|head)\s+(\w+)|(\w+)\s*:)")
-_VOTES = "under `head votes` a line reads `Sandal: +4 gap -2 sole -1`; sentences go above it"
-_EXPECTED = {
-    "NUMBER": "a number",
-    "NAME": "a name",
-    "STRING": "text in double quotes",
-    "COLON": "`:`",
-    "COMMA": "`,`",
-    "RPAR": "`)`",
-    "EQUAL": "`=`",
-}
 
 
 def parse(source: SpecText) -> tuple[list[s.Statement], list[Mistake]]:
     """Every statement of a spec, and the mistake in each line that is not one."""
     statements: list[s.Statement] = []
     mistakes: list[Mistake] = []
-    voting = False
+    voting, parameters = False, parameters_in(_definitions(source))
     for number, text in enumerate(source.lines, 1):
         if len(mistakes) > limits.MISTAKES:
             break
         try:
             tokens = lex(text, number, voting).tokens if text.strip() else []
             voting = is_voting(tokens, voting)
-            if tokens:
-                if voting and tokens[0].type in ("NAME", "STRING"):
-                    raise Mistake(span(tokens[0]), "expected a class, a `:` and its votes", _VOTES)
-                for statement in _parse(tokens, "votes" if is_votes(tokens, voting) else "line"):
+            if not tokens:
+                continue
+            if voting and tokens[0].type in ("NAME", "STRING"):
+                raise Mistake(span(tokens[0]), "expected a class, a `:` and its votes", VOTES_HINT)
+            if is_votes(tokens, voting):
+                statements += _parse(tokens, "votes")
+            else:
+                for statement in _parse(in_context(tokens, parameters), "line"):
                     _append(statements, statement)
         except Mistake as mistake:
             mistakes.append(mistake)
@@ -53,6 +47,14 @@ def parse(source: SpecText) -> tuple[list[s.Statement], list[Mistake]]:
             keyword, name, label = opening.groups("") if opening else ("", "", "")
             statements.append(s.Unreadable(keyword, name or label, mistake.span))
     return statements, mistakes
+
+
+def _definitions(source: SpecText) -> Iterator[list[Token]]:
+    """The ``define`` lines that may have a parameter named like a form."""
+    for text in source.lines:
+        if re.match(r"(?i)\W*define\b[^:]*\b(of|somewhere)\b", text):
+            with suppress(Mistake):
+                yield lex(text, 0).tokens
 
 
 def _braced(text: str, place: Span) -> e.Value:
@@ -87,75 +89,19 @@ def _parse(tokens: list[Token], start: str) -> Any:
         try:
             tree = state.feed_token(token)
         except UnexpectedToken:
-            raise _syntax_error(tokens, index, start) from None
-    built = _Builder(span(tokens[0]).through(span(tokens[-1]))).transform(tree)
+            raise syntax_error(tokens, index, start) from None
+    try:
+        built = _Builder(span(tokens[0]).through(span(tokens[-1]))).transform(tree)
+    except VisitError as error:
+        raise error.orig_exc from None
     return built if start == "sum" or isinstance(built, list) else [built]
-
-
-def _syntax_error(tokens: list[Token], index: int, start: str) -> Mistake:
-    if start == "votes":
-        token = tokens[min(index, len(tokens) - 1)]
-        return Mistake(span(token), f"expected a number of votes, but found `{token}`", _VOTES)
-    # The failed attempt may have reduced too far, so ask a fresh parser what it would take.
-    state = parser().parse_interactive("", start=start)
-    for token in tokens[:index]:
-        state.feed_token(token)
-    accepted = state.accepts()
-    before = tokens[:index]
-    unclosed = before.count("(") > before.count(")")  # type: ignore[arg-type]
-    if "NUMBER" in accepted and before[-1:] not in (["="], ["layer"]):
-        accepted -= {"NAME"}
-    wanted = listing([text for kind, text in _EXPECTED.items() if kind in accepted])
-    if before and before[-1] in ("and", "or", "unless", ":") and "NAME" in accepted:
-        wanted = "a word, such as `edge 30`,"
-    if index == len(tokens):
-        last = span(tokens[-1])
-        place = Span(last.line, last.column + last.width)
-        if unclosed and "RPAR" in accepted:
-            return Mistake(place, "a `(` is never closed")
-        if tokens[0] == "define" and ":" not in tokens:
-            hint = "write `define name a, b: sentence`"
-            return Mistake(place, "this definition has no `:` and no sentence", hint)
-        hint = "an offset is `at dx,dy`" if "at" in tokens[-3:] else ""
-        return Mistake(place, f"expected {wanted} after `{tokens[-1]}`", hint)
-    token = tokens[index]
-    word = token.split()[0] if token.type in ("REGIONS", "OVER") else str(token)
-    named = "NAME" in accepted and tokens[index + 1 : index + 2] == [":"]
-    if word in KEYWORDS and (named or before in (["layer"], ["define"])):
-        return Mistake(span(token), f"`{word}` is a keyword, so it cannot be a name")
-    if token == ":" and index == 1:
-        return Mistake(span(before[0]), f"`{before[0]}` is a keyword, so it cannot be a name")
-    if token == ")" and not unclosed:
-        return Mistake(span(token), "this `)` closes nothing")
-    return Mistake(span(token), f"unexpected `{word}`", _hint(token, before, accepted, wanted))
-
-
-def _hint(token: Token, before: list[Token], accepted: set[str], wanted: str) -> str:
-    if token.type == "OVER" or "OVER" in {each.type for each in before}:
-        return "`over` pools the whole sentence, so it stands at the end, outside any parenthesis"
-    if not before and token == "and":
-        return "the form of AND is set with `=`, as in `and=geomean`"
-    if not before:
-        return "a line starts with a word, a name, a setting, `layer`, `head` or `define`"
-    if token == "," and before[-1].type == "NUMBER":
-        return "separate values with spaces, and write decimals with a point"
-    if before[0] != "define" and (token == ":" or (token == "-" and len(before) == 1)):
-        if suggest(before[0], ["define"]):
-            return "did you mean `define`?"
-        return "a name is one word of letters, digits and `_`, before the `:`"
-    if before[0].type == "KEY":
-        return "settings stand on their own line, or after a sentence"
-    if "$END" in accepted:
-        joins = [word for word in ("and", "or", "unless") if word.upper() in accepted]
-        return suggest(token, joins) or ("join terms with `and`, `or` or `unless`" if joins else "")
-    return f"expected {wanted.rstrip(',')}" if wanted else ""
 
 
 def _name(token: Token) -> e.Name:
     return e.Name(str(token), span(token))
 
 
-def _of(kind: type[Any], parts: list[Any]) -> tuple[Any, ...]:
+def _of(kind: Any, parts: list[Any]) -> tuple[Any, ...]:
     return tuple(part for part in parts if isinstance(part, kind))
 
 
@@ -199,6 +145,40 @@ class _Builder(Transformer[Token, Any]):
 
     def move(self, parts: list[Any]) -> e.Move:
         return e.Move(parts[0].value, tuple(parts[1:]), span(parts[0]).through(parts[-1].span))
+
+    def with_(self, parts: list[Any]) -> e.Move:
+        keyword, first, *rest = parts
+        place, kind = span(keyword).through(parts[-1].span), getattr(first, "text", "")
+        if kind == "slack" and len(rest) == 1:
+            return e.Move("slack", tuple(rest), place)
+        words = [kind, *(getattr(part, "text", "") for part in rest)]
+        if words in (["mirror"], ["any", "turn"], ["strongest", "turn"], ["weakest", "turn"]):
+            return e.Move(words[0], (), place)
+        raise Mistake(place, "this is not one of the forms of `with`", WITH_HINT)
+
+    def somewhere(self, parts: list[Token]) -> e.Move:
+        return e.Move(parts[1].value, (), span(parts[0]).through(span(parts[1])))
+
+    def of(self, parts: list[Any]) -> e.Move:
+        base, place = parts[1]
+        return e.Move("of", (), span(parts[0]).through(place), e.Operand(base, span=place))
+
+    def some(self, parts: list[Any]) -> list[Any]:
+        count = self.variable(parts) if parts[0].isidentifier() else self.number(parts)
+        among = (*_of(e.Operand | e.Chain, parts),)
+        return [e.Some(count, among), count.span.through(among[-1].span), *_of(e.Setting, parts)]
+
+    def argument(self, parts: list[Any]) -> e.Operand:
+        return e.Operand(parts[1], span=parts[1].span)
+
+    def negation(self, parts: list[Any]) -> e.Operand:
+        inner, place = parts[1], span(parts[0])
+        moves = (*inner.moves, e.Move("not", (), place))
+        return e.Operand(inner.base, moves, inner.settings, place.through(inner.span))
+
+    def import_(self, parts: list[Token]) -> s.Import:
+        is_file = parts[0].type == "STRING"
+        return s.Import(unquote(parts[0]) if is_file else str(parts[0]), is_file, span(parts[0]))
 
     def operand(self, parts: list[Any]) -> e.Operand:
         base, place, *rest = parts[0] + parts[1:]
@@ -254,10 +234,3 @@ class _Builder(Transformer[Token, Any]):
 
     def settings(self, parts: list[Any]) -> s.SettingsLine:
         return s.SettingsLine(tuple(parts), self.whole)
-
-
-@cache
-def prelude() -> Library:
-    text = files("sightword.grammar").joinpath("prelude.sight").read_text(encoding="utf-8")
-    statements, _ = parse(SpecText("prelude.sight", split_lines(text)))
-    return Library((d for d in statements if isinstance(d, e.Definition)), None)

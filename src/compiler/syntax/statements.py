@@ -21,6 +21,13 @@ class Sentence(NamedTuple):
     span: Span
 
 
+class Import(NamedTuple):
+    name: str
+    is_file: bool
+    """Or else it is a bundled library."""
+    span: Span
+
+
 class LayerLine(NamedTuple):
     name: Name
     hidden: bool
@@ -60,4 +67,6 @@ class Unreadable(NamedTuple):
     span: Span
 
 
-Statement = Definition | LayerLine | HeadLine | SettingsLine | Sentence | VotesLine | Unreadable
+Statement = (
+    Import | Definition | LayerLine | HeadLine | SettingsLine | Sentence | VotesLine | Unreadable
+)

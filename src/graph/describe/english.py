@@ -4,9 +4,29 @@ import re
 from collections.abc import Sequence
 from typing import assert_never
 
-from ..nodes import And, Node, Or, Ref, Shift, Unless, Word
-from ..spelling import show
+from ..nodes import (
+    And,
+    Exceeds,
+    Itself,
+    Node,
+    Not,
+    Of,
+    Operator,
+    Or,
+    Rank,
+    Ref,
+    Shift,
+    Slack,
+    Somewhere,
+    Turned,
+    Unless,
+    Use,
+    Word,
+)
+from ..settings import STYLE, Values
+from ..spelling import BUILTIN, show
 from ..words import PERIODS, WORDS
+from .line import side_of
 
 _SIDES = (
     "right",
@@ -18,6 +38,11 @@ _SIDES = (
     "upper",
     "upper right",
 )
+_TURNS = {
+    "any": "at any angle",
+    "strongest": "at whichever angle gives most",
+    "weakest": "at whichever angle gives least",
+}
 
 
 def english(node: Node, wordings: dict[str, str], cell: int) -> str:
@@ -25,7 +50,7 @@ def english(node: Node, wordings: dict[str, str], cell: int) -> str:
 
     def part(child: Node) -> str:
         text = english(child, wordings, cell)
-        if isinstance(child, Word | Ref | Shift):
+        if not _has_clauses(child):
             return text
         return (
             f"either {text}" if isinstance(child, Or) and isinstance(node, Unless) else f"[{text}]"
@@ -36,26 +61,82 @@ def english(node: Node, wordings: dict[str, str], cell: int) -> str:
             return _word(node)
         case Ref():
             return wordings.get(node.name, f"“{node.name}”")
+        case Itself():
+            return "what the round before found"
+        case Use():
+            return _use(node, wordings, cell)
         case Shift():
-            return (
-                f"{english(node.source, wordings, cell)} {_offset(node.dx * cell, node.dy * cell)}"
-            )
+            return f"{part(node.source)} {_offset(node.dx * cell, node.dy * cell)}"
         case And() | Or():
             return (", together with " if isinstance(node, And) else ", or ").join(
                 map(part, node.terms)
             )
         case Unless():
             return f"{english(node.term, wordings, cell)}, unless there is {part(node.veto)}"
+        case Rank():
+            return f"at least {node.count} of these: {'; '.join(map(part, node.terms))}"
+        case Of():
+            return f"{_word(node.word)} in the map of {part(node.source)}"
+        case Slack():
+            return f"{part(node.source)} within {_pixels(node.cells * cell)}"
+        case Somewhere():
+            side = "to the " * (node.angle % 180 == 0) + side_of(node)
+            return f"{part(node.source)} somewhere straight {side}"
+        case Turned(how="mirror"):
+            return f"{part(node.source)}, or its mirror image"
+        case Turned():
+            if isinstance(node.source, Word) and "orientations" in node.source.style:
+                return _word(node.source, _TURNS[node.how])
+            return f"{part(node.source)} {_TURNS[node.how]}"
+        case Exceeds():
+            above = "above" if getattr(node.source, "name", "") == "pixel" else "stronger than"
+            return f"{part(node.source)} {above} {show(node.level)}"
+        case Not():
+            return f"the absence of {part(node.source)}"
     assert_never(node)
 
 
-def _word(word: Word) -> str:
+def _has_clauses(node: Node) -> bool:
+    """Whether its English has commas, and so needs brackets inside a longer sentence."""
+    if isinstance(node, Use):
+        return not (node.says or node.rounds) and _has_clauses(node.source)
+    return isinstance(node, Operator) or (isinstance(node, Turned) and node.how == "mirror")
+
+
+def _use(node: Use, wordings: dict[str, str], cell: int) -> str:
+    def said(argument: float | Node) -> str:
+        if isinstance(argument, float):
+            return show(argument)
+        text = english(argument, wordings, cell)
+        return f"[{text}]" if _has_clauses(argument) else text
+
+    if not node.says:
+        text = english(node.source, wordings, 1 if node.wordlike else cell)
+        return f"[{text}], repeated up to {node.rounds} times" if node.rounds else text
+    text = "".join(p if isinstance(p, str) else said(node.call.arguments[p]) for p in node.says)
+    zoom = dict(node.call.parameters).get("zoom") if node.call.kind.startswith(BUILTIN) else None
+    notes = [f"{show(zoom)} times as large"] if zoom else []
+    notes += _notes({**STYLE, **node.style})
+    text += f" ({'; '.join(notes)})" * bool(notes)
+    return f"{text} in the map of {said(node.call.of)}" if node.call.of else text
+
+
+def _notes(style: Values) -> list[str]:
+    notes = [blur(style["scale"])] * (style["scale"] > 1)
+    notes += ["measured against the contrast nearby"] * (style["contrast"] > 0)
+    notes += [f"dim parts {'lifted' if style['gamma'] < 1 else 'lowered'}"] * (style["gamma"] != 1)
+    return notes + ["relative to the picture's mean"] * (style["light"] == "relative")
+
+
+def _word(word: Word, angle: str = "") -> str:
+    """``angle`` is said in place of the word's own."""
     info, value = WORDS[word.name], word.value or 0.0
-    notes = [blur(word.scale)] * (word.scale > 1)
-    notes += ["measured against the contrast nearby"] * (word.contrast > 0)
-    notes += [f"dim parts {'lifted' if word.gamma < 1 else 'lowered'}"] * (word.gamma != 1)
-    if info.domain not in PERIODS:
-        return info.english.format(show(value)) + f" ({'; '.join(notes)})" * bool(notes)
+    notes = _notes({**STYLE, **word.style})
+    if info.domain not in PERIODS or angle:
+        text = f"a {info.english} {angle}" if angle else info.english.format(show(value))
+        if text.endswith(")") and notes:
+            return f"{text[:-1]}; {'; '.join(notes)})"
+        return text + f" ({'; '.join(notes)})" * bool(notes)
     if info.domain == "direction":
         side = value / 45 if value % 90 == 0 else value // 90 * 2 + 1
         notes.insert(0, f"brighter on its {_SIDES[int(side)]} side")
@@ -107,8 +188,18 @@ def _offset(dx: float, dy: float) -> str:
 def arithmetic(node: Node) -> str:
     """What an operator does to its terms, in a word or two."""
     match node:
-        case Word() | Ref() | Shift():
+        case Word() | Ref() | Itself() | Shift() | Use():
             return ""
+        case Rank():
+            return f"rank {node.count}"
+        case Of():
+            return "of the map"
+        case Slack() | Somewhere() | Turned():
+            return "min" if isinstance(node, Turned) and node.how == "weakest" else "max"
+        case Exceeds():
+            return "0 or 1"
+        case Not():
+            return "1 minus"
         case And():
             return node.form
         case Or():

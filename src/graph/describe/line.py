@@ -6,12 +6,33 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, assert_never
 
+from ..kinds.definition_text import form_words
 from ..kinds.expression import OPERATORS
-from ..layers import Call, Detector
-from ..nodes import And, Node, Or, Ref, Shift, Unless, Word, walk
+from ..layers import Detector
+from ..nodes import (
+    SIDES,
+    And,
+    Call,
+    Exceeds,
+    Itself,
+    Node,
+    Not,
+    Of,
+    Or,
+    Rank,
+    Ref,
+    Shift,
+    Slack,
+    Somewhere,
+    Turned,
+    Unless,
+    Use,
+    Word,
+)
 from ..pooling import Grid, Pooling, Stretch
 from ..settings import POOLING, STYLE, Values
 from ..spelling import BUILTIN, show
+from ..trees import written
 from ..words import displacement
 
 
@@ -26,7 +47,7 @@ def prevailing(settings: Iterable[Values], keys: Iterable[str]) -> dict[str, Any
 
 def style_of(node: Node) -> dict[str, Any]:
     """The settings under which a node needs the fewest of its own. Each word shows its scale."""
-    style = prevailing((part.style for part in walk(node)), STYLE) | dict(node.style)
+    style = prevailing((part.style for part in written(node)), STYLE) | dict(node.style)
     return style | {"scale": 1} if "scale" in style else style
 
 
@@ -37,29 +58,94 @@ def assignments(values: Values, assumed: Values) -> list[str]:
 
 def phrase(node: Node, style: Values, shadowed: Collection[str] = ()) -> str:
     """The general form of a node, to be read under the given settings."""
+
+    def part(child: Node, bare: bool = True) -> str:
+        return _part(child, style, shadowed, bare)
+
+    def operand(child: Node) -> str:
+        return part(child, child.op not in (*OPERATORS, "not"))
+
     match node:
         case Ref():
             return node.name
+        case Itself():
+            return "itself"
         case Word():
             parts = [BUILTIN * (node.name in shadowed) + node.name]
             parts += [] if node.value is None else [show(node.value)]
             parts += [text.replace("=", " ") for text in assignments(node.style, style)]
             return " ".join(parts)
-        case Shift():
-            return f"{phrase(node.source, style, shadowed)} {move_phrase(node.dx, node.dy)}"
+        case Use():
+            return _use_phrase(node, style, shadowed)
+        case Of():
+            return f"{phrase(node.word, style, shadowed)} of {_map(node.source, style, shadowed)}"
+        case Not():
+            return f"not {part(node.source, node.source.op not in OPERATORS)}"
+        case Shift() | Slack() | Somewhere() | Turned() | Exceeds():
+            return f"{operand(node.source)} {form_phrase(node)}"
+        case Rank():
+            return f"{node.count} of ({', '.join(map(part, node.terms))})"
         case And() | Or() | Unless():
             parts = []
             for index, child in enumerate(node.children):
-                if child.op not in OPERATORS:
-                    parts.append(phrase(child, style, shadowed))
-                    continue
-                own = assignments(child.style, style)
-                text = " ".join([phrase(child, {**style, **child.style}, shadowed), *own])
-                tighter = OPERATORS.index(child.op) > OPERATORS.index(node.op)
-                bare = not own and (tighter or (node.op == "unless" and index == 0))
-                parts.append(text if bare else f"({text})")
+                looser = child.op in OPERATORS[: OPERATORS.index(node.op) + 1]
+                parts.append(part(child, not looser or (node.op == "unless" and index == 0)))
             return f" {node.op} ".join(parts)
     assert_never(node)
+
+
+def form_phrase(node: Shift | Slack | Somewhere | Turned | Exceeds) -> str:
+    """What follows the source."""
+    match node:
+        case Shift():
+            return move_phrase(node.dx, node.dy)
+        case Slack():
+            return f"with slack {node.cells}"
+        case Somewhere():
+            return form_words(side_of(node))
+        case Turned():
+            return form_words(node.how)
+        case Exceeds():
+            return f"> {show(node.level)}"
+    assert_never(node)
+
+
+def side_of(node: Somewhere) -> str:
+    return next(side for side, angle in SIDES.items() if angle == node.angle)
+
+
+def _part(node: Node, style: Values, shadowed: Collection[str], bare: bool) -> str:
+    """In parentheses, unless it may be bare and has no setting for them to hold."""
+    own = [] if isinstance(node, Word | Of | Use) else assignments(node.style, style)
+    text = " ".join([phrase(node, {**style, **node.style} if own else style, shadowed), *own])
+    return text if bare and not own else f"({text})"
+
+
+def _map(node: Node, style: Values, shadowed: Collection[str]) -> str:
+    """What follows ``of``."""
+    return _part(node, style, shadowed, isinstance(node, Word | Ref | Of | Use))
+
+
+def _use_phrase(node: Use, style: Values, shadowed: Collection[str]) -> str:
+    call, name = node.call, node.call.kind.removeprefix(BUILTIN)
+    own = {key: value for key, value in node.style.items() if style.get(key) != value}
+    # Written without `=` a setting is the term's alone, and does not reach the arguments.
+    after = assignments(own, {}) if node.guarded or "and" in own else []
+    held = {**style, **own} if after else style
+    parts = [call.kind if name in shadowed else name]
+    for argument in call.arguments:
+        text = show(argument) if isinstance(argument, float) else phrase(argument, held, shadowed)
+        parts.append(
+            text
+            if isinstance(argument, float) or " " not in text
+            else _part(argument, held, shadowed, False)
+        )
+    parts += [
+        f"{key} {show(value)}" for key, value in [*call.parameters, *([] if after else own.items())]
+    ]
+    parts += ["of", _map(call.of, held, shadowed)] if call.of else []
+    text = f"({' '.join(parts)})" if node.guarded else " ".join(parts)
+    return f"({' '.join([text, *after])})" if after else text
 
 
 def move_phrase(dx: float, dy: float) -> str:
@@ -126,7 +212,20 @@ def detector_line(detector: Detector) -> str:
     style = style_of(detector.node)
     own = assignments(style | {key: getattr(detector.pooling, key) for key in POOLING}, _USUAL)
     text = phrase(detector.node, style)
-    body = f"({text})" if {"gamma", "contrast", "orientations"} & set(text.split()) else text
+    body = (
+        f"({text})" if {"gamma", "contrast", "orientations", "light"} & set(text.split()) else text
+    )
     return " ".join(
         filter(None, [body, write_regions(detector.pooling), *own, write_ramp(detector.pooling)])
     )
+
+
+def operator_words(node: Node) -> str:
+    """What a node adds to its terms, as it is written."""
+    if isinstance(node, Shift | Slack | Somewhere | Turned | Exceeds):
+        return form_phrase(node)
+    if isinstance(node, Of):
+        return f"{phrase(node.word, STYLE)} of"
+    if isinstance(node, Use):
+        return node.call.kind.removeprefix(BUILTIN)
+    return f"{node.count} of" if isinstance(node, Rank) else node.op

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 from ..frozen import changed
 from ..kinds.calls import recognise, unfold
 from ..kinds.library import Library
-from ..layers import Call, Detector, Layer
-from ..nodes import Ref, Shift, Word, walk
+from ..layers import Detector, Layer
+from ..nodes import Call, Ref, Shift, Use, Word
 from ..pooling import Grid, Region
 from ..settings import POOLING, STYLE, Values
+from ..spelling import BUILTIN
+from ..trees import walk
 from .english import blur, caveat, english, mend_articles, plain_wording
 from .line import (
     assignments,
@@ -22,6 +24,8 @@ from .line import (
     write_regions,
 )
 from .places import region_english
+
+_LONGEST_ASIDE = 160
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,15 +113,28 @@ def describe(layers: tuple[Layer, ...], library: Library) -> tuple[Sentence, ...
         names = {detector.name for detector in layer.detectors if detector.name}
         shadowed = {*library.own, *below, *names}
         described = []
+        below |= names if layer.rounds else set()
         for detector in layer.detectors:
             stop = start + (0 if layer.hidden else detector.pooling.dimensions)
             sentence = _sentence(layer, detector, library, below, shadowed, wordings)
             described.append(replace(sentence, columns=range(start, stop)))
             start = stop
+            if detector.name and detector.name not in library.first_names:
+                below.add(detector.name)
+                wordings |= _wording(sentence)
         sentences += _told_apart(described)
-        wordings |= {d.name: d.says for d in layer.detectors if d.name and d.says}
+        for sentence in described:
+            wordings |= _wording(sentence)
         below |= names
     return tuple(sentences)
+
+
+def _wording(sentence: Sentence) -> dict[str, str]:
+    """How its readers speak of it. A hidden one is explained there, since it has no columns."""
+    name, says = sentence.detector.name, sentence.detector.says
+    if name and not says and sentence.layer.hidden and len(sentence.english) <= _LONGEST_ASIDE:
+        says = f"“{name}” [{sentence.english}]"
+    return {name: says} if name and says else {}
 
 
 def _sentence(
@@ -135,7 +152,8 @@ def _sentence(
     wording, parameters = None, []
     if call:
         use = unfold(call, library, below)[1]
-        wording, parameters = use.kind.wording(use.scope.variables), use.kind.parameters
+        wording = "".join(map(str, use.kind.wording(use.scope.variables)))
+        parameters = use.kind.parameters
         if use.kind.name not in shadowed:
             call = changed(call, kind=use.kind.name)
         # `step` makes any kind depend on the orientations.
@@ -155,10 +173,12 @@ def _sentence(
         style = style_of(node)
         source = node.source if isinstance(node, Shift) else node
         kind = source.name if isinstance(source, Word | Ref) else source.op
+        kind = source.call.kind.removeprefix(BUILTIN) if isinstance(source, Use) else kind
         text = phrase(node, style, shadowed)
-    wording = detector.says or mend_articles(
-        wording or english(node, wordings, layer.cell)
-    ) + caveat(node)
+    wording = mend_articles(wording or english(node, wordings, layer.cell)) + caveat(node)
+    if layer.rounds and node.names & {d.name for d in layer.detectors}:
+        wording += f", repeated up to {layer.rounds} times"
+    wording = detector.says or wording
     settings = style | {key: getattr(detector.pooling, key) for key in POOLING}
     label = detector.name or text
     return Sentence(

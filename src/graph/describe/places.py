@@ -38,6 +38,8 @@ def place(region: Region) -> str:
             return f"down the {_COLUMNS[column]}{' side' * (column in (0, 4))}"
         case 2, 2:
             return "in the centre"
+        case 2, (1 | 3) as column:
+            return f"just {'left' if column == 1 else 'right'} of the centre"
         case row, column:
             return f"in the {_ROWS[row or 0]} {_COLUMNS[column or 0]}"
     raise AssertionError
@@ -56,6 +58,8 @@ def region_english(region: Region, pooling: Pooling) -> str:
     match pooling.pool:
         case "mean" | "smooth":
             return f"on average {exact_place(region, pooling)}"
+        case "count":
+            return f"counted {exact_place(region, pooling)}"
         case "max":
             return f"anywhere {exact_place(region, pooling)}".replace("the whole ", "the ")
     assert_never(pooling.pool)

@@ -7,7 +7,9 @@ from ..frozen import changed
 from ..graph import Graph
 from ..kinds.library import library_of
 from ..layers import Detector, named_in
-from ..nodes import Ref, leaves
+from ..nodes import And, Node, Not, Of, Ref, Turned, Use, Word
+from ..spelling import BUILTIN
+from ..trees import leaves
 from ..words import PERIODS, WORDS
 from .english import lean
 from .places import bands
@@ -16,21 +18,39 @@ _NOUNS = {"pixel": "light", "texture": "grain", "band": "tone", "brightspot": "s
 _LINES = {"brightline": "line", "darkline": "darkline"}
 _ROWS = "top", "upper", "mid", "lower", "bottom"
 _COLUMNS = "left", "left", "", "right", "right"
-LONGEST_NAME = 23
+
+
+def short_noun(node: Node, turned: bool = False) -> str:
+    """A sentence's first word, in at most eight letters."""
+    if isinstance(node, Ref | Use):
+        name = node.name if isinstance(node, Ref) else node.call.kind.removeprefix(BUILTIN)
+        return name[:8].rstrip("_")
+    if not isinstance(node, Word | Of):
+        turned |= isinstance(node, Turned) and node.how != "mirror"
+        return (
+            "no_" * isinstance(node, Not)
+            + short_noun(node.children[0], turned)[: 5 if isinstance(node, Not) else 8]
+        )
+    word = node.word if isinstance(node, Of) else node
+    if WORDS[word.name].domain in PERIODS:
+        return _LINES.get(word.name) or ("edge" if turned else lean(word.value or 0.0))
+    return _NOUNS.get(word.name, word.name)
+
+
+def _unturned(node: Node) -> Node:
+    return _unturned(node.source) if isinstance(node, Turned) else node
 
 
 def short_name(detector: Detector) -> str:
     """``flat_low_left``: a sentence's first word, and its place."""
-    leaf = next(leaves(detector.node)).leaf
-    if isinstance(leaf, Ref):
-        what = leaf.name[:8].rstrip("_")
-    elif WORDS[leaf.name].domain in PERIODS:
-        what = _LINES.get(leaf.name) or lean(leaf.value or 0.0)
-    else:
-        what = _NOUNS.get(leaf.name, leaf.name)
+    what = short_noun(detector.node)
+    things = [*dict.fromkeys(short_noun(leaf) for leaf, _, _ in leaves(_unturned(detector.node)))]
+    related = isinstance(_unturned(detector.node), And) and not detector.node.is_simple
     match bands(detector.pooling.kept[0]):
+        case None, None if related and things[1:]:
+            where = f"by_{things[1]}"
         case None, None:
-            where = "anywhere" if detector.pooling.pool == "max" else "overall"
+            where = {"max": "anywhere", "count": "count"}.get(detector.pooling.pool, "overall")
         case ((None | 2), 2):
             where = "centre"
         case row, column:

@@ -11,14 +11,14 @@ from ..kinds.expression import Definition
 from ..kinds.library import library_of, recognised
 from ..nodes import Word
 from ..pooling import Pooling
-from ..settings import INHERITED, POOLING, STYLE, Values, default_grid
+from ..settings import INHERITED, LAYER, POOLING, STYLE, Values, default_grid
 from ..spelling import quote
 from ..words import WORDS, choices
 from .alignment import WIDTH, PageRow, aligned, label_width
 from .line import assignments, prevailing, write_ramp
 from .names import Sentence
 
-_LAYER_WIDE = (*POOLING, "orientations", "gamma", "contrast", "and")
+_LAYER_WIDE = (*POOLING, "orientations", "gamma", "contrast", "light", "and")
 _BARE = re.compile(r"\w+")
 
 
@@ -42,7 +42,8 @@ def spec_lines(
     rules = assignments(dict(graph.images), dict(ImageRules()))
     # On a line of its own, `size=` would set a kind's option of that name.
     shadowed = bool(library_of(graph.kinds).options & ImageRules.model_fields.keys())
-    for block in filter(None, ["" if shadowed else " ".join(rules), *graph.definitions]):
+    imports = "\n".join(sorted({f"import {kind.library}" for kind in graph.kinds if kind.library}))
+    for block in filter(None, [imports, "" if shadowed else " ".join(rules), *graph.definitions]):
         yield from ((line, ()) for line in f"{block}\n".split("\n"))
     for members, defaults, holding in layer_settings(graph.sentences):
         layer = members[0].layer
@@ -131,7 +132,14 @@ def layer_settings(
         members = list(group)
         layer = members[0].layer
         pooling = Pooling(grid=default_grid(index)).model_dump(include={*POOLING})
-        defaults = {**inherited, **pooling, **STYLE, **inherited, "normalise": "layer"}
+        defaults = {
+            **inherited,
+            **pooling,
+            **STYLE,
+            **inherited,
+            "normalise": "layer",
+            "rounds": None,
+        }
         common = prevailing((member.settings for member in members), _LAYER_WIDE)
         if all(member.detector.pooling.over for member in members):
             # On a page a sentence states what is odd about it, never that it is usual.
@@ -139,7 +147,7 @@ def layer_settings(
                 k for k in common if all(m.settings.get(k, common[k]) == common[k] for m in members)
             )
             common = {key: common[key] for key in {*shared, "grid", "power"}}
-        holding = defaults | common | {"cell": layer.cell, "normalise": layer.normalise}
+        holding = defaults | common | {key: getattr(layer, key) for key in LAYER}
         yield members, defaults, holding
         inherited = {key: holding[key] for key in INHERITED}
 

@@ -8,23 +8,34 @@ from functools import lru_cache
 from .. import nodes
 from ..diagnostics import Mistake
 from ..frozen import changed
-from ..layers import Call
-from ..nodes import Node
+from ..nodes import Call, Node
 from ..settings import STYLE
 from ..spelling import BUILTIN
+from ..trees import leaves
 from . import expression as e
 from .binding import Scope
-from .expand import Expander, Use
+from .expand import Entered, Expander
 from .library import Kind, Library, is_recognised, recognised
 
 
-def unfold(call: Call, library: Library, below: Collection[str] = ()) -> tuple[Node, Use]:
+def unfold(call: Call, library: Library, below: Collection[str] = ()) -> tuple[Node, Entered]:
+    kind, scope = _called(call, library)
+    node, inner = Expander(below).instance(kind, call.arguments, scope)
+    return node, Entered(kind, inner)
+
+
+def refolded(call: Call, library: Library, below: Collection[str] = ()) -> Node:
+    """The call as a node that keeps the kind's name."""
+    kind, scope = _called(call, library)
+    return Expander(below).instance(kind, call.arguments, scope, named=True)[0]
+
+
+def _called(call: Call, library: Library) -> tuple[Kind, Scope]:
     kind = library.find(call.kind)
     if not isinstance(kind, Kind):
         raise ValueError(f"there is no definition of `{call.kind}`")
-    scope = Scope(library, {**STYLE, **dict(call.style)}, dict(call.parameters))
-    node, inner = Expander(below).instance(kind, call.arguments, scope)
-    return node, Use(kind, inner)
+    style = {**STYLE, **dict(call.style)}
+    return kind, Scope(library, style, dict(call.parameters), source=call.of)
 
 
 def _means(call: Call, node: Node, library: Library, below: Collection[str]) -> bool:
@@ -35,15 +46,16 @@ def _means(call: Call, node: Node, library: Library, below: Collection[str]) -> 
 
 
 def canonical_call(
-    use: Use | None, node: Node, library: Library, below: Collection[str]
+    use: Entered | None, node: Node, library: Library, below: Collection[str]
 ) -> Call | None:
     """The plainest call that gives the node: no idle option, least arguments first."""
     if use is None or is_recognised(use.kind):
         return None
     scope = use.scope
+    numbers = tuple(scope.bound[name].value for name in use.kind.required)
     call = Call(
         kind=BUILTIN * use.kind.library.builtin + use.kind.name,
-        arguments=tuple(scope.bound[name].value for name in use.kind.required),
+        arguments=numbers,
         parameters=tuple(sorted(scope.parameters.items())),
         style=tuple((key, scope.style[key]) for key in STYLE if scope.style[key] != STYLE[key]),
     )
@@ -53,9 +65,7 @@ def canonical_call(
             plainer = call.model_copy(update={field: rest})
             if _means(plainer, node, library, below):
                 call = plainer
-    for arguments in (
-        sorted(itertools.permutations(call.arguments)) if len(call.arguments) < 5 else ()
-    ):
+    for arguments in sorted(itertools.permutations(numbers)) if len(numbers) < 5 else ():
         reordered = changed(call, arguments=arguments)
         if arguments == call.arguments or _means(reordered, node, library, below):
             return reordered
@@ -71,7 +81,7 @@ def recognise(node: Node) -> Call | None:
 def _guesses(node: Node) -> Iterator[Call]:
     if not isinstance(node, nodes.And) or len(node.terms) != 2:
         return
-    found = list(nodes.leaves(node))
+    found = list(leaves(node))
     edges = [w for w, _, _ in found if isinstance(w, nodes.Word) and w.name == "edge"]
     if len(edges) < len(found) or node.terms[0] != edges[0]:
         return

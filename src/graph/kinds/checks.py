@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..diagnostics import Consequence, Mistake
+from ..nodes import Node, Word
 from ..settings import STYLE, adapter
 from ..spelling import BUILTIN, Label
 from . import expression as e
@@ -31,6 +32,9 @@ def check_definitions(
         name: {term.name.text for term in e.terms(kind.definition.body)} & library.own.keys()
         for name, kind in library.own.items()
     }
+    for name, kind in library.own.items():
+        if name in uses[name] and "rounds" in _endings(kind):
+            uses[name].remove(name)
     while True:
         try:
             order = list(graphlib.TopologicalSorter(uses).static_order())
@@ -38,9 +42,9 @@ def check_definitions(
         except graphlib.CycleError as error:
             cycle = error.args[1][::-1]
             path = " → ".join(cycle)
-            hint = (
-                f"`builtin.{cycle[0]}` is the built-in" if library.find(BUILTIN + cycle[0]) else ""
-            )
+            hint = "to make it a loop, end it with `rounds=N`" if len(cycle) == 2 else ""
+            if library.find(BUILTIN + cycle[0]):
+                hint = f"`builtin.{cycle[0]}` is the built-in"
             place = library.own[cycle[0]].definition.name.span
             yield Mistake(place, f"`{cycle[0]}` is defined in terms of itself: {path}", hint)
             broken.update(cycle)
@@ -58,6 +62,10 @@ def check_definitions(
             yield mistake
 
 
+def _endings(kind: Kind) -> list[str]:
+    return [setting.key.text for setting in e.last_operand(kind.definition.body).settings]
+
+
 def _try(kind: Kind, expander: Expander) -> None:
     check_name(kind.definition.name)
     for index, parameter in enumerate(kind.definition.parameters):
@@ -68,6 +76,10 @@ def _try(kind: Kind, expander: Expander) -> None:
         if default is None and index >= len(kind.required):
             raise Mistake(name.span, "parameters without a default come first")
     # Distinct and non-zero, so that a sound definition does not divide by zero.
-    arguments = [1 + index / 7 for index in range(len(kind.required))]
-    _, inner = expander.instance(kind, arguments, Scope(kind.library, STYLE, trial=True))
+    arguments: list[float | Node] = [
+        Word(name="pixel") if name in kind.sentences else 1 + index / 7
+        for index, name in enumerate(kind.required)
+    ]
+    scope = Scope(kind.library, STYLE, trial=True)
+    _, inner = expander.instance(kind, arguments, scope, named=bool(kind.closing))
     kind.wording(inner.variables)

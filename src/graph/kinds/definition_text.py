@@ -2,6 +2,7 @@
 
 from typing import assert_never
 
+from ..nodes import SIDES
 from ..spelling import quote, show
 from . import expression as e
 
@@ -18,6 +19,15 @@ def definition_text(definition: e.Definition) -> str:
     return f"{text}\n  says {quote(''.join(parts))}"
 
 
+def form_words(kind: str) -> str:
+    """How a form that follows its sentence is written, up to its values."""
+    if kind in SIDES:
+        return f"somewhere {kind}"
+    if kind in ("any", "strongest", "weakest"):
+        return f"with {kind} turn"
+    return f"with {kind}" if kind in ("slack", "mirror") else kind
+
+
 def _text(part: e.Expression) -> str:
     match part:
         case e.Chain():
@@ -25,15 +35,19 @@ def _text(part: e.Expression) -> str:
         case e.Operand(base=base):
             if isinstance(base, e.Term):
                 words = [base.name.text, *map(value_text, base.items)]
+            elif isinstance(base, e.Some):
+                words = [value_text(base.count), f"of ({', '.join(map(_text, base.among))})"]
             else:
                 words = [f"({_text(base)})"]
             for move in part.moves:
-                words += move.kind, (" ", ",")[move.kind == "at"].join(map(value_text, move.values))
+                values = [*map(value_text, move.values), *map(_text, filter(None, [move.source]))]
+                own = [form_words(move.kind), (" ", ",")[move.kind == "at"].join(values)]
+                words = ["not", *words] if move.kind == "not" else [*words, *filter(None, own)]
             return " ".join([*words, *map(value_text, part.settings)])
     assert_never(part)
 
 
-def value_text(value: e.Value | e.Size | e.All | e.Setting, within: int = 0) -> str:
+def value_text(value: e.Value | e.Size | e.All | e.Setting | e.Operand, within: int = 0) -> str:
     """``within`` is how tightly the operator beside it binds: 1 a sum, 2 a product, 3 a sign."""
     match value:
         case e.Number():
@@ -44,6 +58,8 @@ def value_text(value: e.Value | e.Size | e.All | e.Setting, within: int = 0) -> 
             return f"{value.rows}x{value.columns}"
         case e.All():
             return "all"
+        case e.Operand():
+            return _text(value)
         case e.Setting():
             return f"{value.key.text}={value_text(value.value)}"
         case e.Arithmetic():

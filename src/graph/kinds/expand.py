@@ -3,26 +3,40 @@
 import itertools
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import assert_never
+from typing import Any, assert_never
 
 from pydantic import ValidationError
 
-from ...wording import listing, suggest
-from .. import limits, nodes, settings
+from ...wording import suggest
+from .. import limits, nodes, settings, trees
 from ..diagnostics import Consequence, Fatal, Mistake, Span
 from ..nodes import Node
-from ..settings import STYLE
-from ..words import PERIODS, WORDS, choices, displacement, snap
+from ..words import PERIODS, WORDS, choices, snap
 from . import expression as e
+from . import forms
 from .binding import Scope, applied, bind, bound_word, stray
-from .library import Callee, Kind, domains_of, parameters_of, required_of, split_items
+from .effects import Effects
+from .library import (
+    Argument,
+    Callee,
+    Kind,
+    domains_of,
+    parameters_of,
+    required_of,
+    sentences_of,
+    split_items,
+)
+from .naming import keeps_name, named_use
 from .values import evaluate
+
+_OLDER = settings.TYPES.keys() - settings.NEWER
 
 
 @dataclass(frozen=True)
-class Use:
+class Entered:
     """A kind as it was used: enough to use it again."""
 
     kind: Kind
@@ -43,13 +57,15 @@ class Expander:
         self.later = later or {}
         """Named sentences that may not, each with its layer."""
         self.broken = broken
+        self.outranked: Collection[str] = ()
+        """Names of this layer that a built-in of the first release comes before."""
         self.spent = 0
-        self.use: Use | None = None
+        self.effects = Effects()
+        self.use: Entered | None = None
         """The kind that the last sentence consists of, if it is nothing else."""
         self._terms = 0
         self._place = Span()
         self._ignored: Collection[e.Setting] = ()
-        self._read: set[str] = set()
         self._slots: dict[tuple[Span, str], list[float]] = {}
         self._picks: dict[tuple[Span, str], float] = {}
 
@@ -77,121 +93,217 @@ class Expander:
                 seen.add(node)
                 yield node
 
-    def instance(self, kind: Kind, arguments: Iterable[float], scope: Scope) -> tuple[Node, Scope]:
+    def instance(
+        self, kind: Kind, arguments: Iterable[float | Node], scope: Scope, *, named: bool = False
+    ) -> tuple[Node, Scope]:
         """A kind with its required parameters given, and the scope of its body."""
         self._terms, self._place = 0, kind.definition.name.span
-        given = {p: e.Number(a, self._place) for p, a in zip(kind.required, arguments, strict=True)}
-        inner = self._enter(kind, given, scope)
-        return self._group(kind.definition.body, inner), inner
+        given = dict(zip(kind.required, arguments, strict=True))
+        numbers = {p: e.Number(a, self._place) for p, a in given.items() if isinstance(a, float)}
+        sentences = {p: a for p, a in given.items() if not isinstance(a, float)}
+        with self._located():
+            return self._kind(kind, numbers, sentences, scope, named)
+
+    @contextmanager
+    def _located(self) -> Iterator[None]:
+        """A node that refuses its parts is a mistake in the sentence."""
+        try:
+            yield
+        except ValidationError as error:
+            first = error.errors()[0]
+            reason = first.get("ctx", {}).get("error")
+            usual = f"an offset or slack may be at most {limits.OFFSET:,} cells"
+            raise Mistake(self._place, str(reason or usual)) from None
 
     def _whole(self, body: e.Expression, scope: Scope) -> Node:
         self._terms, self._place, self.use = 0, body.span, None
-        node = self._group(body, scope)
-        inner: e.Term | e.Expression = body
+        with self._located():
+            node = self._group(body, scope, self._ignored)
+        inner: e.Term | e.Some | e.Expression = body
         while isinstance(inner, e.Operand) and not inner.moves:
             inner = inner.base
         if not isinstance(inner, e.Term):
             self.use = None
         return node
 
-    def _group(self, expression: e.Expression, scope: Scope) -> Node:
+    def _group(
+        self, expression: e.Expression, scope: Scope, ignored: Collection[e.Setting] = ()
+    ) -> Node:
         """A sentence or parenthesis, for all of which the settings at its end hold."""
         last = e.last_operand(expression)
         own = self._own(last, scope)
-        shared = [t for t in last.settings if t not in own and t not in self._ignored]
-        before, self._read = self._read, set()
-        node = self._expression(expression, applied(shared, scope), last)
-        self._check_read(shared, "this sentence")
-        self._read |= before
+        shared = [t for t in last.settings if t not in own and t not in ignored]
+        with self.effects.apart():
+            node = self._expression(expression, applied(shared, scope), last)
+            self.effects.check(shared, "this sentence", scope)
         return node
 
     def _own(self, operand: e.Operand, scope: Scope) -> list[e.Setting]:
         """Settings after a term that can only be meant for that term."""
-        if not isinstance(operand.base, e.Term):
+        base = operand.base
+        if not isinstance(base, e.Term) or base.name.text in {*scope.sentences, *self.broken}:
             return []
-        callee = scope.library.find(operand.base.name.text)
-        if callee is None:
+        callee = scope.library.find(base.name.text)
+        if callee is None or not operand.settings:
             return []
-        keys = {*required_of(callee), *(p for p in parameters_of(callee) if p in settings.TYPES)}
-        keys |= {k.key.text for k in split_items(operand.base, callee, scope.variables)[1]}
+        keys = {*required_of(callee), *(p for p in parameters_of(callee) if p in _OLDER)}
+        keys |= {k.key.text for k in split_items(base, callee, scope.variables)[1]}
         return [setting for setting in operand.settings if setting.key.text in keys]
-
-    def _check_read(self, given: Iterable[e.Setting], owner: str) -> None:
-        for key in (setting.key for setting in given):
-            if key.text not in STYLE and key.text not in self._read:
-                others = listing([f"`{name}`" for name in sorted(self._read)], "and")
-                hint = f"it has {others}" if others else ""
-                raise Mistake(key.span, f"{owner} has no parameter `{key.text}`", hint)
 
     def _expression(self, expression: e.Expression, scope: Scope, last: e.Operand) -> Node:
         if isinstance(expression, e.Operand):
             given = self._own(last, scope) if expression is last else expression.settings
-            return self._operand(expression, list(given), scope)
+            with self.effects.apart():
+                return self._moved(expression, len(expression.moves), list(given), scope)
         parts = [self._expression(part, scope, last) for part in expression.parts]
-        try:
-            match expression.operator:
-                case "and":
-                    return nodes.all_of(parts, scope.style["and"])
-                case "or":
-                    return nodes.any_of(parts)
-                case "unless":
-                    k = scope.style["k"]
-                    return reduce(lambda term, veto: nodes.Unless(term=term, veto=veto, k=k), parts)
-        except ValidationError as error:
-            raise Mistake(self._place, str(error.errors()[0]["ctx"]["error"])) from None
+        match expression.operator:
+            case "and":
+                self.effects.settings.add("and")
+                return trees.all_of(parts, scope.style["and"])
+            case "or":
+                return trees.any_of(parts)
+            case "unless":
+                self.effects.settings.add("k")
+                k = scope.style["k"]
+                return reduce(lambda term, veto: nodes.Unless(term=term, veto=veto, k=k), parts)
         assert_never(expression.operator)
 
-    def _operand(self, operand: e.Operand, given: list[e.Setting], scope: Scope) -> Node:
-        for move in operand.moves:
-            values = [evaluate(value, scope.variables) for value in move.values]
-            dx, dy = [*values, 1.0][:2]
-            dx, dy = (dx, dy) if move.kind == "at" else displacement(move.kind, dx, dy)
+    def _moved(self, operand: e.Operand, count: int, given: list[e.Setting], scope: Scope) -> Node:
+        """An operand under its first so many moves. Offsets add up on their way to the terms."""
+        moves = operand.moves[:count]
+        if "step" in (name.text for m in moves for value in m.values for name in e.names(value)):
+            self.effects.settings.add("orientations")
+        while count and moves[count - 1].kind in e.OFFSETS:
+            count -= 1
+        for move in moves[count:]:
+            dx, dy = forms.offset_of(move, scope)
             scope = replace(scope, offset=(scope.offset[0] + dx, scope.offset[1] + dy))
             if max(map(abs, scope.offset)) > limits.OFFSET:
                 place = self._place if scope.depth else move.span
                 raise Mistake(place, f"an offset may be at most {limits.OFFSET:,} cells")
-        before, self._read = self._read, set()
-        if isinstance(operand.base, e.Term):
-            node = self._term(operand.base, given, scope)
+        if not count:
+            return self._base(operand.base, given, scope)
+        move, inner = moves[count - 1], self._deeper(_inside_form(scope), 1)
+        if move.source:
+            source = self._expression(move.source, inner, move.source)
+            with self.effects.apart():
+                node = self._moved(operand, count - 1, given, replace(inner, source=source))
+                if "of" not in self.effects.settings:
+                    hint = "`of` follows a word, or a kind made of words, as in `edge 0 of rough`"
+                    raise Mistake(move.span, "there is no word here to measure on a map", hint)
+                self.effects.settings.remove("of")
         else:
-            if scope.depth >= 2 * limits.NESTING:
-                raise Mistake(self._place, f"a sentence may nest at most {limits.NESTING} deep")
-            inner = replace(scope, depth=scope.depth + bool(scope.depth))
-            node = self._group(operand.base, applied(given, inner))
-            self._check_read(given, "this parenthesis")
-        self._read |= before
+            turning = [each for each in given if each.key.text == "orientations"]
+            turns = {"orientations"} if move.kind in ("any", "strongest", "weakest") else set()
+            self.effects.settings |= turns
+            node = self._moved(operand, count - 1, given, inner)
+            self.effects.settings |= set() if turning else turns
+            node = forms.wrapped(node, move, applied(turning, scope))
+        return trees.shift(node, *scope.offset)
+
+    def _deeper(self, scope: Scope, levels: int) -> Scope:
+        if scope.nesting + scope.depth >= 2 * limits.NESTING:
+            raise Mistake(self._place, f"a sentence may nest at most {limits.NESTING} deep")
+        return replace(scope, nesting=scope.nesting + levels)
+
+    def _base(
+        self, base: e.Term | e.Some | e.Expression, given: list[e.Setting], scope: Scope
+    ) -> Node:
+        if isinstance(base, e.Term):
+            return self._term(base, given, scope)
+        inner = applied(given, self._deeper(scope, 1))
+        if isinstance(base, e.Some):
+            count = forms.count_of(base, scope)
+            node = trees.some_of(count, [self._group(part, inner) for part in base.among])
+        else:
+            node = self._group(base, inner)
+        self.effects.check(given, "this parenthesis", scope)
         return node
 
     def _term(self, term: e.Term, given: list[e.Setting], scope: Scope) -> Node:
         name = term.name
         self._count()
-        if name.text in self.below and not scope.library.builtin:
+        if name.text in scope.sentences or (name.text in self.below and not scope.library.builtin):
             if term.items:
                 reason = f"`{name.text}` is a named sentence, so it takes no values"
                 raise Mistake(name.span, reason, "use `define` for a sentence with parameters")
             applied(given, scope)
-            return nodes.shifted(nodes.Ref(name=name.text), *scope.offset)
+            builtin = [each for each in given if each.key.text in scope.library.settings]
+            self.effects.check(builtin, f"`{name.text}`", scope)
+            node = scope.sentences.get(name.text) or nodes.Ref(name=name.text)
+            return trees.shift(node, *scope.offset)
         callee = scope.library.find(name.text)
         if name.text in self.broken and not scope.library.builtin:
             raise Consequence
         if callee is None:
             raise self._unknown(name, scope)
+        if name.text in self.outranked and not scope.library.builtin:
+            self.effects.idle[name.span] = _outranked(name)
         positional, keywords = split_items(term, callee, scope.variables)
         keywords += given
+        sentences = self._sentences(callee, positional, keywords, scope)
         options = [k for k in keywords if k.key.text not in parameters_of(callee)]
         for key in (option.key for option in options):
             if key.text not in {*settings.TYPES, *scope.library.options}:
                 raise stray(key, name, callee, scope)
-        scope = applied(options, scope)
-        bound = bind(name, callee, positional, keywords, scope, self.below, self._pick)
+        outer, scope = scope, applied(options, scope)
+        bound = bind(name, callee, positional, keywords, scope, self.below, self._pick, sentences)
         if isinstance(callee, str):
-            node = nodes.shifted(bound_word(callee, bound, scope), *scope.offset)
+            node = word = bound_word(callee, bound, scope)
+            self.effects.settings |= word.style.keys()
+            if scope.source and word.style:
+                self.effects.settings.add("of")
+                node = nodes.Of(word=word, source=scope.source)
+            node = trees.shift(node, *scope.offset)
         else:
-            inner = self._enter(callee, bound, scope)
-            node = self._group(callee.definition.body, inner)
-            self.use = Use(callee, inner) if scope.depth == 0 else self.use
-        self._check_read(options, f"`{name.text}`")
+            named = keeps_name(callee, sentences, scope)
+            try:
+                node, inner = self._kind(callee, bound, sentences, scope, named)
+            except Mistake as mistake:  # The inside of a built-in kind is on none of the lines.
+                mistake.span = mistake.span if mistake.span.line else name.span
+                raise
+            if scope.depth == 0:
+                self.use = None if named else Entered(callee, inner)
+        self.effects.check(options, f"`{name.text}`", outer)
         return node
+
+    def _sentences(
+        self, callee: Callee, positional: list[Argument], keywords: list[e.Setting], scope: Scope
+    ) -> dict[str, Node]:
+        """The sentences that a term gives, which are taken out of the two lists."""
+        found: dict[str, Node] = {}
+        if not sentences_of(callee):
+            return found
+        inner = self._deeper(replace(_inside_form(scope), source=None), 1)
+        pairs: list[tuple[str, Any, Any]] = [(k.key.text, k.value, k) for k in keywords]
+        pairs += zip(parameters_of(callee), positional, positional, strict=False)
+        for parameter, value, item in pairs:
+            is_name = isinstance(value, e.Name) and value.text not in scope.variables
+            if parameter in sentences_of(callee) and (is_name or isinstance(value, e.Operand)):
+                if is_name and (wanted := _lacking_values(value, scope, self.below)):
+                    raise wanted
+                body = e.Operand(e.Term(value), span=value.span) if is_name else value
+                found[parameter] = self._group(body, inner)
+                (keywords if isinstance(item, e.Setting) else positional).remove(item)
+        return found
+
+    def _kind(
+        self,
+        kind: Kind,
+        numbers: dict[str, e.Number],
+        sentences: dict[str, Node],
+        scope: Scope,
+        named: bool,
+    ) -> tuple[Node, Scope]:
+        """One use of a kind, unfolded or under its name, and the scope of its body."""
+        with self.effects.apart():
+            start = replace(scope, offset=(0.0, 0.0), naming=False) if named else scope
+            inner = self._enter(kind, numbers, sentences, start)
+            node = self._group(kind.definition.body, inner, kind.closing.values())
+            self.effects.settings.add("orientations")  # Through `step`, any kind may.
+            if named:
+                node = trees.shift(named_use(kind, node, inner, self.effects), *scope.offset)
+        return node, inner
 
     def _count(self) -> None:
         self._terms += 1
@@ -205,15 +317,16 @@ class Expander:
 
     def _unknown(self, name: e.Name, scope: Scope) -> Mistake:
         if name.text in self.later:
-            reason = f"`{name.text}` is in layer `{self.later[name.text]}`, which is not below this"
-            hint = (
-                "a sentence reads names from the layers below; move it under a later `layer` line"
-            )
+            reason = f"`{name.text}` is not named yet; it is in layer `{self.later[name.text]}`"
+            hint = "a sentence reads the names that stand above it, or any in a layer with `rounds`"
             return Mistake(self._place if scope.depth else name.span, reason, hint)
+        if name.text in scope.bound:
+            reason = f"`{name.text}` stands for a sentence, but is given a number"
+            return Mistake(scope.bound[name.text].span, reason)
         if name.text in settings.TYPES or name.text in scope.library.options:
             return Mistake(name.span, f"`{name.text}` is a setting", f"write `{name.text}=…`")
         known = [*WORDS, *scope.library.kinds, *self.below, "layer", "head", "define"]
-        hint = "write `a unless b`" if name.text == "not" else suggest(name.text, known)
+        hint = suggest(name.text, known)
         return Mistake(name.span, f"there is no word, kind or sentence `{name.text}`", hint)
 
     def _pick(self, item: e.All, parameter: str, callee: Callee, scope: Scope) -> float:
@@ -227,10 +340,13 @@ class Expander:
         self._slots[slot] = choices(domain, scope.style["orientations"])
         return self._picks.get(slot, 0.0)
 
-    def _enter(self, kind: Kind, given: dict[str, e.Number], scope: Scope) -> Scope:
+    def _enter(
+        self, kind: Kind, given: dict[str, e.Number], sentences: dict[str, Node], scope: Scope
+    ) -> Scope:
         if scope.depth >= limits.NESTING:
             raise Mistake(self._place, f"definitions may nest at most {limits.NESTING} deep")
         bound: dict[str, e.Number] = {}
+        loops = "rounds" in kind.closing
         passed = {p: given[p].value for p in given if p not in kind.required}
         inner = replace(
             scope,
@@ -238,9 +354,12 @@ class Expander:
             parameters={**scope.parameters, **passed},
             bound=bound,
             depth=scope.depth + 1,
+            sentences={**sentences, **({kind.name: nodes.Itself()} if loops else {})},
         )
         for parameter in kind.definition.parameters:
             name, default = parameter.name.text, parameter.default
+            if name in sentences:
+                continue
             if name in given:
                 value, place = given[name].value, given[name].span
             elif name in scope.parameters or default is None:
@@ -253,10 +372,30 @@ class Expander:
                 value = value % PERIODS[domain] if exact is None else exact
             bound[name] = e.Number(value, place)
             if default is not None:
-                self._read.add(name)
+                self.effects.options.add(name)
+                if name in inner.parameters and value != evaluate(default, inner.variables):
+                    self.effects.unusual.add(name)
         return inner
 
 
+def _inside_form(scope: Scope) -> Scope:
+    """No offset passes into a form, and the kinds there keep their names."""
+    return replace(scope, offset=(0.0, 0.0), naming=scope.naming is not False)
+
+
+def _outranked(name: e.Name) -> Mistake:
+    reason = f"this is the built-in `{name.text}`, and not the sentence of that name above"
+    return Mistake(name.span, reason, f"rename the sentence, or write `builtin.{name.text}`")
+
+
+def _lacking_values(name: e.Name, scope: Scope, below: Collection[str]) -> Mistake | None:
+    callee = None if name.text in {*below, *scope.sentences} else scope.library.find(name.text)
+    if callee is None or not required_of(callee):
+        return None
+    reason = f"a sentence with values goes in parentheses here, as in `({name.text} …)`"
+    return Mistake(name.span, reason)
+
+
 def _repeats_a_term(node: Node) -> bool:
-    ands = (part for part in nodes.walk(node) if isinstance(part, nodes.And))
+    ands = (part for part in trees.written(node) if isinstance(part, nodes.And))
     return any(len(set(part.terms)) < len(part.terms) for part in ands)

@@ -7,8 +7,10 @@ from functools import cache, cached_property, lru_cache
 
 from ..diagnostics import Mistake
 from ..layers import Layer
-from ..settings import STYLE
+from ..nodes import Use
+from ..settings import NEWER, STYLE, TYPES, Values
 from ..spelling import BUILTIN, show
+from ..trees import written
 from ..words import PERIODS, WORDS, Domain
 from . import expression as e
 from .definition_text import value_text
@@ -35,33 +37,67 @@ class Kind:
         return [p.name.text for p in self.definition.parameters if p.default is None]
 
     @cached_property
+    def sentences(self) -> set[str]:
+        """The parameters that stand for sentences: those that are used as terms, and only so."""
+        self.__dict__["sentences"] = set()  # For a kind that uses itself.
+        as_terms = [term.name for term in self.terms]
+        ids = {*map(id, as_terms)}
+        body = [*e.parts(self.definition.body)]
+        ids |= {id(part.key) for part in body if isinstance(part, e.Setting)}
+        numbers = {part.text for part in body if isinstance(part, e.Name) and id(part) not in ids}
+        return {name.text for name in as_terms if name.text in self.required} - numbers
+
+    @cached_property
+    def terms(self) -> list[e.Term]:
+        """Those of its body, with the bare names that it hands to other kinds as sentences."""
+        found = self.__dict__["terms"] = [*e.terms(self.definition.body)]
+        for term in [term for term in found if term.items]:
+            if isinstance(callee := self.library.find(term.name.text), Kind):
+                given = arguments(term, callee, self.parameters).items()
+                found += [
+                    e.Term(v) for p, v in given if p in callee.sentences and isinstance(v, e.Name)
+                ]
+        return found
+
+    @cached_property
+    def closing(self) -> dict[str, e.Setting]:
+        """``rounds`` and ``cell`` at the end of its line, where they are the whole kind's."""
+        last = e.last_operand(self.definition.body)
+        callee = self.library.find(last.base.name.text) if isinstance(last.base, e.Term) else None
+        keys = set() if callee and "cell" in parameters_of(callee) else {"cell"}
+        ending = {setting.key.text: setting for setting in last.settings}
+        if "rounds" in ending and self.name not in self.parameters:
+            keys |= {"rounds" for term in self.terms if term.name.text == self.name}
+        return {key: setting for key, setting in ending.items() if key in keys}
+
+    @cached_property
     def domains(self) -> dict[str, Domain]:
         """What each parameter is, told from its use: ``edge a+90`` makes ``a`` an orientation."""
         found: dict[str, Domain] = {}
         for term in e.terms(self.definition.body):
             callee = self.library.find(term.name.text)
-            if callee is None:
+            if callee is None or callee is self:
                 continue
-            positional, keywords = split_items(term, callee, self.parameters)
-            given = dict(zip(parameters_of(callee), positional, strict=False))
-            given |= {k.key.text: k.value for k in keywords if not isinstance(k.value, e.Size)}
+            given = arguments(term, callee, self.parameters)
             for parameter, domain in domains_of(callee).items():
                 value = given.get(parameter)
-                if value is not None and not isinstance(value, e.All):
+                if isinstance(value, e.Value):
                     own = next((n.text for n in e.names(value) if n.text in self.parameters), "")
                     if own and found.get(own) != "direction":
                         found[own] = domain
         return found
 
-    def wording(self, variables: Variables) -> str | None:
-        """Its ``says`` text with the braces filled in."""
+    def wording(self, variables: Variables) -> tuple[str | int, ...]:
+        """Its ``says`` text with the braces filled in. A sentence is left as its index."""
         says = self.definition.says
         if says is None:
-            return None
+            return ()
 
-        def fill(part: str | e.Value) -> str:
+        def fill(part: str | e.Value) -> str | int:
             if isinstance(part, str):
                 return part
+            if isinstance(part, e.Name) and part.text in self.sentences - variables.keys():
+                return self.required.index(part.text)
             try:
                 number = evaluate(part, variables)
             except Mistake:
@@ -72,11 +108,17 @@ class Kind:
                 number = round(number, 3) % PERIODS[domain]
             return show(round(number, 2))
 
-        return re.sub(r"(?<![\d.])1 cells\b", "1 cell", "".join(map(fill, says.parts)))
+        found: list[str | int] = []
+        for part in map(fill, says.parts):
+            if isinstance(part, str) and found and isinstance(found[-1], str):
+                part = re.sub(r"(?<![\d.])1 cells\b", "1 cell", f"{found.pop()}{part}")
+            found.append(part)
+        return tuple(found)
 
 
 Callee = Kind | str
 """A kind, or the name of a first word."""
+Argument = e.Value | e.All | e.Operand
 
 
 def parameters_of(callee: Callee) -> list[str]:
@@ -85,6 +127,10 @@ def parameters_of(callee: Callee) -> list[str]:
 
 def required_of(callee: Callee) -> list[str]:
     return callee.required if isinstance(callee, Kind) else parameters_of(callee)
+
+
+def sentences_of(callee: Callee) -> set[str]:
+    return callee.sentences if isinstance(callee, Kind) else set()
 
 
 def domains_of(callee: Callee) -> Mapping[str, Domain]:
@@ -96,10 +142,11 @@ def domains_of(callee: Callee) -> Mapping[str, Domain]:
 
 def split_items(
     term: e.Term, callee: Callee, variables: Iterable[str]
-) -> tuple[list[e.Value | e.All], list[e.Setting]]:
+) -> tuple[list[Argument], list[e.Setting]]:
     """Tell a term's values from its options, which are written ``reach 2`` or ``reach=2``."""
-    options = {*parameters_of(callee), *STYLE} - set(required_of(callee))
-    positional: list[e.Value | e.All] = []
+    options = {*parameters_of(callee), *STYLE.keys() - NEWER} - set(required_of(callee))
+    sentences = [name in sentences_of(callee) for name in required_of(callee)]
+    positional: list[Argument] = []
     keywords: list[e.Setting] = []
     items = list(term.items)
     while items:
@@ -107,7 +154,8 @@ def split_items(
         if isinstance(item, e.Setting):
             keywords.append(item)
             continue
-        if isinstance(item, e.Name) and items and not isinstance(items[0], e.Setting | e.All):
+        is_sentence = any(sentences[len(positional) : len(positional) + 1])
+        if isinstance(item, e.Name) and items and isinstance(items[0], e.Value) and not is_sentence:
             enough = len(positional) >= len(required_of(callee))
             if item.text not in variables or (item.text in options and enough):
                 keywords.append(e.Setting(item, items[0]))
@@ -115,6 +163,13 @@ def split_items(
                 continue
         positional.append(item)
     return positional, keywords
+
+
+def arguments(term: e.Term, callee: Callee, variables: Iterable[str]) -> dict[str, Argument]:
+    """What a term gives for each parameter."""
+    positional, keywords = split_items(term, callee, variables)
+    given = dict(zip(parameters_of(callee), positional, strict=False))
+    return given | {k.key.text: k.value for k in keywords if not isinstance(k.value, e.Size)}
 
 
 class Library:
@@ -137,15 +192,28 @@ class Library:
         kinds = [*self.inherited.values(), *self.own.values()]
         return {p for kind in kinds for p in kind.parameters if p not in kind.required}
 
+    @cached_property
+    def settings(self) -> Values:
+        """The types of the built-in settings that no option hides."""
+        return {key: kind for key, kind in TYPES.items() if key not in self.options & {*NEWER}}
+
+    @cached_property
+    def first_names(self) -> set[str]:
+        """What the first release gave a meaning. It keeps that in a layer that has the name too."""
+        return {*recognised().own, *(name for name, info in WORDS.items() if not info.newer)}
+
     def stored(self, layers: Iterable[Layer]) -> tuple[e.Definition, ...]:
         """What a Graph of these layers holds: the user's kinds, and the built-in ones in use."""
         kinds = [kind for _, kind in sorted(self.own.items())]
-        called = sorted({d.call.kind for layer in layers for d in layer.detectors if d.call})
-        waiting = [*map(self.find, called), *kinds]
+        detectors = [d for layer in layers for d in layer.detectors]
+        called = {d.call.kind for d in detectors if d.call}
+        parts = (part for d in detectors if not d.node.is_simple for part in written(d.node))
+        called |= {part.call.kind for part in parts if isinstance(part, Use)}
+        waiting = [*map(self.find, sorted(called)), *kinds]
         for kind in waiting:
             if isinstance(kind, Kind) and not is_recognised(kind):
                 kinds += [kind] * (kind not in kinds)
-                used = (kind.library.find(t.name.text) for t in e.terms(kind.definition.body))
+                used = (kind.library.find(t.name.text) for t in kind.terms)
                 waiting += [each for each in used if each not in waiting]
         return tuple(replace(kind.definition, builtin=kind.library.builtin) for kind in kinds)
 

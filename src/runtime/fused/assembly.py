@@ -11,8 +11,10 @@ _UNUSED = [NOTHING * count for count in range(READS, -1, -1)]
 class Assembly:
     """A program under construction, for images of one size."""
 
-    def __init__(self, channels: int, height: int, width: int) -> None:
+    def __init__(self, channels: int, height: int, width: int, ready: int) -> None:
         self.channels, self.height, self.width = channels, height, width
+        self.planes = channels + ready
+        """Of each image as it comes in."""
         self.count = 0
         self.fields: list[int] = []
         """Each instruction's WRITTEN fields, end to end."""
@@ -21,6 +23,7 @@ class Assembly:
         self.tables: list[int] = []
         self.repeating: set[int] = set()
         """The maps that repeat their border beyond the image."""
+        self.relative = False
 
     def add(
         self,

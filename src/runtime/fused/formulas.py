@@ -84,6 +84,16 @@ def ramp(a: int, b: int, c: int, d: int, k: int) -> Lanes:
 
 
 @inlined
+def fill(a: int, b: int, c: int, d: int, k: int) -> Lanes:
+    return constant(k, 0)
+
+
+@inlined
+def exceeds(a: int, b: int, c: int, d: int, k: int) -> Lanes:
+    return if_less(constant(k, 0), load(a), 1.0, 0.0)
+
+
+@inlined
 def tent(a: int, b: int, c: int, d: int, k: int) -> Lanes:
     """Constants: centre, slope."""
     return most(1.0 - absolute(load(a) - constant(k, 0)) * constant(k, 1), 0.0)
@@ -93,6 +103,12 @@ def tent(a: int, b: int, c: int, d: int, k: int) -> Lanes:
 def weighted_sum(a: int, b: int, c: int, d: int, k: int) -> Lanes:
     pair = load(a) * constant(k, 0) + load(b) * constant(k, 1)
     return pair + load(c) * constant(k, 2) + load(d) * constant(k, 3)
+
+
+@inlined
+def minimum_between(a: int, b: int, c: int, d: int, k: int) -> Lanes:
+    """Of ``d``, and the weighted sum of a cell, those to its right and below, and the fourth."""
+    return least(weighted_sum(a, b, c, b + c - a, k), load(d))
 
 
 @inlined

@@ -32,6 +32,9 @@ class Op(IntEnum):
     LINE = auto()
     SPOT = auto()
     FLICKER = auto()
+    FILL = auto()
+    EXCEEDS = auto()
+    MIN_BETWEEN = auto()
     """Up to here, each is a function in ``formulas``."""
     LOAD = auto()
     COARSEN = auto()
@@ -39,6 +42,12 @@ class Op(IntEnum):
     """Adds a map to the features of one grid, which wait in scratch memory."""
     EMIT = auto()
     """Normalises a run of waiting features, and writes it to the result."""
+    ADVANCE = auto()
+    """Writes the first map that it reads over the second, which is a loop's."""
+    REPEAT = auto()
+    """Goes back to ``argument`` while ADVANCE changes anything, for up to ``count`` rounds."""
+    KEEP = auto()
+    """Does nothing. What it reads stays in memory until then."""
 
 
 WRITTEN = (
@@ -84,9 +93,15 @@ BLOCK = np.dtype(
         ("constants", np.int64),
         ("tile_row", np.int64),
         ("tile_column", np.int64),
+        ("round", np.int64),  # The rounds that the present loop has done,
+        ("moved", np.int64),  # and whether this one has changed anything.
     ]
 )
 """Where the interpreter is: a block of images, and a tile of them."""
 
 Record = Any
 """In annotations: one INSTRUCTION or BLOCK."""
+
+
+Area = tuple[int, int, int, int]
+"""Top, bottom, left and right, in cells from the tile's first cell."""

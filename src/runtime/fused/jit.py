@@ -8,7 +8,7 @@ from typing import Any
 from numba import njit
 
 _INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-_COMPILED_IN = "formulas.py", "instructions.py", "jit.py", "lanes.py", "../plan.py"
+_COMPILED_IN = "features.py", "formulas.py", "instructions.py", "jit.py", "lanes.py", "../plan.py"
 _SOURCES = hashlib.sha256(
     b"".join((Path(__file__).parent / name).read_bytes() for name in _COMPILED_IN)
 ).hexdigest()

@@ -125,6 +125,18 @@ def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _LANES(a, b, then, otherwise), _lowering(emit)
 
 
+@intrinsic
+def any_lane(_: Any, a: Any) -> Any:
+    """Whether any lane is above 0."""
+
+    def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        above = builder.fcmp_ordered(">", args[0], ir.Constant(_FLOATS, [0.0] * LANES))
+        bits = builder.bitcast(above, ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(_LANES), lower
+
+
 def _read(builder: Any, address: Any, kind: Any) -> Any:
     return builder.load(builder.inttoptr(address, kind.as_pointer()), align=1)
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..plan import cells
+from ..geometry import cells
 from .assembly import Assembly
 from .instructions import INSTRUCTION, READS, WRITTEN, Op
 from .jit import entry
@@ -28,6 +28,8 @@ class Program(NamedTuple):
     constants: NDArray[np.float32]
     tiles: tuple[int, int]
     scratch_bytes: int
+    relative: int
+    """The images must be followed by so many of their channels, in relative light."""
 
 
 def lay_out(assembly: Assembly) -> Program:
@@ -45,6 +47,7 @@ def lay_out(assembly: Assembly) -> Program:
     for axis, side, pixels in ("y", "height", assembly.height), ("x", "width", assembly.width):
         margin, beyond = code[f"margin_{axis}"], code[f"beyond_{axis}"]
         wanted = max(_TILE, _MARGINS_IN_TILE * int((margin * cell).max()))
+        wanted = pixels if (code["op"] == Op.REPEAT).any() else wanted  # A loop reaches anywhere.
         tile = cells(cells(pixels, max(1, pixels // wanted)), unit) * unit
         tiles.append(cells(pixels, tile))
         code[side] = -(-pixels // cell)
@@ -54,10 +57,13 @@ def lay_out(assembly: Assembly) -> Program:
 
     # Scratch memory holds POOL's line, then the waiting features, then the maps.
     waiting = code["column"] - (code["run"] if tiles == [1, 1] else 0) + code["tile_x"].max()
+    counts = np.where(code["op"] == Op.REPEAT, 0, code["count"])
     code["target"] = waiting * CELL
-    end = _allocate(code, reads, int((waiting + code["count"]).max()) * CELL)
+    end = _allocate(code, reads, int((waiting + counts).max()) * CELL)
     tables, constants = np.array(assembly.tables, np.int64), np.array(assembly.constants, "f4")
-    return Program(code, tables, constants, (tiles[0], tiles[1]), end)
+    return Program(
+        code, tables, constants, (tiles[0], tiles[1]), end, assembly.relative * assembly.channels
+    )
 
 
 @entry

@@ -5,29 +5,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..plan import NORM_EPSILON
-from . import formulas
-from .instructions import Op, Record
+from ..plan import LOOP_CEILING
+from . import features, formulas
+from .instructions import Area, Op, Record
 from .jit import entry, inlined, inner
 from .lanes import (
     CELL,
     LANES,
+    absolute,
+    any_lane,
     constant,
     gather_byte,
     gather_float,
     least,
     load,
     most,
-    root,
-    scatter_float,
     spread,
     store,
     transpose_bytes,
     transpose_floats,
 )
-
-Area = tuple[int, int, int, int]
-"""Top, bottom, left and right, in cells from the tile's first cell."""
 
 
 @inlined
@@ -70,6 +67,8 @@ _power, _root = _sweep(formulas.power), _sweep(formulas.square_root)
 _luma, _corner = _sweep(formulas.luma), _sweep(formulas.corner)
 _energy, _magnitude = _sweep(formulas.energy), _sweep(formulas.magnitude)
 _position, _bin = _sweep(formulas.position), _sweep(formulas.binned)
+_minimum_between = _sweep(formulas.minimum_between)
+_fill, _exceeds = _sweep(formulas.fill), _sweep(formulas.exceeds)
 _line, _spot, _flicker = _sweep(formulas.line), _sweep(formulas.spot), _sweep(formulas.flicker)
 
 
@@ -145,85 +144,18 @@ def _extend(step: Record, block: Record, area: Area) -> None:
 
 
 @inner
-def _pool(step: Record, block: Record, area: Area, tables: NDArray[np.int64]) -> None:
-    """Pool down the columns into one line, then along it. ``program._grid`` has the form."""
+def _advance(step: Record, block: Record, area: Area) -> None:
     top, bottom, left, right = area
-    table, stride = step.argument, step.strides[0]
-    rows, columns, greatest = tables[table], tables[table + 1], tables[table + 2]
-    across = table + 3 + 3 * rows
-    places = across + 3 * columns
-    y0, x0 = block.tile_row * step.tile_y, block.tile_column * step.tile_x
-    line, k = block.scratch, block.constants + 4 * step.constants
-    source, target = line + step.sources[0], line + step.target
-    for row in range(rows):
-        span = table + 3 + 3 * row
-        first, stop = max(tables[span] - y0, top), min(tables[span + 1] - y0, bottom)
-        if first >= stop:
-            continue
-        weights = tables[span + 2] + y0
-        for y in range(first, stop):
-            at, weight = source + y * stride, constant(k, weights + y)
-            x, end = left * CELL, right * CELL
-            if y == first:
-                while x < end:
-                    store(line + x, load(at + x) * weight)
-                    x += CELL
-            elif greatest:
-                while x < end:
-                    store(line + x, most(load(line + x), load(at + x)))
-                    x += CELL
-            else:
-                while x < end:
-                    store(line + x, load(line + x) + load(at + x) * weight)
-                    x += CELL
-        for column in range(columns):
-            span, place = across + 3 * column, tables[places + row * columns + column]
-            x, end = max(tables[span] - x0, left), min(tables[span + 1] - x0, right)
-            if place < 0 or x >= end:
-                continue
-            total, weights = load(target + place * CELL), tables[span + 2] + x0
-            while x < end:
-                value = load(line + x * CELL)
-                total = most(total, value) if greatest else total + value * constant(k, weights + x)
-                x += 1
-            store(target + place * CELL, total)
-
-
-@inner
-def _compress(start: int, count: int, power: float) -> None:
-    for at in range(start, start + count * CELL, CELL):
-        value = load(at)
-        store(at, formulas.rooted(value) if power == 0.5 else formulas.raised(value, spread(power)))
-
-
-@inner
-def _rescale(start: int, count: int, low: float, length: float) -> None:
-    for at in range(start, start + count * CELL, CELL):
-        store(at, least(most((load(at) - low) / length, 0.0), 1.0))
-
-
-@inner
-def _emit(step: Record, block: Record) -> None:
-    start, count = block.scratch + step.target, step.count
-    if step.argument:
-        # Summing in batches keeps float32's error small in a long run.
-        squares = spread(0.0)
-        for first in range(0, count, 64):
-            batch = spread(0.0)
-            for index in range(first, min(first + 64, count)):
-                batch = batch + load(start + index * CELL) * load(start + index * CELL)
-            squares = squares + batch
-        scale = 1.0 / (root(squares) + NORM_EPSILON)
-        for index in range(count):
-            store(start + index * CELL, load(start + index * CELL) * scale)
-    target, apart, last = block.features + 4 * step.column, block.feature_bytes, block.last
-    if count >= LANES:
-        for first in range(0, count, LANES):
-            index = min(first, count - LANES)
-            transpose_floats(start + index * CELL, CELL, LANES, target + 4 * index, apart, last)
-    else:
-        for index in range(count):
-            scatter_float(start + index * CELL, CELL, LANES, target + 4 * index, apart, last)
+    moved = spread(0.0)
+    for y in range(top, bottom):
+        new = block.scratch + step.sources[0] + y * step.strides[0]
+        old = block.scratch + step.sources[1] + y * step.strides[1]
+        for x in range(left * CELL, right * CELL, CELL):
+            value = least(load(new + x), LOOP_CEILING)
+            moved = most(moved, absolute(value - load(old + x)))
+            store(old + x, value)
+    if any_lane(moved):
+        block.moved = 1
 
 
 @inner
@@ -267,6 +199,12 @@ def _make(step: Record, block: Record, area: Area) -> None:
         _spot(step, block, area)
     elif op == Op.FLICKER:
         _flicker(step, block, area)
+    elif op == Op.MIN_BETWEEN:
+        _minimum_between(step, block, area)
+    elif op == Op.FILL:
+        _fill(step, block, area)
+    elif op == Op.EXCEEDS:
+        _exceeds(step, block, area)
     else:
         _load(step, block, area)
 
@@ -287,23 +225,27 @@ def run(
         for tile in range(tiles[0] * tiles[1]):
             block.tile_row, block.tile_column = tile // tiles[1], tile % tiles[1]
             finishing = tile == tiles[0] * tiles[1] - 1
-            for index in range(len(code)):
+            index = 0
+            while index < len(code):
                 step = code[index]
+                index += 1
                 area = _area(step, block, -step.inset, -step.inset)
                 if step.op == Op.POOL:
-                    start = block.scratch + step.target
                     for place in range(step.count if tile == 0 else 0):
-                        store(start + place * CELL, spread(0.0))
-                    _pool(step, block, area, tables)
-                    if finishing and constants[step.constants] != 1:
-                        _compress(start, step.count, constants[step.constants])
-                    low, length = constants[step.constants + 1], constants[step.constants + 2]
-                    if finishing and length:
-                        _rescale(start, step.count, low, length)
+                        store(block.scratch + step.target + place * CELL, spread(0.0))
+                    features.add_tile(step, block, area, tables)
+                    if finishing:
+                        features.finish(step, block, constants)
                 elif step.op == Op.EMIT:
                     if finishing:
-                        _emit(step, block)
-                else:
+                        features.emit(step, block)
+                elif step.op == Op.ADVANCE:
+                    _advance(step, block, area)
+                elif step.op == Op.REPEAT:
+                    again = block.moved and block.round + 1 < step.count
+                    index = step.argument if again else index
+                    block.round, block.moved = block.round + 1 if again else 0, 0
+                elif step.op != Op.KEEP:
                     if step.op == Op.COARSEN:
                         _coarsen(step, block, area, tables)
                     else:

@@ -5,94 +5,31 @@ from functools import lru_cache
 import numpy as np
 
 from ...graph.pooling import Pooling
-from ..plan import Output, Plan, Step, cells, side_weights, taps
+from ..geometry import cells, side_weights
+from ..plan import Output, Plan, needed
 from .assembly import Assembly
 from .instructions import Op, Read
-from .words import RECIPES, Words
+from .maps import Maps
 
 _RUN = 256
 """Features that share no norm are written out about this many at a time."""
-_PAIRWISE = {"min": Op.MIN, "or": Op.MAX, "product": Op.PRODUCT, "geomean": Op.PRODUCT}
-
-
-def has_recipes(plan: Plan) -> bool:
-    """Whether every word, operation and pooling is one that this path knows."""
-    operations = {"word", "coarsen", "shift", "unless", *_PAIRWISE}
-    return (
-        all(step.operation in operations for step in plan.steps)
-        and all(step.word.name in RECIPES for step in plan.steps if step.word)
-        and all(output.pooling.pool in ("mean", "max", "smooth") for output in plan.outputs)
-    )
 
 
 def assemble(plan: Plan, channels: int, height: int, width: int) -> Assembly:
-    """Each map is pooled as soon as its turn comes, so that few are alive at once."""
-    assembly = Assembly(channels, height, width)
-    maps, features = _Maps(plan, assembly), _Features(plan, assembly)
+    """Each map is pooled as soon as its turn comes, so that few are alive at once.
+
+    The plan's outputs are bare: see ``finishing``.
+    """
+    assembly = Assembly(channels, height, width, plan.ready)
+    maps, features = Maps(plan.steps, assembly), _Features(plan, assembly)
     waiting = plan.outputs[::-1]
-    for slot in plan.needed([output.slot for output in waiting]):
+    for slot in needed(plan.steps, [output.slots[0] for output in waiting]):
         maps.make(slot)
-        while waiting and waiting[-1].slot <= slot:
+        while waiting and waiting[-1].slots[0] <= slot:
             output = waiting.pop()
-            features.pool(output, maps.read(output.slot), plan.steps[output.slot].cell)
+            (own,) = output.slots
+            features.pool(output, maps.read(own), plan.steps[own].cell)
     return assembly
-
-
-class _Maps:
-    def __init__(self, plan: Plan, assembly: Assembly) -> None:
-        self._steps, self._assembly, self._words = plan.steps, assembly, Words(assembly)
-        self._made: dict[int, Read] = {}
-
-    def make(self, slot: int) -> None:
-        step, assembly = self._steps[slot], self._assembly
-        if step.word:
-            self._made[slot] = self._words.measure(step.word)
-        elif step.operation != "shift":
-            self._made[slot] = self._combine(step, [self.read(each) for each in step.inputs])
-        elif step.inputs[0] not in self._made:
-            # Two shifts do not add up to one: what the first moves out of the image is lost.
-            source = step.inputs[0]
-            self._made[source] = assembly.weighted(step.cell, [(self.read(source), 1.0)])
-
-    def read(self, slot: int) -> Read:
-        """A whole shift is only an offset. Others are cheaper to redo at each use than to keep."""
-        if slot in self._made:
-            return self._made[slot]
-        step, assembly = self._steps[slot], self._assembly
-        source = self._made[step.inputs[0]]
-        inside = _taps(*step.values, step.cell, assembly.height, assembly.width)
-        terms = [((source[0], dx, dy), weight) for dx, dy, weight in inside]
-        if len(terms) == 1 and terms[0][1] == 1:
-            return terms[0][0]
-        return assembly.weighted(step.cell, terms or [(source, 0.0)])
-
-    def _combine(self, step: Step, reads: list[Read]) -> Read:
-        assembly, cell = self._assembly, step.cell
-        if step.operation == "coarsen":
-            return self._coarsen(reads[0], cell, int(step.values[0]))
-        if step.operation == "unless":
-            return assembly.add(Op.EXCESS, cell, reads, step.values)
-        if step.operation == "geomean":
-            reads = [assembly.raised(cell, read, 1 / len(reads)) for read in reads]
-        total = reads[0]
-        for read in reads[1:]:
-            total = assembly.add(_PAIRWISE[step.operation], cell, (total, read))
-        return total
-
-    def _coarsen(self, source: Read, cell: int, factor: int) -> Read:
-        assembly = self._assembly
-        sides = assembly.height, assembly.width
-        rows, columns = ((cells(side, cell // factor) - 1) % factor + 1 for side in sides)
-        shares = [1 / (high * wide) for high in (factor, rows) for wide in (factor, columns)]
-        table = len(assembly.tables)
-        assembly.tables += factor, rows, columns
-        return assembly.add(Op.COARSEN, cell, [source], shares, table)
-
-
-@lru_cache(maxsize=1024)
-def _taps(dx: float, dy: float, cell: int, height: int, width: int) -> list[tuple[int, int, float]]:
-    rows, columns = cells(height, cell), cells(width, cell)
-    return [(x, y, weight) for x, y, weight in taps(dx, dy) if abs(x) < columns and abs(y) < rows]
 
 
 class _Features:

@@ -14,8 +14,11 @@ from .instructions import Op, Read
 class Words:
     """Adds words to a program. A measurement that several of them share is made once."""
 
-    def __init__(self, assembly: Assembly) -> None:
-        self._assembly = assembly
+    def __init__(self, assembly: Assembly, cell: int = 1, source: Read | None = None) -> None:
+        """With a ``source``, the words are measured on that map, which has this cell."""
+        self._assembly, self._cell = assembly, cell
+        # Words take a picture to repeat its border, and other readers of the map must not.
+        self._source = source and assembly.weighted(cell, [(source, 1.0)])
         self._made: dict[object, Read] = {}
 
     def measure(self, word: Word) -> Read:
@@ -23,7 +26,9 @@ class Words:
 
     def add(self, op: Op, reads: Sequence[Read], *constants: float, argument: int = 0) -> Read:
         key = op, *reads, constants, argument
-        return self._once(key, lambda: self._assembly.add(op, 1, reads, constants, argument))
+        return self._once(
+            key, lambda: self._assembly.add(op, self._cell, reads, constants, argument)
+        )
 
     def _once(self, key: object, make: Callable[[], Read]) -> Read:
         if key not in self._made:
@@ -31,7 +36,7 @@ class Words:
         return self._made[key]
 
     def weighted(self, *terms: tuple[Read, float]) -> Read:
-        return self._once(terms, lambda: self._assembly.weighted(1, terms))
+        return self._once(terms, lambda: self._assembly.weighted(self._cell, terms))
 
     def filtered(self, source: Read, weights: list[float]) -> Read:
         """Filtered down the columns, then along the rows, with border pixels repeated."""
@@ -46,17 +51,24 @@ class Words:
 
     def _toned(self, plane: Read, word: Word) -> Read:
         s, gamma = word.scale, word.gamma
-        toned = self._once((plane, gamma), lambda: self._assembly.raised(1, plane, gamma))
+        toned = self._once((plane, gamma), lambda: self._assembly.raised(self._cell, plane, gamma))
         triangle = [(s - abs(n)) / s**2 for n in range(1 - s, s)]
         return self.filtered(toned, triangle) if s > 1 else toned
 
+    def _plane(self, word: Word, index: int) -> Read:
+        channels, relative = self._assembly.channels, word.light == "relative"
+        self._assembly.relative |= relative
+        return self._source or self.add(
+            Op.LOAD, [], argument=index % channels + self._assembly.planes * relative
+        )
+
     def channel(self, word: Word, index: int) -> Read:
-        return self._toned(self.add(Op.LOAD, [], argument=index % self._assembly.channels), word)
+        return self._toned(self._plane(word, index), word)
 
     def grey(self, word: Word) -> Read:
-        if self._assembly.channels == 1:
+        if self._assembly.channels == 1 or self._source:
             return self.channel(word, 0)
-        planes = [self.add(Op.LOAD, [], argument=index) for index in range(3)]
+        planes = [self._plane(word, index) for index in range(3)]
         return self._toned(self.add(Op.LUMA, planes, *LUMA), word)
 
     def stencil(self, op: Op, word: Word, *constants: float, right: int = 1) -> Read:

@@ -2,39 +2,24 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from ...graph.graph import Graph
 from ...graph.layers import Detector
 from ...models.workers import Workers
-from ...runtime.extract import Extractor, extract
+from .images import Images
 from .judge import BulkEstimate, Judge
 
 _TASK = 192
 """Candidates in one piece of work. It is fixed, so that results do not depend on the workers."""
 _BLOCK_FLOATS = 6_000_000
 _KEPT_FLOATS = 30_000_000
+_HOPEFUL = 0.7
 _THINNING = 4
 """Each rung keeps one candidate in this many, and gives it this many times the images."""
-
-
-@dataclass(frozen=True, eq=False)
-class Images:
-    """What a worker holds: the training images, and where to work on them."""
-
-    pixels: NDArray[Any]
-    device: str
-    fused: bool
-    """One path for the whole search, so that every machine and every resumption agrees."""
-
-    def features(self, graph: Graph, rows: slice | NDArray[np.int64] = slice(None)) -> Tensor:
-        return torch.from_numpy(extract(graph, self.pixels[rows], self.device, fused=self.fused))
 
 
 class Estimated(NamedTuple):
@@ -51,12 +36,8 @@ def estimate_gains(
 ) -> list[float]:
     """One piece of work: each detector's gain from its best ``most`` regions."""
     graph, estimate, rows, most = task
-    step = max(16, _BLOCK_FLOATS // graph.dimensions // 16 * 16)
-    extractor = Extractor(graph, images.device, fused=images.fused)
-    blocks = (
-        torch.from_numpy(extractor(images.pixels[rows[start : start + step]])).to(images.device)
-        for start in range(0, len(rows), step)
-    )
+    made = images.blocks(graph, rows, _BLOCK_FLOATS // graph.dimensions)
+    blocks = (block.to(images.device) for block in made)
     sizes = [detector.pooling.dimensions for detector in graph.layers[-1].detectors]
     return estimate.gains(blocks, sizes, most)
 
@@ -82,8 +63,14 @@ class Halving:
         self._estimates = [judge.bulk(size) for size in sizes]
         self.seen: dict[Detector, Estimated] = {}
 
-    def run(self, detectors: Sequence[Detector], *, trusted: int = 0) -> None:
-        """Screen the unseen ones, sparing them the first ``trusted`` rungs that exist."""
+    def run(
+        self, detectors: Sequence[Detector], *, trusted: int = 0, hopeful: bool = False
+    ) -> None:
+        """Screen the unseen ones, sparing them the first ``trusted`` rungs that exist.
+
+        With ``hopeful``, only those go on that come near the best so far.
+        """
+        enough = _HOPEFUL * max((each.net for each in self.seen.values()), default=0.0)
         waiting = [d for d in dict.fromkeys(detectors) if d not in self.seen]
         for estimate in self._estimates[min(trusted, len(self._estimates) - 1) :]:
             for detector, gain in zip(waiting, self._gains(waiting, estimate), strict=True):
@@ -92,10 +79,14 @@ class Halving:
                 )
             waiting.sort(key=lambda detector: -self.seen[detector].net)
             waiting = waiting[: max(8, len(waiting) // _THINNING)]
+            if hopeful:
+                waiting = [d for d in waiting[:_TASK] if self.seen[d].net > enough]
 
     def _gains(self, detectors: list[Detector], estimate: BulkEstimate) -> Iterator[float]:
         watched = int(estimate.watched.sum()) * sum(d.pooling.dimensions for d in detectors)
-        pieces = max(-(-len(detectors) // _TASK), -(-watched // _KEPT_FLOATS))
+        # Candidates of one number are slight, and share much of their work.
+        weight = sum(10 if d.pooling.dimensions > 1 or d.node.is_simple else 1 for d in detectors)
+        pieces = max(-(-weight // (10 * _TASK)), -(-watched // _KEPT_FLOATS))
         pieces = min(pieces, len(detectors))
         bounds = np.linspace(0, len(detectors), pieces + 1).astype(int)
         tasks = (

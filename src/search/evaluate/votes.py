@@ -153,9 +153,8 @@ class VotesJudge(Judge):
         if pooling.pool == "max":
             values = torch.stack([block[:, masks[:, n] > 0].amax(dim=1) for n in chosen], dim=1)
         else:
-            means = raised(block, 1 / pooling.power) @ (
-                masks[:, chosen] / masks[:, chosen].sum(dim=0)
-            )
+            areas = 1 if pooling.pool == "count" else masks[:, chosen].sum(dim=0)
+            means = raised(block, 1 / pooling.power) @ (masks[:, chosen] / areas)
             values = raised(means, pooling.power)
         options = [
             (n, ramp)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...graph import nodes
-from ...graph.nodes import And, Node, Or, Placed, Ref, Shift, Unless, Word
+from ...graph.nodes import And, Node, Operator, Or, Unless
 from ...graph.settings import AndForm
+from ...graph.trees import Placed, all_of, any_of, leaves, shift
 
 Clause = tuple[Placed, ...]
 """Alternatives, joined by ``or``."""
@@ -22,7 +22,7 @@ class Clauses(NamedTuple):
         return (term for clause in (*self.required, self.veto) for term in clause)
 
     def node(self) -> Node:
-        node = nodes.all_of(map(_either, self.required), self.form)
+        node = all_of(map(_either, self.required), self.form)
         return Unless(term=node, veto=_either(self.veto), k=self.k) if self.veto else node
 
     @classmethod
@@ -40,11 +40,11 @@ class Clauses(NamedTuple):
 
 
 def _either(clause: Clause) -> Node:
-    return nodes.any_of(nodes.shifted(*term) for term in clause)
+    return any_of(shift(*term) for term in clause)
 
 
 def _clause(node: Node) -> Clause | None:
     parts = node.terms if isinstance(node, Or) else (node,)
-    if all(isinstance(part, Word | Ref | Shift) for part in parts):
-        return tuple(nodes.leaves(node))
+    if not any(isinstance(part, Operator) for part in parts):
+        return tuple(leaves(node))
     return None

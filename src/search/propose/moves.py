@@ -1,28 +1,37 @@
 """The detectors that a search may propose: drawn from the vocabulary, or bred from winners."""
 
+import copy
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from random import Random
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 from ...errors import SightwordError
-from ...graph import rewrite
 from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.layers import Detector
-from ...graph.nodes import Node, Placed, Ref, Shift, Word, all_of, shifted
+from ...graph.nodes import Exceeds, Node, Ref, Shift, Use, Word, Wrapper
+from ...graph.parts import parts_of
 from ...graph.pooling import Grid, Pooling
 from ...graph.rewrite import repooled
 from ...graph.settings import AndForm, PoolKind
+from ...graph.trees import Placed, all_of, shift, substitute, written
 from ..settings import Settings
 from .clauses import Clause, Clauses
+from .depth import Depth, is_sound
+from .forms import LEVELS
 from .vocabulary import Candidate, Vocabulary, call_of, leaves_of, vocabulary
 
 _STRENGTHS = (0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 8.0)
 _POWERS = (0.25, 0.5, 1.0)
 _OVERLAPS = (0.0, 0.5, 1.0, 2.0)
+_POOLS = "mean", "max", "smooth"
 _LARGEST_GRID = 7
+_SURVEYS = 8, 24, 72
+"""With so many sentences chosen, single shapes get another chance."""
+_REFORMED = 0.25, 0.7
+"""The share of changes that concern forms: for a parent that has none, and one that has some."""
 _SAMPLED_ORDER = 3
 """Longer sentences are only bred: at random they are nearly always silent."""
 
@@ -57,6 +66,33 @@ class Proposer:
         crop = int(min(self._cells) >= 6)
         side = min(4, min(self._cells) - 2 * crop)
         self._plain = Pooling(crop=crop, grid=(side, side))
+        self._forms = () if self._fixed else settings.forms
+        self._depth = Depth(self._forms, self._leaves, size, cell)
+        self._present: Sequence[Detector] = ()
+        self._known: list[Node] = []
+
+    def beside(self, present: Sequence[Detector]) -> Self:
+        """The proposer for a step at which these sentences stand, and may lend their parts."""
+        own, nodes = copy.copy(self), [detector.node for detector in present]
+        own._present, own._known = present, [*parts_of(nodes if "parts" in self._forms else ())]
+        return own
+
+    def survey(self, random: Random, stuck: bool) -> list[Detector]:
+        """Shapes and things in relation. They are dear, so they are offered only now and then."""
+        if not self._forms or "pooling" not in self._moves:
+            return []
+        last = self._present[-1] if self._present else None
+        wide = stuck or last is None or (last.pooling.grid == (1, 1) and not last.node.is_simple)
+        if not (wide or len(self._present) in _SURVEYS):
+            return []
+        placed = [Detector(node=shape, pooling=self._plain) for shape in self._depth.shapes]
+        pairs = (
+            self._depth.pairs(random, 8 * self._settings.candidates)
+            if wide and self._order > 1
+            else []
+        )
+        counts = self._depth.counts() if stuck or last is None else []
+        return [*placed, *self._depth.singles(), *pairs, *counts]
 
     def unplaced(self, detector: Detector) -> Detector:
         """The detector as it was proposed, before a judge chose its regions."""
@@ -101,13 +137,19 @@ class Proposer:
 
         def other(node: Node) -> Node:
             if isinstance(node, Shift):
-                return shifted(node.source, *(random.randint(-radius, radius) for _ in "xy"))
-            return random.choice(self._leaves) if isinstance(node, Word | Ref) else node
+                return shift(node.source, *(random.randint(-radius, radius) for _ in "xy"))
+            if isinstance(node, Use) and (
+                peers := [s for s in self._depth.shapes if s.length == node.length]
+            ):
+                return random.choice(peers)
+            return random.choice(self._leaves) if isinstance(node, Word | Ref | Use) else node
 
-        return Detector(node=rewrite.substitute(detector.node, other), pooling=detector.pooling)
+        return Detector(node=substitute(detector.node, other), pooling=detector.pooling)
 
     def fits(self, detector: Detector, most: int) -> bool:
-        return "regions" in self._moves or detector.pooling.dimensions <= most
+        return is_sound(detector.node) and (
+            "regions" in self._moves or detector.pooling.dimensions <= most
+        )
 
     def _first_pooling(self, random: Random, most: int) -> Pooling:
         if "pooling" not in self._moves:
@@ -123,11 +165,31 @@ class Proposer:
         while True:
             if "pooling" in self._moves and random.random() < 0.3:
                 pooling = self._repooled(random, pooling)
+            elif self._forms and random.random() < _REFORMED[not node.is_simple]:
+                node, pooling = self._reformed(random, node, pooling)
             else:
                 node = self._reworded(random, node)
             if random.random() < 0.7:
                 call = parent.call if node == parent.node else None
                 return Detector(node=node, call=call, pooling=pooling)
+
+    def _reformed(self, random: Random, node: Node, pooling: Pooling) -> tuple[Node, Pooling]:
+        if "count" in self._forms and "pooling" in self._moves and random.random() < 0.05:
+            marks = (
+                node
+                if isinstance(node, Exceeds)
+                else Exceeds(source=node, level=random.choice(LEVELS))
+            )
+            return marks, changed(pooling, pool="count")
+        # A dear shape joins a sentence only once a survey has shown that shapes tell here.
+        shapes = (
+            self._depth.shapes
+            if any(isinstance(p, Use) and p.wordlike for p in written(node))
+            and pooling.grid == (1, 1)
+            else []
+        )
+        new = self._depth.reformed(random, node, [*self._known, *shapes])
+        return new if new.length <= max(self._order, node.length) or self._known else node, pooling
 
     def plainer(self, detector: Detector) -> list[Detector]:
         """The detector without each of its terms in turn, and with one region for the image."""
@@ -136,6 +198,10 @@ class Proposer:
         if clauses and not self._fixed:
             shorter = (_without(clauses, term) for term in clauses.terms)
             found += [Detector(node=c.node(), pooling=pooling) for c in shorter if c.required]
+        for form in () if self._fixed else dict.fromkeys(written(node)):
+            if isinstance(form, Wrapper) and not isinstance(form, Use):
+                bare = substitute(node, partial(_unwrapped, form))
+                found += [Detector(node=bare, pooling=pooling)] * (bare != node)
         one = Pooling(grid=(1, 1), pool=pooling.pool, power=pooling.power)
         if "pooling" in self._moves and pooling != one:
             found.append(Detector(node=node, call=detector.call, pooling=one))
@@ -147,7 +213,7 @@ class Proposer:
             "grid": random.choice(
                 [(rows, pooling.grid[1]), (pooling.grid[0], columns), (rows, rows)]
             ),
-            "pool": random.choice(get_args(PoolKind)),
+            "pool": random.choice(_POOLS),
             "power": random.choice(_POWERS),
             "overlap": random.choice(_OVERLAPS),
             "crop": random.choice((0, 1)),
@@ -192,6 +258,10 @@ class Proposer:
         after = list(child.terms)
         within = all(max(abs(t.dx), abs(t.dy)) <= radius for t in after)
         return child.node() if child.required and within and len(set(after)) == len(after) else node
+
+
+def _unwrapped(form: Wrapper, part: Node) -> Node:
+    return form.source if part == form else part
 
 
 def _stretched(term: Placed, ratio: float) -> Placed:

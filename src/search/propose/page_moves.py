@@ -5,17 +5,18 @@ from random import Random
 from typing import Any
 
 from ...errors import SightwordError
-from ...graph import rewrite
 from ...graph.describe.alignment import WIDTH
 from ...graph.describe.line import phrase, style_of
-from ...graph.describe.short_names import LONGEST_NAME
+from ...graph.describe.short_names import short_name, short_noun
 from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.layers import Detector
-from ...graph.nodes import Leaf, Node, Ref, Word, leaves
+from ...graph.nodes import Node, Word
 from ...graph.pooling import Grid, Pooling
+from ...graph.trees import leaves, substitute, written
 from ...graph.words import WORDS, choices
 from ..settings import Settings
+from .depth import is_sound
 from .moves import Proposer
 from .vocabulary import Vocabulary, scales_for
 
@@ -24,8 +25,8 @@ _POWER = 0.5
 _GAMMAS = (0.25, 0.5, 1.0, 2.0)
 _CONTRASTS = (0, 0, 0, 0, 0, 0, 1, 2, 4)
 """Repeats are drawn more often."""
-_ROOM = WIDTH - LONGEST_NAME - len("  : () over r1-2c3-4")
-"""For a sentence, on a line that also has its name and rectangle. Its settings may run on."""
+_SETTLED = 6
+"""Coarser words are offered from so many sentences on. Taken first, they blur what others need."""
 
 
 class PageProposer(Proposer):
@@ -46,6 +47,7 @@ class PageProposer(Proposer):
             )
         self._plain = Pooling(grid=(side, side), power=_POWER)
         self._scales = scales_for(size)
+        self._more_scales = sorted({*self._scales, *(n * self._scales[-1] // 2 for n in (3, 4))})
 
     def fresh(self, random: Random, count: int, most: int) -> list[Detector]:
         """Most are single words, each measured in a way of its own: those are what mostly pay."""
@@ -57,15 +59,15 @@ class PageProposer(Proposer):
 
     def _measures(self, random: Random, word: Word) -> dict[str, Any]:
         options: dict[str, Sequence[float]] = {
-            "scale": self._scales,
+            "scale": self._scales if len(self._present) < _SETTLED else self._more_scales,
             "gamma": _GAMMAS,
             "contrast": _CONTRASTS,
         }
         known = WORDS[word.name].settings
         return {key: random.choice(values) for key, values in options.items() if key in known}
 
-    def _remeasured(self, random: Random, leaf: Leaf) -> Leaf:
-        if isinstance(leaf, Ref):
+    def _remeasured(self, random: Random, leaf: Node) -> Node:
+        if not isinstance(leaf, Word):
             return leaf
         return changed(leaf, **self._measures(random, leaf))
 
@@ -80,17 +82,28 @@ class PageProposer(Proposer):
         return singles + super().word_pairs(random, count // 4)
 
     def unplaced(self, detector: Detector) -> Detector:
-        pool = "max" if detector.pooling.pool == "max" else "mean"
-        return changed(detector, pooling=changed(self._plain, pool=pool))
+        pooling = detector.pooling
+        # An arrangement that may lie anywhere would only overfit a rectangle.
+        grid = (
+            pooling.grid
+            if pooling.grid == (1, 1) and not detector.node.is_simple
+            else self._plain.grid
+        )
+        pool = "mean" if pooling.pool == "smooth" else pooling.pool
+        return changed(detector, pooling=changed(self._plain, pool=pool, grid=grid))
 
     def fits(self, detector: Detector, most: int) -> bool:
-        words = phrase(detector.node, style_of(detector.node))
+        """Whether it fits on a line with its name and rectangle. Its settings may run on."""
+        node, anywhere = detector.node, detector.pooling.grid == (1, 1)
+        name = short_name(detector) if anywhere else f"{short_noun(node)}_bottom_right"
+        line = f"  {name}2: {phrase(node, style_of(node))} over {'all' if anywhere else 'r1-2c3-4'}"
         # A lone word has its place from its rectangle, and needs no offset.
-        placed = any(each.dx == each.dy == 0 for each in leaves(detector.node))
-        return self._fixed or (placed and len(words) <= _ROOM)
+        placed = any(each.dx == each.dy == 0 for each in leaves(node))
+        return self._fixed or (placed and len(line) <= WIDTH and is_sound(node))
 
     def plainer(self, detector: Detector) -> list[Detector]:
-        return [each for each in super().plainer(detector) if each.pooling.grid == self._plain.grid]
+        grid = self.unplaced(detector).pooling.grid
+        return [each for each in super().plainer(detector) if each.pooling.grid == grid]
 
     def _first_pooling(self, random: Random, most: int) -> Pooling:
         return (
@@ -104,8 +117,8 @@ class PageProposer(Proposer):
 
     def _reworded(self, random: Random, node: Node) -> Node:
         """Also turns one word to the next angle, or changes how it is measured."""
-        old = random.choice([*leaves(node)]).leaf
-        if self._fixed or isinstance(old, Ref) or random.random() < 0.25:
+        old = random.choice([part for part in written(node) if not part.children] or [node])
+        if self._fixed or not (isinstance(old, Word) and old.style) or random.random() < 0.25:
             return super()._reworded(random, node)
         info, options = WORDS[old.name], self._measures(random, old)
         if info.domain:
@@ -114,4 +127,4 @@ class PageProposer(Proposer):
             options["value"] = values[turned % len(values)]
         key = random.choice([*options])
         new = changed(old, **{key: options[key]})
-        return rewrite.substitute(node, lambda part: new if part == old else part)
+        return substitute(node, lambda part: new if part == old else part)

@@ -1,5 +1,6 @@
 """The sentences that can be made from a spec's words, as a lazy sequence."""
 
+import bisect
 import hashlib
 import itertools
 import math
@@ -7,13 +8,13 @@ import random
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple, get_args, overload
 
 from ...compiler.extension import library_for, new_layer_cell, read_bodies, sentences_above
+from ...compiler.libraries import LIBRARIES, offered
 from ...compiler.spec_files import Spec, as_graph
 from ...errors import SightwordError
-from ...graph import nodes
 from ...graph.describe.english import caveat, english, mend_articles
 from ...graph.describe.line import assignments, phrase, style_of
 from ...graph.describe.names import Sentence
@@ -21,13 +22,16 @@ from ...graph.describe.whole_spec import top_settings
 from ...graph.graph import Graph
 from ...graph.kinds import expression as e
 from ...graph.kinds.library import library_of
-from ...graph.layers import Call, named_in
-from ...graph.nodes import Leaf, Node, Placed, Ref, Word
+from ...graph.layers import named_in
+from ...graph.nodes import Call, Node, Operator, Ref, Shift, Word
 from ...graph.pooling import Grid
 from ...graph.settings import STYLE, AndForm, Values
+from ...graph.trees import Placed, leaves, pooled_turns
 from ...graph.words import WORDS
 from ...wording import comma_list, listing, suggest
+from ..settings import forms_named
 from .clauses import Clauses
+from .forms import variants
 from .patterns import EITHER, REQUIRED, VETO, Fillings, patterns
 
 ARTICLE = "layer edges\nedge all\ncorner"
@@ -57,12 +61,12 @@ class Candidate:
     def terms(self) -> tuple[str, ...]:
         """Its words and named sentences, such as ``("edge 0", "corner")``."""
         style, shadowed = self._context.style, self._context.shadowed
-        return tuple(phrase(source, style, shadowed) for source, _, _ in nodes.leaves(self.node))
+        return tuple(phrase(source, style, shadowed) for source, _, _ in leaves(self.node))
 
     @property
     def offsets(self) -> tuple[tuple[float, float], ...]:
         """``(dx, dy)`` in cells, for each of its terms."""
-        return tuple((dx, dy) for _, dx, dy in nodes.leaves(self.node))
+        return tuple((dx, dy) for _, dx, dy in leaves(self.node))
 
     @property
     def english(self) -> str:
@@ -154,6 +158,7 @@ def vocabulary(
     or_: bool = False,
     kinds: bool | Iterable[str] = False,
     repeats: bool = True,
+    forms: str | Iterable[str] = (),
 ) -> Vocabulary:
     """Every sentence of ``order`` terms within ``radius`` cells of one of them.
 
@@ -161,7 +166,8 @@ def vocabulary(
     default), and any further ``words``, such as ``"rise all, ink"``. ``unless`` adds the sentences
     whose last term is a veto of strength ``k``, and ``or_`` those with one choice of two terms.
     ``kinds`` adds every use of the named kinds, or of all; ``order=0`` leaves those alone.
-    ``repeats=False`` drops the sentences that have one word twice in one cell.
+    ``repeats=False`` drops the sentences that have one word twice in one cell. ``forms``, such
+    as ``"slack, turn"``, adds each sentence under those forms.
 
     >>> pairs = vocabulary(order=2, radius=1)
     >>> len(pairs), str(pairs[30]), len(vocabulary(order=0, kinds=True))
@@ -172,13 +178,13 @@ def vocabulary(
             f"the order must be from 0 to {MAX_ORDER} and the radius from 0 to {MAX_RADIUS}, "
             f"not {order} and {radius}"
         )
-    forms: tuple[AndForm, ...] = get_args(AndForm)
-    if and_form not in forms:
-        raise SightwordError(f"there is no AND `{and_form}`; use {listing(forms)}")
+    ways: tuple[AndForm, ...] = get_args(AndForm)
+    if and_form not in ways:
+        raise SightwordError(f"there is no AND `{and_form}`; use {listing(ways)}")
     if not 0 < k <= 1000:
         raise SightwordError(f"k must be above 0 and at most 1000, not {k}")
     graph = as_graph(ARTICLE if base is None else base)
-    form = forms[forms.index(and_form)]
+    form = ways[ways.index(and_form)]
     context, known = _context(graph), leaves_of(graph, tuple(spelled_out(words)))
     shapes = [(order, 0, 0)] * (order > 0) + [(order - 1, 0, 1)] * (unless and order > 1)
     shapes += [(order - 2, 2, 0)] * (or_ and order > 1)
@@ -193,7 +199,8 @@ def vocabulary(
         if not _listed(Clauses.of(sentence.detector.node, form, k), form, k, known, blocks)
     ]
     total = sum(block.size for block in blocks) + len(named)
-    if total > sys.maxsize:
+    chosen = forms_named(forms)
+    if total * (1 + 50 * len(chosen)) > sys.maxsize:
         raise SightwordError(f"that is {total:.1e} candidates; the limit is {sys.maxsize:.1e}")
 
     def make(index: int) -> Candidate:
@@ -209,15 +216,42 @@ def vocabulary(
             index -= block.size
         return named[index]
 
-    return Vocabulary(lambda: total, make)
+    plain = Vocabulary(lambda: total, make)
+    ands = plain[: blocks[0].size] if order > 2 else plain[:0]
+    measured = [w for w in known if isinstance(w, Word) and w.style and not WORDS[w.name].colour]
+    under = partial(variants, words=measured, orientations=context.style["orientations"])
+    return _joined(
+        [plain, *(_under(ands if f == "some" else plain, partial(under, f)) for f in chosen)]
+    )
+
+
+def _under(sentences: Vocabulary, form: Callable[[Node], list[Node]]) -> Vocabulary:
+    """Each sentence's variants under one form. All must have equally many."""
+    each = len(form(sentences[0].node)) if len(sentences) else 0
+
+    def make(index: int) -> Candidate:
+        plain = sentences[index // each]
+        return Candidate(form(plain.node)[index % each], plain._context)
+
+    return Vocabulary(lambda: each * len(sentences), make)
+
+
+def _joined(parts: list[Vocabulary]) -> Vocabulary:
+    starts = [0, *itertools.accumulate(map(len, parts))]
+
+    def make(index: int) -> Candidate:
+        part = bisect.bisect(starts, index) - 1
+        return parts[part][index - starts[part]]
+
+    return Vocabulary(lambda: starts[-1], make) if parts[1:] else parts[0]
 
 
 def spelled_out(words: str | Iterable[str], *, colour: bool = True) -> list[str]:
-    """The words, with ``all`` replaced by every built-in one."""
+    """The words, with ``all`` replaced by every built-in one that measures the picture."""
     every = [
         f"builtin.{name}{' all' * bool(info.domain)}"
         for name, info in WORDS.items()
-        if colour or not info.colour
+        if info.settings and (colour or not info.colour)
     ]
     words = comma_list(words) if isinstance(words, str) else words
     return [line for text in words for line in (every if text.strip() == "all" else [text])]
@@ -235,16 +269,16 @@ def usual_words(size: Grid, colour: bool) -> list[str]:
 
 
 @lru_cache(maxsize=8)
-def leaves_of(graph: Graph, words: tuple[str, ...] = ()) -> list[Leaf]:
+def leaves_of(graph: Graph, words: tuple[str, ...] = ()) -> list[Node]:
     """The first words and named sentences of a Graph, then the further words."""
-    found: list[Leaf] = []
+    found: list[Node] = []
     for detector in (d for layer in graph.layers for d in layer.detectors):
         if detector.name:
             found.append(Ref(name=detector.name))
         elif isinstance(detector.node, Word):
             found.append(detector.node)
     for sentence in sentences_above(graph, read_bodies(spelled_out(words))):
-        if not isinstance(sentence.detector.node, Word | Ref):
+        if isinstance(node := sentence.detector.node, Operator | Shift) or pooled_turns(node):
             raise SightwordError(f"`{sentence.phrase}` is not one word; name it in the base spec")
         found.append(sentence.detector.node)
     if not found:  # A base of unnamed sentences alone still has the words that they are made of.
@@ -265,20 +299,27 @@ def _context(graph: Graph) -> _Context:
 
 def _uses(graph: Graph, kinds: bool | Iterable[str], form: AndForm, k: float) -> list[Sentence]:
     known = library_for(graph.kinds).kinds
+    listable = [n for n, kind in known.items() if set(kind.required) <= kind.domains.keys()]
     if isinstance(kinds, bool):
-        listable = [n for n, kind in known.items() if set(kind.required) <= kind.domains.keys()]
-        kinds = listable if kinds else []
+        kinds = [name for name in listable if kinds and not known[name].definition.library]
     uses = []
-    for name in comma_list(kinds) if isinstance(kinds, str) else kinds:
+    names = comma_list(kinds) if isinstance(kinds, str) else [*kinds]
+    for library in {*LIBRARIES}.intersection(names) - known.keys():
+        names = [
+            *(name for name in names if name != library),
+            *(n for n in offered(library) if n in listable),
+        ]
+    for name in names:
         if name not in known:
-            hint = suggest(name, known) or f"the kinds are {listing(list(known), 'and')}"
+            shown = [each for each in known if not each.startswith("_")]
+            hint = suggest(name, shown) or f"the kinds are {listing(shown, 'and')}"
             raise SightwordError(f"there is no kind `{name}`; {hint}")
         uses.append(e.Operand(e.Term(e.Name(name), (e.All(),) * bool(known[name].required))))
     return sentences_above(graph, uses, k=k, **{"and": form})
 
 
 def _listed(
-    clauses: Clauses | None, form: AndForm, k: float, known: list[Leaf], blocks: list[Fillings]
+    clauses: Clauses | None, form: AndForm, k: float, known: list[Node], blocks: list[Fillings]
 ) -> bool:
     """Whether the general form already lists this sentence."""
     if clauses is None or (clauses.form, clauses.k) != (form, k):
@@ -302,7 +343,7 @@ def given_vocabulary(base: Graph, given: Iterable[Candidate | str]) -> tuple[Voc
     if not len(given):
         raise SightwordError("the vocabulary is empty")
     some = given.sample(min(len(given), _FINGERPRINTED))
-    read = {leaf.name for c in some for leaf, _, _ in nodes.leaves(c.node) if isinstance(leaf, Ref)}
+    read = {name for candidate in some for name in candidate.node.names}
     called = {call.kind for c in some if (call := call_of(c))}
     missing = read - named_in(base.layers).keys()
     if missing := missing | {kind for kind in called if not library_for(base.kinds).find(kind)}:

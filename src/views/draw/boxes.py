@@ -8,7 +8,7 @@ from typing import Literal
 from ...compiler.compile import compile_quietly
 from ...errors import SightwordError
 from ...graph.describe.english import arithmetic
-from ...graph.describe.line import assignments, move_phrase, phrase, write_regions
+from ...graph.describe.line import assignments, move_phrase, operator_words, phrase, write_regions
 from ...graph.describe.names import Sentence
 from ...graph.describe.whole_spec import head_line
 from ...graph.diagnostics import SpecError
@@ -16,14 +16,16 @@ from ...graph.graph import Graph
 from ...graph.heads import ClassVotes, Votes
 from ...graph.kinds.expression import OPERATORS
 from ...graph.layers import Layer
-from ...graph.nodes import Leaf, Node, Ref, Shift, Unless, Word, leaves
+from ...graph.nodes import Leaf, Node, Ref, Shift, Unless, Use, Word
 from ...graph.pooling import Pooling
 from ...graph.settings import POOLING, STYLE
+from ...graph.trees import opened, walk
 from ...graph.words import WORDS
 from ...wording import suggest
 
 Role = Literal["data", "word", "sentence", "operator", "pooling", "head"]
 MOST_LISTED = 16
+_BEFORE = "the round before"
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ def overview(graph: Graph, size: tuple[int, int], fold: bool) -> Diagram:
                 groups[layer.name, _kind(sentence) if fold else sentence.label].append(sentence)
         offered: dict[Leaf, Hashable] = {}
         for key, members in groups.items():
+            homes |= {Ref(name=m.detector.name): key for m in members if m.detector.name}
+        for key, members in groups.items():
             sources: list[Hashable] = []
             for member in members:
                 node = member.detector.node
@@ -87,10 +91,11 @@ def overview(graph: Graph, size: tuple[int, int], fold: bool) -> Diagram:
                     offered.setdefault(node, key)
                     sources.append("image")
                 else:
-                    sources += [home(source) for source, _, _ in leaves(node)]
-                if member.detector.name:
-                    offered[Ref(name=member.detector.name)] = key
-            diagram.add(key, _sentence_box(diagram, members), *sources)
+                    sources += [home(source) for source in _sources(node)]
+            looped = {key for key in groups if layer.rounds}.intersection(sources)
+            ahead = [source for source in sources if source not in looped and source != key]
+            diagram.add(key, _sentence_box(diagram, members), *ahead)
+            diagram.links |= {(each, key, _BEFORE): None for each in sources if each in looped}
         homes = offered | homes
         pooled += [] if _voters(graph) else _add_pooling(diagram, layer, groups)
     for key, words in loose.items():
@@ -114,6 +119,8 @@ def focused(graph: Graph, size: tuple[int, int], wanted: str) -> Diagram:
     def link(node: Node, layer: Layer, reader: Hashable, label: str = "") -> None:
         if isinstance(node, Shift):
             label, node = f"{label} {move_phrase(node.dx, node.dy)}".strip(), node.source
+        if isinstance(node, Ref) and layer.rounds and named[node.name].layer is layer:
+            label = f"{label} in {_BEFORE}".strip()
         diagram.links[place(node, layer), reader, label] = None
 
     def place(node: Node, layer: Layer) -> Hashable:
@@ -124,14 +131,22 @@ def focused(graph: Graph, size: tuple[int, int], wanted: str) -> Diagram:
         key = layer.name, node
         if key not in diagram.boxes:
             own = f"k={node.k:g}" if isinstance(node, Unless) else arithmetic(node)
-            diagram.add(key, Box("operator", node.op, own, cluster=_cluster(layer)))
-            for index, child in enumerate(node.children):
+            diagram.add(key, Box("operator", operator_words(node), own, cluster=_cluster(layer)))
+            if isinstance(node, Use) and not node.call.sentences:
+                diagram.links[diagram.image(), key, ""] = None
+            for index, child in enumerate(
+                node.call.sentences if isinstance(node, Use) else node.children
+            ):
                 link(child, layer, key, "unless" * (isinstance(node, Unless) and index == 1))
         return key
 
     def sentence(one: Sentence) -> Hashable:
         if one not in diagram.boxes:
-            link(one.detector.node, one.layer, diagram.add(one, _sentence_box(diagram, [one])))
+            link(
+                opened(one.detector.node),
+                one.layer,
+                diagram.add(one, _sentence_box(diagram, [one])),
+            )
         return one
 
     pooled = _add_pooling(diagram, chosen.layer, {sentence(chosen): [chosen]})
@@ -168,13 +183,18 @@ def _kind(sentence: Sentence) -> str:
     node = sentence.detector.node
     if isinstance(node.source if isinstance(node, Shift) else node, Ref) and not sentence.call:
         return "reference"
-    return f"… {sentence.kind} …" if sentence.kind in OPERATORS else sentence.kind
+    if sentence.kind in OPERATORS or sentence.call:
+        return f"… {sentence.kind} …" if sentence.kind in OPERATORS else sentence.kind
+    return sentence.kind if node.is_simple or isinstance(node, Use) else f"… {operator_words(node)}"
+
+
+def _sources(node: Node) -> list[Leaf]:
+    return [part for part in dict.fromkeys(walk(node)) if isinstance(part, Word | Ref)]
 
 
 def _cluster(layer: Layer) -> str:
-    return (
-        f"layer {layer.name}" + f" cell={layer.cell}" * (layer.cell > 1) + " hidden" * layer.hidden
-    )
+    own = assignments({"cell": layer.cell, "rounds": layer.rounds}, {"cell": 1})
+    return " ".join(["layer", layer.name, *own, *["hidden"] * layer.hidden])
 
 
 def _sentence_box(diagram: Diagram, members: list[Sentence]) -> Box:

@@ -92,6 +92,15 @@ def _curve(u: Field, v: Field, radius: float) -> Field:
     return np.abs(np.where(u <= v, np.hypot(u, v), (u + v) / math.sqrt(2)) - radius)
 
 
+def _rays(*angles: float) -> Callable[[Field, Field, float], Field]:
+    return lambda u, v, _: np.min([_ray(*_turned(u, v, angle)) for angle in angles], axis=0)
+
+
+def _hole(u: Field, v: Field, radius: float) -> Field:
+    """An oval gap in a solid disc."""
+    return np.maximum(radius - np.hypot(u / 1.25, v), np.hypot(u, v) - radius - 10)
+
+
 STIMULI = {
     stimulus.name: stimulus
     for stimulus in (
@@ -104,6 +113,15 @@ STIMULI = {
         Stimulus(
             "parallel", 180, lambda u, v, gap: np.abs(np.abs(v) - gap / 2), "gap", (4, 6, 8), " px"
         ),
+        Stimulus("tee", 360, _rays(0, 90, 180)),
+        Stimulus("fork", 120, _rays(0, 120, 240)),
+        Stimulus("star", 60, _rays(*range(0, 360, 60))),
+        Stimulus(
+            "ring", 180, lambda u, v, r: np.abs(np.hypot(u, v) - r), "radius", (4, 6, 8), " px"
+        ),
+        Stimulus("blob", 180, lambda u, v, _: np.maximum(np.hypot(u / 1.3, v) - 1, 0)),
+        Stimulus("tip", 360, lambda u, v, _: np.maximum(-u, -v), filled=True),
+        Stimulus("hole", 180, _hole, "radius", (7, 9), " px", filled=True),
     )
 }
 

@@ -14,6 +14,7 @@ from ...graph.graph import Graph
 from ...graph.layers import Detector
 from ...graph.nodes import And, Node
 from ...graph.settings import AndForm
+from ...graph.trees import substitute
 from ...models.baselines.baseline import Baseline
 from ...models.pages import stand_in
 from ...models.scoring.result import Score, Truth
@@ -115,7 +116,7 @@ def _with_and(graph: Graph, form: AndForm) -> Graph:
         return changed(node, form=form) if isinstance(node, And) else node
 
     def rewritten(d: Detector) -> Detector:
-        return Detector(node=rewrite.substitute(d.node, change), pooling=d.pooling, name=d.name)
+        return Detector(node=substitute(d.node, change), pooling=d.pooling, name=d.name)
 
     return rewrite.replace(rewrite.values_of(graph.layers, graph.head), rewritten)
 

@@ -1,6 +1,7 @@
 """Pictures of what a spec sees: its maps, a sentence put together, and its favourite patches."""
 
 import math
+import textwrap
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -100,8 +101,10 @@ def show_sentence(spec: Entry, image: Any, sentence: Names | None = None) -> Pic
 
     def between(column: int, word: str, below: str = "") -> None:
         x, y = MARGIN + column * across - 0.25, top + tile[1] / 2
-        sheet.write(x, y, [word], 9 if word.isalpha() else 14, ha="center", va="center")
-        sheet.write(x, y + 0.1, [below], 6.5, ha="center", color=FAINT)
+        lines = [word] if len(word) <= 6 else textwrap.wrap(word, 7, break_long_words=False)
+        size = 14 if len(word) == 1 else 9 if len(word) <= 6 else 6.5
+        sheet.write(x, y, lines, size, ha="center", va="center")
+        sheet.write(x, y + 0.05 + 0.05 * len(lines), [below], 6.5, ha="center", color=FAINT)
 
     def label(column: int, text: str, **how: Any) -> None:
         x = MARGIN + column * across + tile[0] / 2
@@ -133,7 +136,10 @@ def show_sentence(spec: Entry, image: Any, sentence: Names | None = None) -> Pic
                 draw.put_overlay(axes, pixels[0], values, each.layer.cell)
                 draw.put_peak(axes, float(values.max()))
                 label(column, step.result.label, weight="bold")
-                between(column, "=" if terms else "")
+                if len(step.terms) == 1:  # A form has no two terms to stand between.
+                    between(column, step.operator, step.arithmetic)
+                else:
+                    between(column, "=" if terms else "")
             top += down
     return sheet.picture
 

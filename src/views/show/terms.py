@@ -10,14 +10,15 @@ import torch
 from numpy.typing import NDArray
 
 from ...graph.describe.english import arithmetic
-from ...graph.describe.line import phrase, style_of
+from ...graph.describe.line import form_phrase, operator_words, phrase, style_of
 from ...graph.describe.names import Sentence
 from ...graph.graph import Graph
 from ...graph.layers import Layer
-from ...graph.nodes import Leaf, Node, Ref, Shift, Word, leaves, walk
+from ...graph.nodes import Node, Of, Ref, Shift, Slack, Turned, Use, Word
 from ...graph.pooling import Region
+from ...graph.trees import opened, own_cell, written
+from ...runtime.geometry import cells, region_weights, windows
 from ...runtime.network import Network
-from ...runtime.plan import cells, region_weights, windows
 from ..inputs import Pixels, as_batch
 
 _PIXELS_AT_ONCE = 2**23
@@ -58,19 +59,30 @@ class Patch:
 
 def steps_of(sentence: Sentence) -> list[Step]:
     """The operators from the innermost out. Inner results are called (a), (b) and so on."""
-    top = sentence.detector.node
+    top = opened(sentence.detector.node)
     style = style_of(top)
-    inner = [node for node in dict.fromkeys(walk(top)) if arithmetic(node)]
+    inner = [node for node in dict.fromkeys(written(top)) if _terms(node)]
     labels: dict[Node, str] = {
         node: f"({chr(ord('a') + n) if n < 26 else n + 1})" for n, node in enumerate(inner)
     }
     labels[top] = sentence.label
 
     def term(node: Node) -> Labelled:
-        return Labelled(node, labels.get(node) or phrase(node, style))
+        if isinstance(node, Shift) and node.source in labels and node != top:
+            return Labelled(node, f"{labels[node.source]} {form_phrase(node)}")
+        own = sentence.detector.node if node == top else node
+        return Labelled(own, labels.get(node) or phrase(node, style))
 
-    steps = [Step(tuple(map(term, n.children)), n.op, arithmetic(n), term(n)) for n in inner]
-    return steps or [Step((), "", "", term(top))]
+    steps = [
+        Step(tuple(map(term, _terms(n))), operator_words(n), arithmetic(n), term(n)) for n in inner
+    ]
+    return steps if top in inner else [*steps, Step((), "", "", term(top))]
+
+
+def _terms(node: Node) -> Sequence[Node]:
+    if isinstance(node, Use):
+        return node.call.sentences
+    return () if isinstance(node, Shift) else node.children
 
 
 def contour(node: Node) -> float | None:
@@ -122,34 +134,40 @@ def peak_in(values: NDArray[Any], box: Box, cell: int) -> tuple[float, float]:
 
 
 def reach(graph: Graph, sentence: Sentence) -> Box:
-    """The pixels that a sentence reads, from the top-left corner of its own cell."""
-    named = {each.detector.name: each for each in graph.sentences}
-    known: dict[Sentence, Box] = {}
+    """The pixels that a sentence reads, from the top-left corner of its own cell.
 
-    def of(reader: Sentence) -> Box:
-        if reader not in known:
-            cell = reader.layer.cell
-            left, top, right, bottom = zip(
-                *(read(source, dx, dy, cell) for source, dx, dy in leaves(reader.detector.node)),
-                strict=True,
+    A loop, or ``somewhere``, may read the whole image, which is not shown.
+    """
+    cell_of = {d.name: layer.cell for layer in graph.layers for d in layer.detectors if d.name}
+    named: dict[str | None, Box] = {}
+
+    def read(node: Node, cell: int) -> Box:
+        if (own := own_cell(node, cell, cell_of)) < cell:
+            left, top, right, bottom = read(node, own)
+            return Box(left, top, right + cell - own, bottom + cell - own)
+        itself = named.get(node.name if isinstance(node, Ref) else "", Box(0, 0, cell, cell))
+        boxes = np.array([read(child, cell) for child in node.children] or [itself])
+        box = np.append(boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0))
+        outwards = np.array([-1, -1, 1, 1])
+        if isinstance(node, Word | Of) and node.style:
+            box += outwards * cell * (2 * node.style["scale"] - 1 + node.style.get("contrast", 0))
+        elif isinstance(node, Shift):
+            box += cell * np.array(
+                [f(x) for f in (math.floor, math.ceil) for x in (node.dx, node.dy)]
             )
-            known[reader] = Box(min(left), min(top), max(right), max(bottom))
-        return known[reader]
+        elif isinstance(node, Slack):
+            box += outwards * cell * node.cells
+        elif isinstance(node, Turned):
+            out = box * outwards - [0, 0, cell, cell]
+            sides = slice(None, None, 2 if node.how == "mirror" else 1)
+            out[sides] = out[sides].max()
+            box = (out + np.array([0, 0, cell, cell])) * outwards
+        return Box(*box.tolist())
 
-    def read(source: Leaf, dx: float, dy: float, cell: int) -> Box:
-        if isinstance(source, Ref):
-            own, inner = of(named[source.name]), named[source.name].layer.cell
-        else:
-            margin = 2 * source.scale - 1 + source.contrast
-            own, inner = Box(-margin, -margin, 1 + margin, 1 + margin), 1
-        return Box(
-            math.floor(dx) * cell + own.left,
-            math.floor(dy) * cell + own.top,
-            math.ceil(dx + 1) * cell - inner + own.right,
-            math.ceil(dy + 1) * cell - inner + own.bottom,
-        )
-
-    return of(sentence)
+    for each in graph.sentences:
+        if each.detector.name:
+            named[each.detector.name] = read(each.detector.node, each.layer.cell)
+    return read(sentence.detector.node, sentence.layer.cell)
 
 
 def strongest_patches(

@@ -1,0 +1,228 @@
+"""A Graph to a Plan, in which each distinct map is made once."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import assert_never
+
+from ..graph.graph import Graph
+from ..graph.layers import Layer
+from ..graph.nodes import (
+    And,
+    Call,
+    Exceeds,
+    Itself,
+    Node,
+    Not,
+    Of,
+    Or,
+    Rank,
+    Ref,
+    Shift,
+    Slack,
+    Somewhere,
+    Turned,
+    Unless,
+    Use,
+    Word,
+)
+from ..graph.poses import AS_WRITTEN, Pose
+from ..graph.trees import own_cell, pooled_turns, reads_itself
+from ..graph.turns import Turner, posed
+from .plan import SILENCE, Loop, Operation, Output, Plan, Step
+
+Member = tuple[int, Pose]
+"""One map of a loop: which of its sentences, in which pose."""
+
+
+def plan_of(graph: Graph, ready: Sequence[Call] = ()) -> Plan:
+    """``ready`` are wordlike kinds whose maps are at hand, and are the same in every pose."""
+    return Planner(graph, ready).plan
+
+
+class _Steps:
+    """A list of steps under construction: the whole plan's, or one round's."""
+
+    def __init__(self, graph: "Planner") -> None:
+        self.steps: list[Step] = []
+        self._graph = graph
+        self._slots: dict[Step, int] = {}
+        self._made: dict[tuple[Node, int], int] = {}
+
+    def add(self, node: Node, cell: int) -> int:
+        """The slot of a node's map in cells of the given size."""
+        if (node, cell) not in self._made:
+            own = own_cell(node, cell, self._graph.cells)
+            if own < cell:
+                slot = self._slot(Step("coarsen", cell, (self.add(node, own),), (cell // own,)))
+            else:
+                slot = self._make(node, cell)
+            self._made[node, cell] = slot
+        return self._made[node, cell]
+
+    def _make(self, node: Node, cell: int) -> int:
+        def step(operation: Operation, *values: float) -> int:
+            inputs = tuple([self.add(child, cell) for child in node.children])
+            return self._slot(Step(operation, cell, inputs, values))
+
+        match node:
+            case Word(name="border"):
+                return step("border")
+            case Word():
+                return self._slot(Step("word", cell, word=node))
+            case Of():
+                return self._slot(
+                    Step("word", cell, (self.add(node.source, cell),), word=node.word)
+                )
+            case Ref() | Itself():
+                return self._named(node)
+            case Shift():
+                return step("shift", node.dx, node.dy)
+            case And(form="min") | Or():
+                slots = [self.add(term, cell) for term in node.terms]
+                return self._joined("or" if node.op == "or" else "min", slots, cell)
+            case And():
+                return step(node.form)
+            case Unless():
+                return step("unless", node.k)
+            case Rank():
+                return self._ranked([self.add(term, cell) for term in node.terms], node.count, cell)
+            case Slack():
+                return step("slack", node.cells)
+            case Somewhere():
+                return step("ray", node.angle)
+            case Exceeds():
+                return step("exceeds", max(node.level, SILENCE))
+            case Not():
+                return step("not")
+            case Turned():
+                copies = [self.add(copy, cell) for copy in self._graph.turner.copies(node)]
+                return self._joined("min" if node.how == "weakest" else "or", copies, cell)
+            case Use(wordlike=True) if node.call in self._graph.ready:
+                return self._slot(Step("ready", cell, (), (self._graph.ready.index(node.call),)))
+            case Use(rounds=int(rounds)):
+                body = _Round(self._graph, [node.source], cell, {None: 0})
+                return body.finish([(0, node.pose)], rounds, self._slot)[0]
+            case Use():
+                return self.add(posed(node.source, node.pose), cell)
+        assert_never(node)
+
+    def _named(self, node: Ref | Itself) -> int:
+        raise NotImplementedError
+
+    def _joined(self, operation: Operation, slots: Iterable[int], cell: int) -> int:
+        inputs = tuple(sorted(set(slots)))
+        return self._slot(Step(operation, cell, inputs)) if inputs[1:] else inputs[0]
+
+    def _ranked(self, slots: list[int], count: int, cell: int) -> int:
+        """Each map in turn sinks into the list of the largest so far."""
+        largest: list[int] = []
+        for slot in slots:
+            for place, other in enumerate(largest):
+                pair = slot, other
+                largest[place], slot = (self._joined(how, pair, cell) for how in ("or", "min"))
+            largest = [*largest, slot][:count]
+        return largest[-1]
+
+    def _slot(self, step: Step) -> int:
+        slot = self._slots.setdefault(step, len(self.steps))
+        if slot == len(self.steps):
+            self.steps.append(step)
+        return slot
+
+
+class Planner(_Steps):
+    """Holds a Graph's ``plan``, to which ``add`` can append the map of any node."""
+
+    def __init__(self, graph: Graph, ready: Sequence[Call] = ()) -> None:
+        super().__init__(self)
+        self.turner, self.plan = Turner(graph.layers), Plan(self.steps, ready=len(ready))
+        self.ready = ready
+        self._homes = {
+            d.name: (layer, n)
+            for layer in graph.layers
+            for n, d in enumerate(layer.detectors)
+            if d.name
+        }
+        self.cells = {name: layer.cell for name, (layer, _) in self._homes.items()}
+        self._loops: dict[tuple[str, Pose], list[int]] = {}
+        column, plan = 0, self.plan
+        for layer in graph.layers:
+            slots = plan.maps[layer.name] = []
+            first = column
+            for index, detector in enumerate(layer.detectors):
+                slots.append(self._sentence(layer, index, AS_WRITTEN))
+                if not layer.hidden:
+                    columns = range(column, column := column + detector.pooling.dimensions)
+                    turned = None if layer.rounds else pooled_turns(detector.node)
+                    copies = (
+                        [self.add(each, layer.cell) for each in self.turner.copies(turned)]
+                        if turned
+                        else slots[-1:]
+                    )
+                    least = bool(turned and turned.how == "weakest")
+                    plan.outputs.append(
+                        Output((*dict.fromkeys(copies),), detector.pooling, columns, least)
+                    )
+                    plan.norms += [columns] if layer.normalise == "detector" else []
+            if layer.normalise == "layer" and column > first:
+                plan.norms.append(range(first, column))
+
+    def _named(self, node: Ref | Itself) -> int:
+        assert isinstance(node, Ref)
+        return self._sentence(*self._homes[node.name], node.pose)
+
+    def _sentence(self, layer: Layer, index: int, pose: Pose) -> int:
+        if layer.rounds is None:
+            return self.add(posed(layer.detectors[index].node, pose), layer.cell)
+        if (layer.name, pose) not in self._loops:
+            names: dict[str | None, int] = {
+                d.name: n for n, d in enumerate(layer.detectors) if d.name
+            }
+            body = _Round(self, [d.node for d in layer.detectors], layer.cell, names)
+            members = [(n, pose) for n in range(len(layer.detectors))]
+            self._loops[layer.name, pose] = body.finish(members, layer.rounds, self._slot)
+        return self._loops[layer.name, pose][index]
+
+
+class _Round(_Steps):
+    """What does not depend on the round before is left to the plan, and comes in as an input."""
+
+    def __init__(
+        self, graph: Planner, sentences: list[Node], cell: int, names: dict[str | None, int]
+    ) -> None:
+        """``names`` say which sentence a name stands for. ``Itself`` has the name None."""
+        super().__init__(graph)
+        self._sentences, self._cell, self._names = sentences, cell, names
+        self._members: list[Member] = []
+        self._given: dict[Member | int, int] = {}
+
+    def add(self, node: Node, cell: int) -> int:
+        looped = reads_itself(node) if None in self._names else node.names & self._names.keys()
+        return super().add(node, cell) if looped else self._take(self._graph.add(node, cell), cell)
+
+    def _named(self, node: Ref | Itself) -> int:
+        member = self._names[getattr(node, "name", None)], node.pose
+        self._members += [member] * (member not in self._members)
+        return self._take(member, self._cell)
+
+    def _take(self, source: Member | int, cell: int) -> int:
+        if source not in self._given:
+            self._given[source] = len(self.steps)
+            self.steps.append(Step("given", cell))
+        return self._given[source]
+
+    def finish(self, wanted: list[Member], rounds: int, append: Callable[[Step], int]) -> list[int]:
+        """Add the loop to the plan, and return the slots there of the wanted maps."""
+        self._members = list(wanted)
+        # The list grows as its sentences turn out to read one another in further poses.
+        results = [
+            self.add(posed(self._sentences[n], pose), self._cell) for n, pose in self._members
+        ]
+        inputs = tuple(source for source in self._given if isinstance(source, int))
+        sources: list[Member | int] = [*self._members, *inputs]
+        for place, source in enumerate(sources):
+            if (slot := self._given.get(source)) is not None:
+                self.steps[slot] = self.steps[slot]._replace(values=(place,))
+        loop = Loop(tuple(self.steps), tuple(results), rounds)
+        return [
+            append(Step("loop", self._cell, inputs, (n,), loop=loop)) for n in range(len(wanted))
+        ]

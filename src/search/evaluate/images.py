@@ -1,0 +1,87 @@
+"""The training images as a worker holds them, with the maps of the shapes looked for so far."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ...graph import rewrite
+from ...graph.graph import Graph
+from ...graph.heads import Prototypes
+from ...graph.layers import Detector, Layer
+from ...graph.nodes import Call, Use
+from ...graph.pooling import Pooling
+from ...graph.spelling import BUILTIN
+from ...graph.trees import written
+from ...runtime.extract import Extractor
+
+Rows = NDArray[np.int64]
+_KEPT_BYTES = 800_000_000
+_PIXELS_AT_ONCE = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Images:
+    pixels: NDArray[Any]
+    device: str
+    fused: bool
+    """One path for the whole search, so that every machine and every resumption agrees."""
+    _maps: dict[Call, tuple[NDArray[np.uint8], NDArray[np.bool_]]] = field(default_factory=dict)
+    """A shape takes hundreds of steps, so its map is kept, with the rows that are filled in."""
+
+    def features(self, graph: Graph, rows: Rows | None = None) -> Tensor:
+        rows = np.arange(len(self.pixels)) if rows is None else rows
+        features, done = torch.empty(len(rows), graph.dimensions), 0
+        for block in self.blocks(
+            graph, rows, _PIXELS_AT_ONCE // max(self.pixels[0].size, graph.dimensions)
+        ):
+            features[done : (done := done + len(block))] = block
+        return features
+
+    def blocks(self, graph: Graph, rows: Rows, size: int) -> Iterator[Tensor]:
+        """The features of about so many images at a time."""
+        shapes = _shapes(graph) if self.fused else {}
+        extractor = Extractor(graph, self.device, fused=self.fused, ready=[*shapes])
+        step = max(
+            16, min(size, _PIXELS_AT_ONCE // (self.pixels[0].size * (1 + len(shapes)))) // 16 * 16
+        )
+        for start in range(0, len(rows), step):
+            some = rows[start : start + step]
+            maps = (self._map(shape, some) for shape in shapes.values())
+            yield torch.from_numpy(extractor(self.pixels[some], *maps))
+
+    def _map(self, shape: Use, rows: Rows) -> NDArray[np.uint8]:
+        count, _, *size = self.pixels.shape
+        maps, known = self._maps.pop(shape.call, None) or (
+            np.zeros((count, *size), np.uint8),
+            np.zeros(count, bool),
+        )
+        if len(missing := rows[~known[rows]]):
+            whole = Detector(node=shape, pooling=Pooling.model_construct(grid=(*size,)))
+            layer = Layer(name="map", normalise="none", detectors=(whole,))
+            found = Extractor(rewrite.values_of([layer], Prototypes()), fused=True)(
+                self.pixels[missing]
+            )
+            maps[missing], known[missing] = (255 * found).round().reshape(-1, *size), True
+        while self._maps and (len(self._maps) + 1) * maps.nbytes > _KEPT_BYTES:
+            del self._maps[next(iter(self._maps))]
+        self._maps[shape.call] = maps, known
+        return maps[rows]
+
+
+def _shapes(graph: Graph) -> dict[Call, Use]:
+    """Those of the bundled library, where they are measured on the picture as it is."""
+    nodes = (d.node for layer in graph.layers for d in layer.detectors if not d.node.is_simple)
+    uses = (part for node in nodes for part in written(node) if isinstance(part, Use))
+    return {
+        use.call: use
+        for use in uses
+        if use.wordlike
+        and use.call.kind.startswith(BUILTIN)
+        and not use.call.of
+        and use.style.get("light") != "relative"
+    }
