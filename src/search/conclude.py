@@ -75,7 +75,7 @@ def conclude(
 ) -> tuple[SearchResult, dict[str, str]]:
     """The result, and the text of each spec file."""
     specs = front(state, held_out, settings, data, progress or (lambda *_: None))
-    best = pick(specs, settings)
+    best = pick(specs, settings, held_out)
     graph, detectors, frame = (
         best.graph,
         best.milestone.detectors,

@@ -45,7 +45,7 @@ def front(
     if state.frame.is_page:
         kept = {
             *np.linspace(0, len(specs) - 1, _PAGES).round().astype(int),
-            specs.index(pick(specs, settings)),
+            specs.index(pick(specs, settings, held_out)),
         }
         pages = []
         for done, index in enumerate(sorted(kept)):
@@ -53,7 +53,7 @@ def front(
             pages.append(_voted(specs[index], held_out, settings, data))
         return _unmatched(pages)
     if settings.seeds > 1:  # The leaders are scored again, under every seed.
-        leaders = {*specs[-_RESCORED:], pick(specs, settings)}
+        leaders = {*specs[-_RESCORED:], pick(specs, settings, held_out)}
         scores = {s: held_out.score(held_out.predictions(s.graph, settings.seeds)) for s in leaders}
         return _unmatched([spec._replace(score=scores.get(spec, spec.score)) for spec in specs])
     return specs
@@ -73,10 +73,17 @@ def _unmatched(specs: list[Finished]) -> list[Finished]:
     return found
 
 
-def pick(specs: list[Finished], settings: Settings) -> Finished:
-    """The spec with the fewest errors, once each term has been charged its share of them."""
-    price = settings.term_price * (1 if specs[0].graph.head.kind == "votes" else _DISCOUNT)
-    return min(specs, key=lambda s: (1.001 - s.score) * (1 + price) ** s.graph.terms)
+def pick(specs: list[Finished], settings: Settings, held_out: HeldOut) -> Finished:
+    """The spec with the fewest errors, once each term has been charged its share of them.
+
+    On a page a term must also put one held-out image right: those images steered the search.
+    """
+    is_page = specs[0].graph.head.kind == "votes"
+    price, luck = settings.term_price * (1 if is_page else _DISCOUNT), is_page / held_out.count
+    luck *= price > 0
+    return min(
+        specs, key=lambda s: (1.001 - s.score + luck * s.graph.terms) * (1 + price) ** s.graph.terms
+    )
 
 
 def _page(graph: Graph, train: Split, settings: Settings, data: Dataset, device: str) -> Graph:

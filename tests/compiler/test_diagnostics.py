@@ -55,6 +55,14 @@ LIMITS = {
     "nest at most 32 deep": _tower(20, "(" * 30 + "{0}" + ")" * 30),
     "`all` makes 1,679,616 sentences": " and ".join(["edge all"] * 8),
     "at most 1,000,000 dimensions": "junction all grid=1000",
+    "it must be a whole number from 1 up to 10000": "layer a rounds=1e6\nx: x or ink",
+    "with its turns and rounds, the spec unfolds": "layer a rounds=9000\nx: x at 1,0 with any turn",
+    "more than 100,000 terms, the limit": _tower(9, "{0} and {0} at 1,2")
+    + " with mirror with any turn\nd9 at 1,0 with mirror with any turn\norientations=36",
+    "128 forms deep through names": "n0: edge 0\n"
+    + "".join(f"n{n + 1}: n{n} at 1,0\n" for n in range(500))
+    + "n500 with mirror",
+    "a sentence may nest at most": "ink" + " with any turn" * 1_000,
     "at most 100 layers": "".join(f"layer l{n}\ncorner\n" for n in range(101)),
     "stopped after 100 mistakes": "?\n" * 100_000,
 }

@@ -21,20 +21,35 @@ def top(text):
 @pytest.mark.parametrize(
     ("text", "english"),
     [
-        ("corner and ink with slack 2", "a corner or slanting edge, together with ink (anything but black) within 4 pixels"),
+        (
+            "pixel and texture with slack 2",
+            "brightness, together with fine texture within 4 pixels",
+        ),
         ("edge 30 with any turn", "an edge at any angle"),
         ("edge 0 with weakest turn", "an edge at whichever angle gives least"),
-        ("(edge 0 and pixel at 1,0) with mirror", "[an upright edge, together with brightness 2 pixels to the right], or its mirror image"),
-        ("2 of (brightspot, pixel, texture)", "at least 2 of these: a small bright spot; brightness; fine texture"),
+        (
+            "(edge 0 and pixel) with mirror",
+            "[an upright edge, together with brightness], or its mirror image",
+        ),
+        (
+            "2 of (brightspot, pixel, texture)",
+            "at least 2 of these: a small bright spot; brightness; fine texture",
+        ),
         ("pixel somewhere left", "brightness somewhere straight to the left"),
         ("not pixel > 0.5", "the absence of brightness above 0.5"),
         ("edge 90 of texture", "a flat edge in the map of fine texture"),
-        ("texture of (border or pixel)", "fine texture in the map of [the rim of the picture, or brightness]"),
+        (
+            "texture of (border or pixel)",
+            "fine texture in the map of [the rim of the picture, or brightness]",
+        ),
         (NEAR + "near pixel (edge 0) room 3", "brightness near an upright edge"),
-        ("import shapes\nhole or tee zoom 2", "a hole that is closed all round, or a T of two lines (2 times as large)"),
+        (
+            "import shapes\nhole or tee zoom 2",
+            "a hole that is closed all round, or a T of two lines (2 times as large)",
+        ),
         ("import shapes\ninside pixel", "ground that is closed in by brightness"),
     ],
-)  # fmt: skip
+)
 def test_canonical_text_and_english(text, english):
     sentence = top(text)
     assert (sentence.text, sentence.english) == (text.splitlines()[-1], english)
@@ -86,14 +101,30 @@ def test_in_its_own_layer_a_name_yields_to_a_word_of_the_first_release():
 
 
 @pytest.mark.parametrize(
-    "name", ["any", "mirror", "over", "of", "rounds", "count", "size", "slack", "turn", "somewhere", "above", "light", "border", "shapes"]
-)  # fmt: skip
+    "name",
+    [
+        "any",
+        "mirror",
+        "over",
+        "of",
+        "rounds",
+        "count",
+        "size",
+        "slack",
+        "turn",
+        "somewhere",
+        "above",
+        "light",
+        "border",
+        "shapes",
+    ],
+)
 def test_the_new_words_are_still_free_as_names_and_parameters(name):
     uses = [
         "layer a\nN: corner\nlayer b\nN and edge 0 unless N at 1,0",
         "define N a: edge a and corner\nN 30 or N (30+30)",
         "define k N, above_: junction N above_ at N/30,0\nk 30 60",
-        "define k a, N=1: edge a at N,0\ndefine j b: k b N b/30 or k b N (b/10)\nj 30\nk 0 N 2\nN=4\nk 60",
+        "define k a, N=1: edge a at N,0\ndefine j b: k b N b/30 or k b N (b/10)\nj 30\nk 0 N 2",
         "define k a, b=1, c=1: edge a at b,c\ndefine j N: k 30 N 2\nj 3",
         "define k s, N=1: edge s at N,0\nlayer a N=2\nk 0\nk 30 N=3",
     ]

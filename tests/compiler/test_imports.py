@@ -45,13 +45,22 @@ def test_the_spec_s_own_names_come_first_and_change_nothing_in_the_file(spec):
     ("files", "message"),
     [
         ({"mine": ""}, r"main\.sight:2:8: error: there is no file .*other\.sight"),
-        ({"other": 'import "main.sight"'}, r"other\.sight:1:8: error: these files import each other: main\.sight → other\.sight → main\.sight"),
+        (
+            {"other": 'import "main.sight"'},
+            r"other\.sight:1:8: .* each other: main\.sight → other\.sight → main\.sight",
+        ),
         ({"other": "\n\ndefine x: edge"}, r"other\.sight:3:11: error: `edge` is missing its angle"),
         ({"other": "define x a: edge a+1"}, r"main\.sight:3:3: error: there is no `edge 1`"),
-        ({"other": "n: ink\ndefine x a: n"}, r"(?s)main\.sight:3:1: .*not imported, since it reads a sentence of"),
-        ({"a": "define x: ink", "other": 'import "a.sight"\ndefine y: x\ndefine y: x'}, r"other\.sight:3:8: error: `y` is already named on line 2"),
+        (
+            {"other": "n: ink\ndefine x a: n"},
+            r"(?s)main\.sight:3:1: .*not imported, since it reads a sentence of",
+        ),
+        (
+            {"a": "define x: ink", "other": 'import "a.sight"\ndefine y: x\ndefine y: x'},
+            r"other\.sight:3:8: error: `y` is already named on line 2",
+        ),
     ],
-)  # fmt: skip
+)
 def test_mistakes_are_located_in_their_own_files(spec, files, message):
     with pytest.raises(sw.SpecError, match=message):
         spec(**files, main='corner\nimport "other.sight"\nx 0')

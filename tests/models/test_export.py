@@ -15,6 +15,7 @@ from sightword.models.export import onnx as export
 VALUES = {None: "", "orientation": " 30", "direction": " 210", "level": " 25"}
 EVERY_WORD = "\n".join(name + VALUES[word.domain] for name, word in WORDS.items())
 EVERYTHING = f"""
+import shapes
 layer words grid=2
 {EVERY_WORD}
 edge 0
@@ -30,6 +31,14 @@ junction 30 60 in top
 
 layer parts cell=4 grid=1 normalise=none
 hem or hem at 1,0
+
+layer forms cell=1 grid=2 normalise=none rounds=9
+grown: ink and (border or grown with slack 1) light=relative
+not 2 of (edge 0 of texture, grown somewhere above, pixel > 0.3)
+
+layer turns grid=2 orientations=2
+(edge 0 and corner at 1,0) with mirror with weakest turn
+inside (pixel > 0.3)
 head ridge
 """
 

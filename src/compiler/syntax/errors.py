@@ -99,7 +99,7 @@ _FORMS = {
     r"\bhow many\b|\bnumber of\b|\bcount\b": "`(a > 0.5) pool=count`",
     r"\b(somewhere|above|below|left of|right of)\b": "`a and b somewhere above`",
     r"\b(near|nearby|within|slack)\b": "`a and b with slack 2`",
-    r"\b(include|use|require)\b": '`import shapes` or `import "mine.sight"`',
+    r"\b(import|include|use|require)\b": '`import shapes` or `import "mine.sight"`',
 }
 
 

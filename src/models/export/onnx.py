@@ -74,6 +74,11 @@ def _traced(model: Model) -> torch.onnx.ONNXProgram:
                 dynamo=True,
                 verbose=False,
             )
+    except torch.onnx.OnnxExporterError as error:
+        if "while_loop" not in str(error):
+            raise
+        reason = f"torch {torch.__version__} cannot export a loop or a count; torch 2.13 can"
+        raise ModelError(reason) from error
     finally:
         logging.disable(disabled)
     assert program is not None

@@ -50,6 +50,7 @@ class HeldOut:
         self._parts = held_out_parts(data, self.folds)
         self.parts = len(self._parts)
         self._held = np.concatenate([held for _, held in self._parts])
+        self.count = len(self._held)
         self._graph: Graph | None = None
         self._features = torch.empty(0)
         self._columns: dict[tuple[Layer, ...], Tensor] = {}

@@ -18,7 +18,7 @@ from ...runtime.heads.training import NEVER
 from ...runtime.network import Network
 from ..figures import Picture
 from ..inputs import Pixels, one_image, rule_for
-from ..show.terms import peak_in, region_box, term_map
+from ..show.terms import peak_in, pooled_map, region_box
 from .effects import Effects
 from .figure import draw_explanation
 from .findings import WHOLE, Findings, Mark, Reason, ReceiptLine
@@ -132,12 +132,13 @@ def _reason(
     network: Network, pixels: Pixels, effects: Effects, sentence: Sentence, amount: float
 ) -> Reason:
     pooling, cell = sentence.detector.pooling, sentence.layer.cell
-    values = term_map(network, pixels, sentence.detector.node, sentence.layer)[0]
     unusual = (effects.features - effects.usual)[sentence.columns]
     tried = np.argsort(-np.abs(unusual), kind="stable")
     tried = tried if effects.additive else tried[:_REGIONS_TRIED]
     own = effects.of([[sentence.columns[index]] for index in tried])
     towards, regions, marks = own * np.sign(amount), pooling.kept, []
+    main = region_box(sentence, regions[tried[towards.argmax()]], pixels.shape[2:])
+    values = pooled_map(network, pixels, sentence, main)
     for rank, place in enumerate(np.argsort(-towards, kind="stable")[:MARKS]):
         if rank and towards[place] <= max(towards.max() / 3, 0):
             break

@@ -16,7 +16,8 @@ from ...graph.graph import Graph
 from ...graph.layers import Layer
 from ...graph.nodes import Node, Of, Ref, Shift, Slack, Turned, Use, Word
 from ...graph.pooling import Region
-from ...graph.trees import opened, own_cell, written
+from ...graph.trees import opened, own_cell, pooled_turns, written
+from ...graph.turns import Turner
 from ...runtime.geometry import cells, region_weights, windows
 from ...runtime.network import Network
 from ..inputs import Pixels, as_batch
@@ -97,6 +98,23 @@ def term_map(network: Network, images: Pixels, node: Node, layer: Layer) -> NDAr
     """(N, rows, columns): a node's map in a layer's cells."""
     with torch.inference_mode():
         return network.node_map(as_batch(images), node, layer.name).numpy()
+
+
+def pooled_map(
+    network: Network, image: Pixels, sentence: Sentence, box: Box
+) -> NDArray[np.float32]:
+    """A sentence's map in one image. Of turned copies, the one that its value in the box is of."""
+    node, cell = sentence.detector.node, sentence.layer.cell
+    turned = pooled_turns(node)
+    copies = Turner(network.graph.layers).copies(turned) if turned else [node]
+    maps = np.concatenate([term_map(network, image, copy, sentence.layer) for copy in copies])
+    inside = maps[
+        :, box.top // cell : cells(box.bottom, cell), box.left // cell : cells(box.right, cell)
+    ]
+    pooled = (np.max if sentence.detector.pooling.pool == "max" else np.mean)(inside, axis=(1, 2))
+    return np.asarray(
+        maps[pooled.argmin() if turned and turned.how == "weakest" else pooled.argmax()]
+    )
 
 
 def sentence_maps(network: Network, images: Pixels) -> dict[Sentence, NDArray[np.float32]]:
