@@ -28,8 +28,8 @@ from .models.starter import starter_spec as starter_spec
 from .runtime.network import Network as Network
 from .search.estimator import SpecSearch as SpecSearch
 from .search.folder import open_run as open_run
-from .search.propose.vocabulary import Candidate as Candidate
-from .search.propose.vocabulary import Vocabulary as Vocabulary
+from .search.propose.candidates import Candidate as Candidate
+from .search.propose.candidates import Vocabulary as Vocabulary
 from .search.propose.vocabulary import vocabulary as vocabulary
 from .search.redundancy import Redundancy as Redundancy
 from .search.redundancy import redundancy as redundancy

@@ -26,6 +26,16 @@ def _lines(text: str) -> Iterator[tuple[list[Token], str, bool]]:
         yield tokens, comment, bool(tokens) and is_votes(tokens, voting)
 
 
+def lacks_only_votes(text: str) -> bool:
+    """Whether it pools ``over`` rectangles, as a page does, but has no ``head`` line."""
+    try:
+        lines = [tokens for tokens, _, _ in _lines(text) if tokens]
+    except Mistake:  # The compiler will say where.
+        return False
+    pools = any(token.type == "OVER" for tokens in lines for token in tokens)
+    return pools and not any(tokens[0].type == "HEAD" for tokens in lines)
+
+
 def without_votes(text: str) -> str:
     """The text under ``head votes``, with none yet. Every line keeps its number."""
     lines, headed = [], False

@@ -55,6 +55,12 @@ class Layer(Frozen):
     def dimensions(self) -> int:
         return 0 if self.hidden else sum(d.pooling.dimensions for d in self.detectors)
 
+    @property
+    def is_linked(self) -> bool:
+        """Whether its sentences read one another."""
+        names = {detector.name for detector in self.detectors}
+        return any(not names.isdisjoint(detector.node.names) for detector in self.detectors)
+
     def smallest_image(self, detector: Detector) -> tuple[int, int]:
         """The least height and width that give each region of the grid a whole cell."""
         rows, columns = detector.pooling.grid

@@ -29,7 +29,7 @@ from .settings import (
     Strength,
     Values,
 )
-from .spelling import Label
+from .spelling import BUILTIN, Label
 from .words import WORDS, snap
 
 Offset = Annotated[
@@ -414,6 +414,11 @@ class Use(_Around, _Whole):
     @property
     def style(self) -> Values:
         return dict(self.call.style)
+
+    @property
+    def is_shape(self) -> bool:
+        """Whether it is a shape of the library in the picture itself, which no turn changes."""
+        return self.wordlike and self.call.kind.startswith(BUILTIN) and not self.call.of
 
     @cached_property
     def names(self) -> frozenset[str]:

@@ -41,6 +41,14 @@ def repooled(detector: Detector, **settings: Any) -> Detector:
     return changed(detector, pooling=changed(detector.pooling, **settings))
 
 
+def excerpt(graph: Graph, layers: Iterable[Layer]) -> Graph:
+    """Some of a Graph's layers under its head, without the kinds that may name the others."""
+    kept = tuple(layers)
+    return Graph(
+        layers=kept, kinds=library_of(graph.kinds).stored(kept, idle=False), head=graph.head
+    )
+
+
 def values_of(layers: Iterable[Layer], head: HeadSpec) -> Graph:
     """A Graph that computes these layers, which come from sound Graphs. It has no text."""
     return Graph.model_construct(layers=tuple(layers), head=head)

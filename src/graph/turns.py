@@ -15,7 +15,7 @@ from .words import PERIODS, WORDS, choices
 @lru_cache(maxsize=16_384)
 def posed(node: Node, pose: Pose) -> Node:
     """What answers a turned or mirrored picture as the node answers the picture itself."""
-    if pose == AS_WRITTEN:
+    if pose == AS_WRITTEN or (isinstance(node, Use) and node.is_shape):
         return node
     match node:
         case Word():

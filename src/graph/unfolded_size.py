@@ -86,6 +86,7 @@ class _Counter:
             own = _Copies(mirrors=2) if node.how == "mirror" else _Copies(self._turner.count(node))
             copies = copies.joined(own)
         elif isinstance(node, Use) and (node.rounds or node.wordlike):
+            copies = _Copies() if node.is_shape else copies
             if (node, *copies[:2]) not in self._seen:
                 self._seen.add((node, copies.turns, copies.mirrors))
                 around = self.wanted.pop(_ITSELF, _Copies())

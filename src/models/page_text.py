@@ -1,17 +1,15 @@
 """From a person's sentences to a finished page, as text."""
 
-import re
 from pathlib import Path
 
 from ..compiler.compile import compile_quietly
 from ..compiler.source import read_text
-from ..compiler.spec_files import Spec, as_graph, as_path, locate, read_spec
-from ..compiler.votes_text import check_one_a_line, with_votes_of, without_votes
+from ..compiler.spec_files import Spec, as_graph, as_path, locate
+from ..compiler.votes_text import check_one_a_line, lacks_only_votes, with_votes_of, without_votes
 from ..data.load import Data, as_dataset
 from ..files import is_safetensors
-from ..graph.diagnostics import Mistake, SpecError
+from ..graph.diagnostics import Mistake
 from ..graph.graph import Graph
-from ..graph.heads import Prototypes
 from ..graph.images import ImageRules
 from . import fitting
 from .model import is_page
@@ -68,14 +66,6 @@ def unvoted_text(spec: Spec) -> tuple[str, Graph]:
 
 def is_for_votes(path: Path) -> bool:
     """Whether a spec file names ``head votes``, or no head and has a sentence with ``over``."""
-    if is_page(path):
-        return True
-    try:
-        graph = read_spec(path)
-    except SpecError:  # With no head line, its rectangles may fit only the grid of a page.
-        words = re.sub("#.*", "", read_text(locate(path))).lower().split()
-        if "over" in words and "head" not in words:
-            return True
-        raise
-    unheaded = graph.head == Prototypes()
-    return unheaded and any(sentence.detector.pooling.over for sentence in graph.sentences)
+    found = locate(path)
+    is_text = found.is_file() and not is_safetensors(found)
+    return is_page(path) or (is_text and lacks_only_votes(read_text(found)))

@@ -34,7 +34,7 @@ Member = tuple[int, Pose]
 
 
 def plan_of(graph: Graph, ready: Sequence[Call] = ()) -> Plan:
-    """``ready`` are wordlike kinds whose maps are at hand, and are the same in every pose."""
+    """``ready`` are shapes whose maps are at hand."""
     return Planner(graph, ready).plan
 
 

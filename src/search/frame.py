@@ -10,7 +10,7 @@ from ..graph import rewrite
 from ..graph.frozen import Frozen, changed
 from ..graph.graph import Graph
 from ..graph.heads import HeadSpec, Prototypes, unvoted
-from ..graph.layers import Detector, Layer, named_in
+from ..graph.layers import Detector, Layer
 from ..graph.pooling import Grid
 from ..graph.rewrite import new_layer_name
 from ..graph.settings import Normalise
@@ -40,7 +40,7 @@ class Frame(Frozen):
         page = (head or base.head).kind == "votes"
         if base.layers and (not base.layers[-1].hidden if page else "add" not in settings.moves):
             *below, top = base.layers
-            if any(d.node.names & named_in([top]).keys() for d in top.detectors):
+            if top.is_linked:
                 raise SightwordError(
                     f"a search revises layer `{top.name}` one sentence at a time, but its sentences"
                     " read one another; move those that are read to a hidden layer below it"

@@ -23,7 +23,7 @@ _EVIDENCE = 1.5
 _DISCOUNT = 0.25
 """Off a page, accuracy comes first: terms have paid once, in the loss, and only break near-ties."""
 _RESCORED = 3
-_PAGES = 8
+_PAGES = 6
 """About this many points of a page's front get their votes fitted."""
 
 

@@ -29,11 +29,13 @@ from .conclude import conclude
 from .evaluate.held_out import HeldOut
 from .folder import Identity, RunFolder
 from .frame import Frame
+from .propose.candidates import Candidate
+from .propose.forms import FORMS
 from .propose.moves import Proposer
 from .propose.page_moves import PageProposer
-from .propose.vocabulary import Candidate, given_vocabulary, spelled_out, usual_words
+from .propose.vocabulary import given_vocabulary, spelled_out, usual_words
 from .result import SearchResult
-from .settings import FORMS, MOVES, Settings, forms_named
+from .settings import MOVES, Settings
 from .state import State
 from .steps import Stepper
 
@@ -91,8 +93,7 @@ def search_spec(
     >>> len(result.sentences), result.gained
     (1, True)
     """
-    options = {key: value for key, value in locals().items() if key in Settings.model_fields}
-    chosen = Settings.checked(**{**options, "forms": forms_named(forms or ())})
+    chosen = Settings.checked(**{k: v for k, v in locals().items() if k in Settings.model_fields})
     started = time.monotonic()
     for name, limit in (("minutes", minutes), ("memory", memory)):
         if limit is not None and not limit > 0:

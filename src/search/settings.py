@@ -1,6 +1,6 @@
 """What decides the result of a search. A run folder resumes only under equal settings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, field_validator
@@ -9,24 +9,11 @@ from ..errors import SightwordError
 from ..graph.frozen import Frozen
 from ..graph.settings import AndForm, Cell, Normalise, Strength
 from ..models.pages import USUAL_VOTES, most_votes
-from ..wording import comma_list, listing, suggest
+from ..wording import comma_list
+from .propose.forms import Form, forms_named
 
 Move = Literal["add", "drop", "swap", "regions", "reach", "and", "pooling", "base"]
 MOVES: tuple[Move, ...] = get_args(Move)
-Form = Literal[
-    "slack", "mirror", "turn", "somewhere", "not", "threshold", "of", "some",
-    "count", "shapes", "parts",
-]  # fmt: skip
-FORMS: tuple[Form, ...] = get_args(Form)
-
-
-def forms_named(names: str | Iterable[str]) -> tuple[Form, ...]:
-    """``--forms``: some of them, ``all`` or ``none``."""
-    given = comma_list(names) if isinstance(names, str) else [*names]
-    for name in (name for name in given if name not in (*FORMS, "all", "none")):
-        hint = suggest(name, FORMS) or f"use all, none, or some of {listing(FORMS, 'and')}"
-        raise SightwordError(f"there is no form `{name}`; {hint}")
-    return tuple(form for form in FORMS if form in given or "all" in given)
 
 
 class Settings(Frozen):
@@ -61,6 +48,11 @@ class Settings(Frozen):
     @classmethod
     def _split(cls, value: Any) -> Any:
         return comma_list(value) if isinstance(value, str) else value
+
+    @field_validator("forms", mode="before")
+    @classmethod
+    def _named(cls, value: Any) -> Any:
+        return forms_named(value or ())
 
     @field_validator("class_weight", mode="before")
     @classmethod

@@ -16,8 +16,9 @@ from sightword.runtime.extract import extract
 from sightword.search.cost import cost_beside
 from sightword.search.evaluate.images import Images
 from sightword.search.frame import Frame
+from sightword.search.propose.forms import FORMS
 from sightword.search.propose.page_moves import PageProposer
-from sightword.search.settings import FORMS, Settings
+from sightword.search.settings import Settings
 
 NOISE = np.random.default_rng(0).integers(0, 256, (20, 1, 24, 24), np.uint8)
 PART = "(edge 0 and corner at 1,0 unless ink)"

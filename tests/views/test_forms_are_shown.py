@@ -77,7 +77,7 @@ def test_an_explanation_shows_the_copy_that_was_pooled():
 def test_pictures_explanations_and_the_report(tmp_path):
     data = sw.load_data(write_npz(tmp_path / "bars.npz"))
     model, image = sw.fit_model(GRAPH, data), data.test.images[0]
-    assert sw.show_terms(GRAPH, image, [*NAMED]).to_bytes()[:4] == b"\x89PNG"
+    assert sw.show_sentence(GRAPH, image, [*NAMED]).to_bytes()[:4] == b"\x89PNG"
     why = sw.explain(model, image)
     assert np.isclose(why.baseline + sum(why.contributions.values()), why.lead)
     assert "counted in the top left" in GRAPH.columns[-4].english

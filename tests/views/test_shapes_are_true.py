@@ -1,14 +1,19 @@
 """Each kind of `import shapes` answers its own shape, and no other."""
 
+import runpy
+from pathlib import Path
+
 import pytest
-from shape_table import SHAPES, answers
 
 from sightword.compiler.libraries import offered
+
+TABLE = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/shapes.py"))
+SHAPES = TABLE["SHAPES"]
 
 
 @pytest.fixture(scope="module")
 def table():
-    return answers(count=12, seed=5)
+    return TABLE["answers"](count=12, seed=5)
 
 
 def test_every_shape_of_the_library_is_probed():

@@ -50,7 +50,8 @@ def test_a_quarter_turn_turns_the_picture_and_a_period_restores_it(name):
         assert np.allclose(draw(name, 110, value), np.rot90(picture, -1), atol=1e-6)
         period = STIMULI[name].repeats_after(value)
         assert np.allclose(draw(name, 20 + period, value), picture, atol=1e-6)
-        assert not np.allclose(draw(name, 20 + period / 2, value), picture, atol=0.1)
+        halfway = draw(name, 20 + period / 2, value)
+        assert np.allclose(halfway, picture, atol=0.1) == (name == "ring")
 
 
 def test_shifts_move_the_shape():

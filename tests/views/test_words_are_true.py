@@ -127,7 +127,7 @@ def test_colour_words_answer_to_lines_of_their_colour(word, favourite, ignores):
 
 
 def test_every_word_has_a_probe_here():
-    assert set(WORDS) == {
+    assert set(WORDS) - {"border"} == {  # That one does not look at the picture.
         "edge", "corner", "rise", "brightline", "darkline", "brightspot", "darkspot", "texture",
         "pixel", "ink", "blank", "band", "red", "green", "blue", "redder", "greener", "yellower",
         "bluer",

@@ -1,8 +1,8 @@
 """An outline to a Graph, collecting every mistake on the way."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,8 +10,7 @@ from pydantic import ValidationError
 from ...graph import limits, settings
 from ...graph.diagnostics import Fatal, Mistake, Span, SpecText
 from ...graph.graph import Graph, Origin
-from ...graph.heads import HEADS, default_normalise, settings_of
-from ...graph.images import ImageRules
+from ...graph.heads import default_normalise
 from ...graph.kinds import expression as e
 from ...graph.kinds.binding import Scope
 from ...graph.kinds.calls import canonical_call
@@ -19,32 +18,22 @@ from ...graph.kinds.checks import check_definitions, check_name
 from ...graph.kinds.effects import no_effect
 from ...graph.kinds.expand import Expander
 from ...graph.kinds.library import Library, parameters_of
-from ...graph.kinds.values import Chosen, read_setting, unknown_setting
+from ...graph.kinds.values import Chosen
 from ...graph.layers import Detector, Layer
 from ...graph.pooling import Pooling
 from ...graph.settings import INHERITED, POOLING, STYLE, Values
-from ...graph.spelling import fold
 from ...graph.unfolded_size import TooLarge
 from ...graph.verify import verify_sentence
-from ..libraries import LIBRARIES, built_in, offered
+from ..libraries import built_in
 from ..syntax import statements as s
-from ..syntax.errors import form_hint
 from ..syntax.parse import parse
 from .head import head_kind, read_head, read_images
+from .hints import better_hint
 from .imports import Imported, Importer, in_use
+from .layer_settings import idle_settings, keys_used, options_in, read_layer_settings
 from .notes import Notes
 from .outline import SECOND_LAYER, Outline, Section
 from .regions import read_pooling
-
-_NOT_UNDERSTOOD = (
-    "there is no word",
-    "unexpected",
-    "expected",
-    "this is not one of",
-    "one value too many",
-)
-_OPTION = "option "
-"""Marks a kind's option among the settings that hold, one of which may have its name."""
 
 
 class Resolver:
@@ -69,23 +58,9 @@ class Resolver:
             return None
         finally:
             for mistake in self.notes.mistakes:
-                mistake.hint = self._better_hint(mistake) or mistake.hint
-
-    def _better_hint(self, mistake: Mistake) -> str:
-        """For a line that tries to say in its own words what a form or a library says."""
-        if not (mistake.span.line and mistake.reason.startswith(_NOT_UNDERSTOOD)):
-            return ""
-        text, (_, column, width) = self.source.lines[mistake.span.line - 1], mistake.span
-        word = fold(text[column - 1 : column - 1 + width])
-        if word in self._imported.withheld:
-            return (
-                f"it is not imported, since it reads a sentence of {self._imported.withheld[word]}"
-            )
-        said = set(re.findall(r"\w+", fold(text.partition("#")[0]))) - self._outline.named.keys()
-        for library in sorted({*LIBRARIES} - self._imported.libraries):
-            if kinds := sorted(said.intersection(offered(library))):
-                return mistake.hint or f"`{kinds[0]}` comes with `import {library}`"
-        return "" if mistake.hint.startswith("did you mean") else form_hint(text)
+                mistake.hint = better_hint(
+                    mistake, self.source, self._imported, self._outline.named
+                )
 
     def _graph(self) -> Graph | None:
         outline = self._outline
@@ -105,26 +80,27 @@ class Resolver:
         }
         self.notes.add(*check_definitions(self._library, later, outline.broken))
         self._expander = Expander(self._cells, later, outline.broken)
-        everywhere = self._layer_wide(outline.preamble)
+        head_name = head_kind(outline)
+        layer_wide = partial(
+            read_layer_settings, library=self._library, head=head_name, notes=self.notes
+        )
+        everywhere = layer_wide(outline.preamble.settings)
         inherited: Values = {"cell": 1}
         layers, given, used = [], list[Chosen](), list[set[str]]()
         for index, section in enumerate(outline.sections):
             defaults = {**STYLE, "rounds": None, "grid": settings.default_grid(index)}
-            defaults["normalise"] = default_normalise(head_kind(self._outline))
+            defaults["normalise"] = default_normalise(head_name)
             start = {**everywhere, **inherited} if index else {**inherited, **everywhere}
             implied = SECOND_LAYER if section.implied and index else {}
-            given.append(self._layer_wide(section))
+            given.append(layer_wide(section.settings))
             holding = {**defaults, **start, **implied, **given[-1]}
             with self._expander.effects.apart():
                 if layer := self._layer(index, section, holding):
                     layers.append(layer)
-                effects = self._expander.effects
-                used.append({*effects.settings, *(_OPTION + name for name in effects.options)})
+                used.append(keys_used(self._expander.effects))
             inherited = {key: holding[key] for key in INHERITED}
         head, images = read_head(outline, self.notes), read_images(outline, self.notes)
-        if head_kind(self._outline) != "votes" and all(
-            section.hidden for section in outline.sections
-        ):
+        if head_name != "votes" and all(section.hidden for section in outline.sections):
             reason = "every layer is hidden, so the head would see nothing"
             self.notes.add(Mistake(outline.sections[-1].span, reason))
         if self.notes.mistakes or head is None:
@@ -132,7 +108,7 @@ class Resolver:
         if not statements:
             self.notes.warnings.append(Mistake(Span(), "the spec is empty, so it is layer 1 alone"))
         self.notes.warnings += self._expander.effects.idle.values()
-        self.notes.warnings += _idle(everywhere, given, used)
+        self.notes.warnings += idle_settings(everywhere, given, used)
         self.notes.warnings.sort(key=lambda warning: warning.span)
         try:
             kinds = self._library.stored(layers)
@@ -145,35 +121,6 @@ class Resolver:
         if images.size:
             graph.check_size(*images.size)
         return graph
-
-    def _layer_wide(self, section: Section) -> Chosen:
-        chosen, known = Chosen(), self._library.settings
-        for setting in section.settings:
-            with self.notes.noting():
-                key = setting.key.text
-                if key not in settings.TYPES and key not in self._library.options:
-                    if key in settings.RAMP or key in ImageRules.model_fields:
-                        home = (
-                            "at the end of a sentence"
-                            if key in settings.RAMP
-                            else "on a line of its own"
-                        )
-                        raise Mistake(
-                            setting.key.span,
-                            f"`{key}` is not a setting of a layer",
-                            f"put it {home}",
-                        )
-                    if key in settings_of(HEADS[head_kind(self._outline)]):
-                        reason = f"`{key}` is a setting of the head"
-                        raise Mistake(setting.key.span, reason, "put it on the `head` line")
-                    raise unknown_setting(setting.key, [*settings.TYPES, *self._library.options])
-                chosen.put(setting.key, read_setting(setting, known.get(key, float), {}))
-        for key in [key for key in chosen if key not in known]:
-            chosen[_OPTION + key], chosen.places[_OPTION + key] = (
-                chosen.pop(key),
-                chosen.places[key],
-            )
-        return chosen
 
     def _layer(self, index: int, section: Section, holding: Values) -> Layer | None:
         if not (section.sentences or section.implied or section.damaged):
@@ -254,8 +201,7 @@ class Resolver:
             hint = "a hidden sentence is not pooled; later ones read its whole map"
             idle = [sentence.regions] if sentence.regions else [each.key for each in pooled]
             self.notes.warnings += [no_effect(key, "in a hidden layer", hint) for key in idle[:1]]
-        options = {k.removeprefix(_OPTION): v for k, v in holding.items() if k.startswith(_OPTION)}
-        scope = Scope(self._library, {key: holding[key] for key in STYLE}, options)
+        scope = Scope(self._library, {key: holding[key] for key in STYLE}, options_in(holding))
         detectors: list[Detector] = []
         for node in self._expander.sentences(body, scope, pooled):
             if detectors and (own := sentence.name or sentence.says):
@@ -284,16 +230,3 @@ def _with_trailing(sentence: s.Sentence) -> tuple[e.Expression, tuple[e.Setting,
 
     body = extended(sentence.body)
     return body, e.last_operand(body).settings
-
-
-def _idle(everywhere: Chosen, given: list[Chosen], used: list[set[str]]) -> Iterator[Mistake]:
-    """The settings of layers that no sentence depends on. ``used`` is what each layer does."""
-    for index, chosen in enumerate([everywhere, *given], -1):
-        for key in chosen:
-            reached = used[max(index, 0) :] if index < 0 or key in INHERITED else [used[index]]
-            if key not in (*POOLING, "cell", "normalise") and not any(
-                key in own for own in reached
-            ):
-                hint = "no kind that is used here has it" * key.startswith(_OPTION)
-                where = "in this spec" if index < 0 else "in this layer"
-                yield no_effect(chosen.places[key], where, hint)

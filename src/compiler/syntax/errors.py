@@ -1,7 +1,5 @@
 """Syntax errors, put in the user's terms."""
 
-import re
-
 from lark import Token
 
 from ...graph.diagnostics import Mistake, Span
@@ -90,24 +88,3 @@ def _hint(token: Token, before: list[Token], accepted: set[str], wanted: str) ->
         joins = [word for word in ("and", "or", "unless") if word.upper() in accepted]
         return suggest(token, joins) or ("join terms with `and`, `or` or `unless`" if joins else "")
     return f"expected {wanted.rstrip(',')}" if wanted else ""
-
-
-_FORMS = {
-    r"\bany (angle|direction|orientation)|\brotat|\bturned\b": "`(a and b) with any turn`",
-    r"\bmirror|\bflip": "`(a and b) with mirror`",
-    r"\bat least\b|\b(one|two|three|four|five) of\b": "`2 of (a, b, c)`",
-    r"\bhow many\b|\bnumber of\b|\bcount\b": "`(a > 0.5) pool=count`",
-    r"\b(somewhere|above|below|left of|right of)\b": "`a and b somewhere above`",
-    r"\b(near|nearby|within|slack)\b": "`a and b with slack 2`",
-    r"\b(import|include|use|require)\b": '`import shapes` or `import "mine.sight"`',
-}
-
-
-def form_hint(text: str) -> str:
-    """How the language says what a line that failed seems to say in English."""
-    code = re.sub(
-        r'#.*|"[^"]*"|with +(mirror|slack)|somewhere +(above|below|left|right)|= *\w+',
-        "",
-        text.lower(),
-    )
-    return next((f"write {form}" for said, form in _FORMS.items() if re.search(said, code)), "")

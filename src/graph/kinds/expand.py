@@ -10,11 +10,10 @@ from typing import Any, assert_never
 
 from pydantic import ValidationError
 
-from ...wording import suggest
 from .. import limits, nodes, settings, trees
 from ..diagnostics import Consequence, Fatal, Mistake, Span
 from ..nodes import Node
-from ..words import PERIODS, WORDS, choices, snap
+from ..words import choices
 from . import expression as e
 from . import forms
 from .binding import Scope, applied, bind, bound_word, stray
@@ -29,8 +28,8 @@ from .library import (
     sentences_of,
     split_items,
 )
-from .naming import keeps_name, named_use
-from .values import evaluate
+from .unknown import lacking_values, outranked, unknown_name
+from .uses import entered, keeps_name, named_use
 
 _OLDER = settings.TYPES.keys() - settings.NEWER
 
@@ -141,10 +140,10 @@ class Expander:
     def _own(self, operand: e.Operand, scope: Scope) -> list[e.Setting]:
         """Settings after a term that can only be meant for that term."""
         base = operand.base
-        if not isinstance(base, e.Term) or base.name.text in {*scope.sentences, *self.broken}:
+        if not (isinstance(base, e.Term) and operand.settings):
             return []
-        callee = scope.library.find(base.name.text)
-        if callee is None or not operand.settings:
+        callee = scope.library.find(name := base.name.text)
+        if callee is None or name in scope.sentences or name in self.broken:
             return []
         keys = {*required_of(callee), *(p for p in parameters_of(callee) if p in _OLDER)}
         keys |= {k.key.text for k in split_items(base, callee, scope.variables)[1]}
@@ -236,9 +235,9 @@ class Expander:
         if name.text in self.broken and not scope.library.builtin:
             raise Consequence
         if callee is None:
-            raise self._unknown(name, scope)
+            raise unknown_name(name, scope, self.below, self.later, self._place)
         if name.text in self.outranked and not scope.library.builtin:
-            self.effects.idle[name.span] = _outranked(name)
+            self.effects.idle[name.span] = outranked(name)
         positional, keywords = split_items(term, callee, scope.variables)
         keywords += given
         sentences = self._sentences(callee, positional, keywords, scope)
@@ -280,7 +279,7 @@ class Expander:
         for parameter, value, item in pairs:
             is_name = isinstance(value, e.Name) and value.text not in scope.variables
             if parameter in sentences_of(callee) and (is_name or isinstance(value, e.Operand)):
-                if is_name and (wanted := _lacking_values(value, scope, self.below)):
+                if is_name and (wanted := lacking_values(value, scope, self.below)):
                     raise wanted
                 body = e.Operand(e.Term(value), span=value.span) if is_name else value
                 found[parameter] = self._group(body, inner)
@@ -298,7 +297,7 @@ class Expander:
         """One use of a kind, unfolded or under its name, and the scope of its body."""
         with self.effects.apart():
             start = replace(scope, offset=(0.0, 0.0), naming=False) if named else scope
-            inner = self._enter(kind, numbers, sentences, start)
+            inner = entered(kind, numbers, sentences, start, self.effects, self._place)
             node = self._group(kind.definition.body, inner, kind.closing.values())
             self.effects.settings.add("orientations")  # Through `step`, any kind may.
             if named:
@@ -315,20 +314,6 @@ class Expander:
             reason = f"the spec unfolds to more than {limits.TERMS_IN_SPEC:,} terms, the limit"
             raise Fatal(self._place, reason)
 
-    def _unknown(self, name: e.Name, scope: Scope) -> Mistake:
-        if name.text in self.later:
-            reason = f"`{name.text}` is not named yet; it is in layer `{self.later[name.text]}`"
-            hint = "a sentence reads the names that stand above it, or any in a layer with `rounds`"
-            return Mistake(self._place if scope.depth else name.span, reason, hint)
-        if name.text in scope.bound:
-            reason = f"`{name.text}` stands for a sentence, but is given a number"
-            return Mistake(scope.bound[name.text].span, reason)
-        if name.text in settings.TYPES or name.text in scope.library.options:
-            return Mistake(name.span, f"`{name.text}` is a setting", f"write `{name.text}=…`")
-        known = [*WORDS, *scope.library.kinds, *self.below, "layer", "head", "define"]
-        hint = suggest(name.text, known)
-        return Mistake(name.span, f"there is no word, kind or sentence `{name.text}`", hint)
-
     def _pick(self, item: e.All, parameter: str, callee: Callee, scope: Scope) -> float:
         domain = domains_of(callee).get(parameter)
         if scope.depth:
@@ -340,60 +325,10 @@ class Expander:
         self._slots[slot] = choices(domain, scope.style["orientations"])
         return self._picks.get(slot, 0.0)
 
-    def _enter(
-        self, kind: Kind, given: dict[str, e.Number], sentences: dict[str, Node], scope: Scope
-    ) -> Scope:
-        if scope.depth >= limits.NESTING:
-            raise Mistake(self._place, f"definitions may nest at most {limits.NESTING} deep")
-        bound: dict[str, e.Number] = {}
-        loops = "rounds" in kind.closing
-        passed = {p: given[p].value for p in given if p not in kind.required}
-        inner = replace(
-            scope,
-            library=kind.library,
-            parameters={**scope.parameters, **passed},
-            bound=bound,
-            depth=scope.depth + 1,
-            sentences={**sentences, **({kind.name: nodes.Itself()} if loops else {})},
-        )
-        for parameter in kind.definition.parameters:
-            name, default = parameter.name.text, parameter.default
-            if name in sentences:
-                continue
-            if name in given:
-                value, place = given[name].value, given[name].span
-            elif name in scope.parameters or default is None:
-                value, place = scope.parameters[name], self._place
-            else:
-                value, place = evaluate(default, inner.variables), self._place
-            domain = kind.domains.get(name)
-            if domain in PERIODS:
-                exact = snap(value, domain, scope.style["orientations"])
-                value = value % PERIODS[domain] if exact is None else exact
-            bound[name] = e.Number(value, place)
-            if default is not None:
-                self.effects.options.add(name)
-                if name in inner.parameters and value != evaluate(default, inner.variables):
-                    self.effects.unusual.add(name)
-        return inner
-
 
 def _inside_form(scope: Scope) -> Scope:
     """No offset passes into a form, and the kinds there keep their names."""
     return replace(scope, offset=(0.0, 0.0), naming=scope.naming is not False)
-
-
-def _outranked(name: e.Name) -> Mistake:
-    reason = f"this is the built-in `{name.text}`, and not the sentence of that name above"
-    return Mistake(name.span, reason, f"rename the sentence, or write `builtin.{name.text}`")
-
-
-def _lacking_values(name: e.Name, scope: Scope, below: Collection[str]) -> Mistake | None:
-    callee = None if name.text in {*below, *scope.sentences} else scope.library.find(name.text)
-    if callee is None or not required_of(callee):
-        return None
-    reason = f"a sentence with values goes in parentheses here, as in `({name.text} …)`"
-    return Mistake(name.span, reason)
 
 
 def _repeats_a_term(node: Node) -> bool:

@@ -202,9 +202,12 @@ class Library:
         """What the first release gave a meaning. It keeps that in a layer that has the name too."""
         return {*recognised().own, *(name for name, info in WORDS.items() if not info.newer)}
 
-    def stored(self, layers: Iterable[Layer]) -> tuple[e.Definition, ...]:
-        """What a Graph of these layers holds: the user's kinds, and the built-in ones in use."""
-        kinds = [kind for _, kind in sorted(self.own.items())]
+    def stored(self, layers: Iterable[Layer], *, idle: bool = True) -> tuple[e.Definition, ...]:
+        """What a Graph of these layers holds: the user's kinds, and the built-in ones in use.
+
+        Without ``idle``, the user's too are only those in use.
+        """
+        kinds = [kind for _, kind in sorted(self.own.items()) if idle]
         detectors = [d for layer in layers for d in layer.detectors]
         called = {d.call.kind for d in detectors if d.call}
         parts = (part for d in detectors if not d.node.is_simple for part in written(d.node))

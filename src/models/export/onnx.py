@@ -5,6 +5,7 @@ import logging
 import os
 import warnings
 from importlib.util import find_spec
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -45,8 +46,7 @@ def export_onnx(model: Entry, path: str | os.PathLike[str]) -> None:
         raise ModelError(f"the head takes {size / 1e9:.1f} GB, and an ONNX file holds at most 2 GB")
     with replacing(path) as scratch:
         proto = _traced(fitted).model_proto
-        for node in proto.graph.node:
-            del node.metadata_props[:]  # Stack traces, with this machine's paths in them.
+        _forget_traces(proto.graph)
         metadata = {
             "sightword_export_version": str(VERSION),
             "classes": json.dumps(fitted.classes),
@@ -56,6 +56,14 @@ def export_onnx(model: Entry, path: str | os.PathLike[str]) -> None:
         for key, value in metadata.items():
             proto.metadata_props.add(key=key, value=value)
         scratch.write_bytes(proto.SerializeToString())
+
+
+def _forget_traces(graph: Any) -> None:
+    """Nodes carry stack traces, with the paths of the computer that exported them."""
+    for node in graph.node:
+        del node.metadata_props[:]
+        for attribute in node.attribute:
+            _forget_traces(attribute.g)
 
 
 def _traced(model: Model) -> torch.onnx.ONNXProgram:

@@ -9,7 +9,7 @@ from ...data.dataset import Dataset, Split
 from ...graph import rewrite
 from ...graph.graph import Graph
 from ...graph.heads import HeadSpec, Ridge
-from ...graph.layers import Detector, Layer, named_in
+from ...graph.layers import Detector, Layer
 from ...models.fitting import class_weights
 from ...models.scoring.compare import held_out_parts
 from ...models.scoring.metrics import measure, paired_interval
@@ -67,8 +67,7 @@ class HeldOut:
         shown = [layer for layer in graph.layers if not layer.hidden]
         if not shown:  # A head that sees nothing answers with the commonest class.
             return torch.zeros(len(self._train), 1)
-        linked = any(d.node.names & named_in([y]).keys() for y in shown for d in y.detectors)
-        if graph.head.kind != "votes" or linked or any(y.normalise != "none" for y in shown):
+        if graph.head.kind != "votes" or any(y.normalise != "none" or y.is_linked for y in shown):
             return self.images.features(graph)
         # A page changes by one sentence a step, so its columns are kept one by one.
         alone = [rewrite.only(graph, layer, d) for layer in shown for d in layer.detectors]

@@ -15,7 +15,6 @@ from ...graph.heads import Prototypes
 from ...graph.layers import Detector, Layer
 from ...graph.nodes import Call, Use
 from ...graph.pooling import Pooling
-from ...graph.spelling import BUILTIN
 from ...graph.trees import written
 from ...runtime.extract import Extractor
 
@@ -77,11 +76,4 @@ def _shapes(graph: Graph) -> dict[Call, Use]:
     """Those of the bundled library, where they are measured on the picture as it is."""
     nodes = (d.node for layer in graph.layers for d in layer.detectors if not d.node.is_simple)
     uses = (part for node in nodes for part in written(node) if isinstance(part, Use))
-    return {
-        use.call: use
-        for use in uses
-        if use.wordlike
-        and use.call.kind.startswith(BUILTIN)
-        and not use.call.of
-        and use.style.get("light") != "relative"
-    }
+    return {u.call: u for u in uses if u.is_shape and u.style.get("light") != "relative"}

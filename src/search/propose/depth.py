@@ -31,10 +31,9 @@ from ...graph.nodes import (
 )
 from ...graph.pooling import Grid, Pooling
 from ...graph.spelling import BUILTIN
-from ...graph.trees import all_of, pooled_turns, shift, substitute, with_slack, written
+from ...graph.trees import all_of, pooled_turns, shift, some_of, substitute, with_slack, written
 from ...graph.words import WORDS
-from ..settings import Form
-from .forms import LEVELS, variants
+from .forms import LEVELS, Form, variants
 
 ANYWHERE = Pooling(grid=(1, 1), pool="max", power=0.5)
 _ZOOMS = {1: 20, 2: 96, 4: 192}
@@ -91,7 +90,7 @@ class Depth:
     def counts(self) -> list[Detector]:
         """How many there are of each thing, and of bright and of dark marks."""
         bright = Exceeds(source=Word(name="pixel"), level=0.5)
-        marks = [
+        marks: list[Node] = [
             bright,
             Not(source=bright),
             *(Exceeds(source=each, level=LEVELS[1]) for each in self._things()),
@@ -129,6 +128,8 @@ class Depth:
             changes += [partial(random.choice, options)] * bool(options)
         if isinstance(old, Wrapper | Shift) and not isinstance(old, Use):
             changes = [lambda: old.source, *[lambda: self._retuned(random, old)] * 3, *changes[:2]]
+        if "some" in self._forms and isinstance(old, And):
+            changes += [lambda: some_of(len(old.terms), [*old.terms, other])] * 3
         if known:
             changes.append(lambda: other)
         if "slack" in self._forms:

@@ -18,10 +18,11 @@ from ...graph.rewrite import repooled
 from ...graph.settings import AndForm, PoolKind
 from ...graph.trees import Placed, all_of, shift, substitute, written
 from ..settings import Settings
+from .candidates import Candidate, Vocabulary, call_of
 from .clauses import Clause, Clauses
 from .depth import Depth, is_sound
 from .forms import LEVELS
-from .vocabulary import Candidate, Vocabulary, call_of, leaves_of, vocabulary
+from .vocabulary import leaves_of, vocabulary
 
 _STRENGTHS = (0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 8.0)
 _POWERS = (0.25, 0.5, 1.0)
@@ -138,10 +139,8 @@ class Proposer:
         def other(node: Node) -> Node:
             if isinstance(node, Shift):
                 return shift(node.source, *(random.randint(-radius, radius) for _ in "xy"))
-            if isinstance(node, Use) and (
-                peers := [s for s in self._depth.shapes if s.length == node.length]
-            ):
-                return random.choice(peers)
+            if isinstance(node, Use) and self._depth.shapes:
+                return random.choice(self._depth.shapes)
             return random.choice(self._leaves) if isinstance(node, Word | Ref | Use) else node
 
         return Detector(node=substitute(detector.node, other), pooling=detector.pooling)

@@ -16,9 +16,10 @@ from ...graph.pooling import Grid, Pooling
 from ...graph.trees import leaves, substitute, written
 from ...graph.words import WORDS, choices
 from ..settings import Settings
+from .candidates import Vocabulary
 from .depth import is_sound
 from .moves import Proposer
-from .vocabulary import Vocabulary, scales_for
+from .vocabulary import scales_for
 
 _GRID = 7
 _POWER = 0.5

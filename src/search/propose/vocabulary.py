@@ -1,149 +1,38 @@
 """The sentences that can be made from a spec's words, as a lazy sequence."""
 
-import bisect
 import hashlib
 import itertools
 import math
-import random
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
-from typing import NamedTuple, get_args, overload
+from collections.abc import Iterable
+from functools import lru_cache, partial
+from typing import get_args
 
 from ...compiler.extension import library_for, new_layer_cell, read_bodies, sentences_above
 from ...compiler.libraries import LIBRARIES, offered
 from ...compiler.spec_files import Spec, as_graph
 from ...errors import SightwordError
-from ...graph.describe.english import caveat, english, mend_articles
-from ...graph.describe.line import assignments, phrase, style_of
 from ...graph.describe.names import Sentence
 from ...graph.describe.whole_spec import top_settings
 from ...graph.graph import Graph
 from ...graph.kinds import expression as e
 from ...graph.kinds.library import library_of
 from ...graph.layers import named_in
-from ...graph.nodes import Call, Node, Operator, Ref, Shift, Word
+from ...graph.nodes import Node, Operator, Ref, Shift, Word
 from ...graph.pooling import Grid
-from ...graph.settings import STYLE, AndForm, Values
-from ...graph.trees import Placed, leaves, pooled_turns
+from ...graph.settings import STYLE, AndForm
+from ...graph.trees import Placed, pooled_turns
 from ...graph.words import WORDS
 from ...wording import comma_list, listing, suggest
-from ..settings import forms_named
+from .candidates import Candidate, Context, Vocabulary, call_of, joined, under_form
 from .clauses import Clauses
-from .forms import variants
+from .forms import forms_named, variants
 from .patterns import EITHER, REQUIRED, VETO, Fillings, patterns
 
 ARTICLE = "layer edges\nedge all\ncorner"
 MAX_ORDER = 8
 MAX_RADIUS = 100
 _FINGERPRINTED = 5000
-
-
-class _Context(NamedTuple):
-    """What holds where ``base.extend`` puts a sentence."""
-
-    style: Values
-    shadowed: frozenset[str]
-    wordings: dict[str, str]
-    cell: int
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """One sentence. ``str`` gives its text."""
-
-    node: Node
-    _context: _Context = field(compare=False, repr=False)
-    _sentence: Sentence | None = field(default=None, compare=False, repr=False)
-
-    @property
-    def terms(self) -> tuple[str, ...]:
-        """Its words and named sentences, such as ``("edge 0", "corner")``."""
-        style, shadowed = self._context.style, self._context.shadowed
-        return tuple(phrase(source, style, shadowed) for source, _, _ in leaves(self.node))
-
-    @property
-    def offsets(self) -> tuple[tuple[float, float], ...]:
-        """``(dx, dy)`` in cells, for each of its terms."""
-        return tuple((dx, dy) for _, dx, dy in leaves(self.node))
-
-    @property
-    def english(self) -> str:
-        if self._sentence:
-            return self._sentence.english
-        return mend_articles(english(self.node, *self._context[2:])) + caveat(self.node)
-
-    def __str__(self) -> str:
-        held = self._context.style
-        if self._sentence:
-            return self._sentence.written({**self._sentence.settings, **held})
-        own = {key: value for key, value in style_of(self.node).items() if key in ("and", "k")}
-        text = phrase(self.node, {**held, **own}, self._context.shadowed)
-        return " ".join([text, *assignments(own, held)])
-
-    def __repr__(self) -> str:
-        return f"<Candidate {self}>"
-
-
-def call_of(candidate: Candidate) -> Call | None:
-    """The user's kind that a candidate is one use of."""
-    return candidate._sentence.detector.call if candidate._sentence else None
-
-
-class Vocabulary(Sequence[Candidate]):
-    """Candidates that are only made when asked for. Build one with ``vocabulary``."""
-
-    def __init__(self, count: Callable[[], int], make: Callable[[int], Candidate]) -> None:
-        self._count, self._make = count, make
-
-    def __len__(self) -> int:
-        return self._count()
-
-    @overload
-    def __getitem__(self, index: int) -> Candidate: ...
-    @overload
-    def __getitem__(self, index: slice) -> "Vocabulary": ...
-    def __getitem__(self, index: int | slice) -> "Candidate | Vocabulary":
-        try:
-            picked = range(len(self))[index]
-        except IndexError:
-            raise IndexError(f"there are only {len(self):,} candidates") from None
-        if isinstance(picked, range):
-            return Vocabulary(picked.__len__, lambda position: self._make(picked[position]))
-        return self._make(picked)
-
-    def __iter__(self) -> Iterator[Candidate]:
-        return map(self._make, range(len(self)))
-
-    def sample(self, count: int, *, seed: int = 0) -> list[Candidate]:
-        """Distinct candidates, each equally likely."""
-        if not 0 <= count <= len(self):
-            raise SightwordError(f"cannot sample {count:,} of {len(self):,} candidates")
-        return [self._make(index) for index in random.Random(seed).sample(range(len(self)), count)]
-
-    def filter(self, keep: Callable[[Candidate], bool]) -> "Vocabulary":
-        """The candidates that pass a test. Iterating is lazy; counting has to test them all."""
-        return _Filtered(self, keep)
-
-    def __repr__(self) -> str:
-        return f"<Vocabulary of {len(self):,} candidates>"
-
-
-class _Filtered(Vocabulary):
-    def __init__(self, source: Vocabulary, keep: Callable[[Candidate], bool]) -> None:
-        super().__init__(lambda: len(self._passing), lambda index: source[self._passing[index]])
-        self._source, self._keep = source, keep
-
-    @cached_property
-    def _passing(self) -> list[int]:
-        return [index for index, candidate in enumerate(self._source) if self._keep(candidate)]
-
-    def __iter__(self) -> Iterator[Candidate]:
-        return filter(self._keep, self._source)
-
-    def __repr__(self) -> str:
-        return f"<filtered {self._source!r}>"
 
 
 def vocabulary(
@@ -220,30 +109,9 @@ def vocabulary(
     ands = plain[: blocks[0].size] if order > 2 else plain[:0]
     measured = [w for w in known if isinstance(w, Word) and w.style and not WORDS[w.name].colour]
     under = partial(variants, words=measured, orientations=context.style["orientations"])
-    return _joined(
-        [plain, *(_under(ands if f == "some" else plain, partial(under, f)) for f in chosen)]
+    return joined(
+        [plain, *(under_form(ands if f == "some" else plain, partial(under, f)) for f in chosen)]
     )
-
-
-def _under(sentences: Vocabulary, form: Callable[[Node], list[Node]]) -> Vocabulary:
-    """Each sentence's variants under one form. All must have equally many."""
-    each = len(form(sentences[0].node)) if len(sentences) else 0
-
-    def make(index: int) -> Candidate:
-        plain = sentences[index // each]
-        return Candidate(form(plain.node)[index % each], plain._context)
-
-    return Vocabulary(lambda: each * len(sentences), make)
-
-
-def _joined(parts: list[Vocabulary]) -> Vocabulary:
-    starts = [0, *itertools.accumulate(map(len, parts))]
-
-    def make(index: int) -> Candidate:
-        part = bisect.bisect(starts, index) - 1
-        return parts[part][index - starts[part]]
-
-    return Vocabulary(lambda: starts[-1], make) if parts[1:] else parts[0]
 
 
 def spelled_out(words: str | Iterable[str], *, colour: bool = True) -> list[str]:
@@ -286,10 +154,10 @@ def leaves_of(graph: Graph, words: tuple[str, ...] = ()) -> list[Node]:
     return list(dict.fromkeys(found))
 
 
-def _context(graph: Graph) -> _Context:
+def _context(graph: Graph) -> Context:
     holding = top_settings(graph.sentences)
     named = named_in(graph.layers)
-    return _Context(
+    return Context(
         {key: holding[key] for key in STYLE},
         frozenset([*library_of(graph.kinds).own, *named]),
         {name: d.says for name, d in named.items() if d.says},

@@ -14,7 +14,7 @@ from ...graph.graph import Graph
 from ...graph.layers import Detector
 from ...graph.nodes import And, Node
 from ...graph.settings import AndForm
-from ...graph.trees import substitute
+from ...graph.trees import substitute, written
 from ...models.baselines.baseline import Baseline
 from ...models.pages import stand_in
 from ...models.scoring.result import Score, Truth
@@ -49,10 +49,11 @@ def designs(graph: Graph, shape: Sequence[int]) -> list[tuple[str, str, Graph]]:
             (
                 f"{top.name} alone",
                 "variant",
-                rewrite.values_of([*rewrite.hidden(below), top], graph.head),
+                rewrite.excerpt(graph, [*rewrite.hidden(below), top]),
             )
         )
-    if forms := {node.form for node in graph.nodes if isinstance(node, And)}:
+    parts = (part for each in graph.sentences for part in written(each.detector.node))
+    if forms := {part.form for part in parts if isinstance(part, And)}:
         form: AndForm = "min" if forms == {"geomean"} else "geomean"
         found.append((f"all, with and={form}", "variant", _with_and(graph, form)))
     return found
@@ -96,18 +97,18 @@ def _steps(graph: Graph) -> Iterator[tuple[str, Graph]]:
             continue
         own = [each for each in graph.sentences if each.layer is layer]
         kinds = list(dict.fromkeys(each.kind for each in own))
-        worded = all(each.call for each in own)
+        worded = all(each.call for each in own) and not layer.is_linked
         if started and worded and len(kinds) <= MOST_KINDS:
             for count, kind in enumerate(kinds, 1):
                 kept = tuple(each.detector for each in own if each.kind in kinds[:count])
                 part = changed(layer, detectors=kept)
                 yield (
                     f"+ {layer.name}: {kind}",
-                    rewrite.values_of([*graph.layers[:depth], part], graph.head),
+                    rewrite.excerpt(graph, [*graph.layers[:depth], part]),
                 )
         else:
             name = f"+ {layer.name}" if started else f"layer {layer.name}"
-            yield name, rewrite.values_of(graph.layers[: depth + 1], graph.head)
+            yield name, rewrite.excerpt(graph, graph.layers[: depth + 1])
         started = True
 
 
@@ -118,7 +119,7 @@ def _with_and(graph: Graph, form: AndForm) -> Graph:
     def rewritten(d: Detector) -> Detector:
         return Detector(node=substitute(d.node, change), pooling=d.pooling, name=d.name)
 
-    return rewrite.replace(rewrite.values_of(graph.layers, graph.head), rewritten)
+    return rewrite.replace(rewrite.excerpt(graph, graph.layers), rewritten)
 
 
 def _pixels(graph: Graph, shape: Sequence[int]) -> Graph:

@@ -82,7 +82,7 @@ def show_sentence(spec: Entry, image: Any, sentence: Names | None = None) -> Pic
     graph, pixels = _open(spec, image)
     sentences = _choose(graph, sentence, None)
     if sentence is None:
-        sentences = [each for each in sentences if each.detector.node.extent[0] > 1] or sentences
+        sentences = [each for each in sentences if steps_of(each)[0].terms] or sentences
     chosen = [(each, _rows(each)) for each in sentences]
     every = [row for _, rows in chosen for row in rows]
     if len(every) > MOST_ROWS:
