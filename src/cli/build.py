@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..wording import listing
+from ..wording import counted, listing
 from . import console
 from .data_options import DataOptions, with_data
 from .options import (
@@ -81,8 +81,8 @@ def build(
     if score := built.best_score:
         print(
             f"\nbest.model: {score.metric} {percent(score.value)}% on the test images (95% interval"
-            f" {span(score.interval)}), with {score.terms:,} terms, {score.dimensions:,} dimensions"
-            f" and head {score.head}."
+            f" {span(score.interval)}), with {counted(score.terms, 'term')},"
+            f" {counted(score.dimensions, 'dimension')} and head {score.head}."
         )
     files = ["page.sight", "front/", *["best.sight", "best.model", "report.html"] * (not page_only)]
     print(f"\nWrote {listing(files, 'and')} in {console.plain(out)}")

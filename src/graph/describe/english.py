@@ -188,12 +188,10 @@ def _offset(dx: float, dy: float) -> str:
 def arithmetic(node: Node) -> str:
     """What an operator does to its terms, in a word or two."""
     match node:
-        case Word() | Ref() | Itself() | Shift() | Use():
+        case Word() | Ref() | Itself() | Shift() | Use() | Of():
             return ""
         case Rank():
             return f"rank {node.count}"
-        case Of():
-            return "of the map"
         case Slack() | Somewhere() | Turned():
             return "min" if isinstance(node, Turned) and node.how == "weakest" else "max"
         case Exceeds():

@@ -130,11 +130,12 @@ def describe(layers: tuple[Layer, ...], library: Library) -> tuple[Sentence, ...
 
 
 def _wording(sentence: Sentence) -> dict[str, str]:
-    """How its readers speak of it. A hidden one is explained there, since it has no columns."""
-    name, says = sentence.detector.name, sentence.detector.says
-    if name and not says and sentence.layer.hidden and len(sentence.english) <= _LONGEST_ASIDE:
-        says = f"“{name}” [{sentence.english}]"
-    return {name: says} if name and says else {}
+    """How its readers speak of it. A short hidden one is explained there, having no columns."""
+    detector, says = sentence.detector, sentence.detector.says
+    is_short = len(sentence.english) <= _LONGEST_ASIDE and not detector.node.names
+    if not says and sentence.layer.hidden and is_short:
+        says = f"“{detector.name}” [{sentence.english}]"
+    return {detector.name: says} if detector.name and says else {}
 
 
 def _sentence(
