@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ _TASK = 192
 """Candidates in one piece of work. It is fixed, so that results do not depend on the workers."""
 _BLOCK_FLOATS = 6_000_000
 _KEPT_FLOATS = 30_000_000
+_GLANCE = 1000
+"""The images of an extra first rung, for a survey's dear candidates."""
 _HOPEFUL = 0.7
 _THINNING = 4
 """Each rung keeps one candidate in this many, and gives it this many times the images."""
@@ -61,6 +64,7 @@ class Halving:
         while sizes[0] // _THINNING >= judge.fewest_rows and len(sizes) < 3:
             sizes.insert(0, sizes[0] // _THINNING)
         self._estimates = [judge.bulk(size) for size in sizes]
+        self._glance = cache(lambda: judge.bulk(min(sizes[0], _GLANCE)))
         self.seen: dict[Detector, Estimated] = {}
 
     def run(
@@ -72,7 +76,10 @@ class Halving:
         """
         enough = _HOPEFUL * max((each.net for each in self.seen.values()), default=0.0)
         waiting = [d for d in dict.fromkeys(detectors) if d not in self.seen]
-        for estimate in self._estimates[min(trusted, len(self._estimates) - 1) :]:
+        rungs = self._estimates[min(trusted, len(self._estimates) - 1) :]
+        if hopeful and rungs[0].rows > 2 * _GLANCE:
+            rungs = [self._glance(), *rungs]
+        for estimate in rungs:
             for detector, gain in zip(waiting, self._gains(waiting, estimate), strict=True):
                 self.seen[detector] = Estimated(
                     detector, gain, estimate.rows, gain - self._charge(detector)

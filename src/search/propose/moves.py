@@ -20,7 +20,7 @@ from ...graph.trees import Placed, all_of, shift, substitute, written
 from ..settings import Settings
 from .candidates import Candidate, Vocabulary, call_of
 from .clauses import Clause, Clauses
-from .depth import Depth, is_sound
+from .depth import Depth, is_sound, shapes
 from .forms import LEVELS
 from .vocabulary import leaves_of, vocabulary
 
@@ -29,9 +29,9 @@ _POWERS = (0.25, 0.5, 1.0)
 _OVERLAPS = (0.0, 0.5, 1.0, 2.0)
 _POOLS = "mean", "max", "smooth"
 _LARGEST_GRID = 7
-_SURVEYS = 8, 24, 72
+_SURVEYS = 11, 33, 99
 """With so many sentences chosen, single shapes get another chance."""
-_REFORMED = 0.25, 0.7
+_REFORMED = 0.1, 0.5
 """The share of changes that concern forms: for a parent that has none, and one that has some."""
 _SAMPLED_ORDER = 3
 """Longer sentences are only bred: at random they are nearly always silent."""
@@ -79,14 +79,14 @@ class Proposer:
         return own
 
     def survey(self, random: Random, stuck: bool) -> list[Detector]:
-        """Shapes and things in relation. They are dear, so they are offered only now and then."""
+        """Shapes and things in relation. Most are dear, and are offered only now and then."""
         if not self._forms or "pooling" not in self._moves:
             return []
         last = self._present[-1] if self._present else None
         wide = stuck or last is None or (last.pooling.grid == (1, 1) and not last.node.is_simple)
-        if not (wide or len(self._present) in _SURVEYS):
-            return []
         placed = [Detector(node=shape, pooling=self._plain) for shape in self._depth.shapes]
+        if not (wide or len(self._present) in _SURVEYS):
+            return [each for each in placed if each.node in shapes(0)]
         pairs = (
             self._depth.pairs(random, 8 * self._settings.candidates)
             if wide and self._order > 1
@@ -173,7 +173,8 @@ class Proposer:
                 return Detector(node=node, call=call, pooling=pooling)
 
     def _reformed(self, random: Random, node: Node, pooling: Pooling) -> tuple[Node, Pooling]:
-        if "count" in self._forms and "pooling" in self._moves and random.random() < 0.05:
+        counts = "count" in self._forms and "pooling" in self._moves and pooling.grid == (1, 1)
+        if counts and random.random() < 0.05:
             marks = (
                 node
                 if isinstance(node, Exceeds)
