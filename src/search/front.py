@@ -51,7 +51,11 @@ def front(
         for done, index in enumerate(sorted(kept)):
             report("fitting votes", done, len(kept))
             pages.append(_voted(specs[index], held_out, settings, data))
-        return _unmatched(pages)
+        best = pick(pages := _unmatched(pages), settings, held_out)
+        return [
+            _on_all(each, settings, data, held_out) if each is best or held_out.folds else each
+            for each in pages
+        ]
     if settings.seeds > 1:  # The leaders are scored again, under every seed.
         leaders = {*specs[-_RESCORED:], pick(specs, settings, held_out)}
         scores = {s: held_out.score(held_out.predictions(s.graph, settings.seeds)) for s in leaders}
@@ -112,10 +116,17 @@ def _on_one_grid(graph: Graph) -> Graph:
 
 
 def _voted(spec: Finished, held_out: HeldOut, settings: Settings, data: Dataset) -> Finished:
-    """The page that is fitted on all the training images, scored as one fitted on some."""
+    """With votes that were fitted without the held-out images, and scored on those."""
     device, answers = held_out.images.device, []
     for fitted, held in map(held_out.part, range(held_out.parts)):
         page = _page(spec.graph, fitted, settings, data, device)
         answers.append(scorer(page, votes_head(page), device)(held.images).argmax(axis=1))
     score = held_out.score(np.concatenate(answers))
-    return Finished(spec.milestone, _page(spec.graph, data.train, settings, data, device), score)
+    return Finished(spec.milestone, page, score)
+
+
+def _on_all(spec: Finished, settings: Settings, data: Dataset, held_out: HeldOut) -> Finished:
+    """The same page with its votes fitted on all the training images. Its score stays."""
+    return spec._replace(
+        graph=_page(spec.graph, data.train, settings, data, held_out.images.device)
+    )

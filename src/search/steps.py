@@ -227,15 +227,17 @@ class Stepper:
         offer(proposer.fresh(random, settings.candidates // 3, most), trusted=0)
         if not present or state.failures:
             offer(proposer.word_pairs(random, 4 * settings.candidates), trusted=0)
-        offer([*own, *state.elite], trusted=2)
+        # A page's judge has few rungs, so that every candidate spared one is dear.
+        thrifty = state.frame.is_page
+        offer(own * thrifty, trusted=2)
+        offer([*own, *state.elite], trusted=0 if thrifty else 2)
         if not holders:
             offer(proposer.survey(random, stuck=state.failures == 1), trusted=0, hopeful=True)
         for generation in range(_GENERATIONS):
             parents = halving.best(_PARENTS) + own * 4 + (present if generation == 0 else [])
             count = -(-2 * settings.candidates // (3 * _GENERATIONS)) if parents else 0
-            offer(
-                [proposer.mutant(random, random.choice(parents)) for _ in range(count)], trusted=1
-            )
+            bred = [proposer.mutant(random, random.choice(parents)) for _ in range(count)]
+            offer(bred, trusted=0 if thrifty and generation < _GENERATIONS // 2 else 1)
         finalists = ranked(
             [*dict.fromkeys([*halving.best(_FINALISTS), *own * state.frame.is_page])]
         )
