@@ -26,7 +26,7 @@ _POWER = 0.5
 _GAMMAS = (0.25, 0.5, 1.0, 2.0)
 _CONTRASTS = (0, 0, 0, 0, 0, 0, 1, 2, 4)
 """Repeats are drawn more often."""
-_SETTLED = 6
+_SETTLED = 10
 """Coarser words are offered from so many sentences on. Taken first, they blur what others need."""
 
 
