@@ -38,7 +38,9 @@ class Softmax:
 
     def misses(self, weights: Tensor) -> Tensor:
         """Like ``loss``, but bounded: it gives up on hopeless images, to get more others right."""
-        bounded = -torch.expm1(-_GIVING_UP * self._log_losses(weights).clamp(max=40)) / _GIVING_UP
+        # With the classes down the rows, torch's softmax is several times as fast.
+        logs = (weights.float() @ self.values.T).log_softmax(dim=0).gather(0, self.labels[None])[0]
+        bounded = -torch.expm1(_GIVING_UP * logs.clamp(min=-40)) / _GIVING_UP
         return self._penalised(bounded, weights)
 
     def _log_losses(self, weights: Tensor) -> Tensor:
