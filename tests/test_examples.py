@@ -68,3 +68,13 @@ def test_the_small_spec_keeps_to_its_limits_and_to_its_command(root):
     command = next(line for line in path.read_text().splitlines() if "sightword search " in line)
     base = sw.read_spec(root / command.split()[3])
     assert (graph.layers[0], graph.head) == (base.layers[0], base.head)
+
+
+@pytest.mark.parametrize("task", ["inside", "joined"])
+def test_the_hand_written_loops_solve_their_tasks(root, task):
+    images, labels = runpy.run_path(str(root / "benchmarks/depth_tasks.py"))["pictures"](
+        task, 60, 99
+    )
+    assert len((root / f"specs/examples/{task}.sight").read_text("utf-8").splitlines()) <= 10
+    (score,) = sw.score_specs([f"examples/{task}"], (images, labels))
+    assert score.value == 1

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from bars import bars
 
 import sightword as sw
@@ -82,3 +83,11 @@ def test_version_2_samples():
     assert [point.graph for point in result.front if point.picked] == [page]
     (score,) = sw.score_specs([page], "digits")
     assert score.value == pytest.approx(result.score, abs=0.005)
+
+
+def test_a_graph_with_every_form():
+    graph = sw.Graph.from_json((SAMPLES / "forms-v2.json").read_bytes())
+    assert graph == sw.read_spec(SAMPLES / "forms.sight")
+    expected = json.loads((SAMPLES / "forms-values.json").read_bytes())
+    images = torch.from_numpy(bars(2, noise=120)[0][:, None] / 255).float()
+    np.testing.assert_allclose(sw.Network(graph)(images), expected, atol=1e-4)

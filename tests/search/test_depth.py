@@ -53,6 +53,14 @@ def test_a_part_is_not_named_if_that_saves_nothing_or_changes_its_cells(sentence
     assert with_parts(layer(*sentences)) == layer(*sentences)
 
 
+def test_a_search_writes_a_recurring_part_once():
+    lines = (f"{PART} with slack 1 over {where}" for where in ("top", "bottom", "left"))
+    base, options = "\n".join([*lines, "head votes"]), {"budget": 3, "passes": 0, "folds": 2}
+    named, plain = (sw.search_spec(base, "digits", forms=f, **options) for f in ("parts", "none"))
+    assert (named.graph.terms, plain.graph.terms) == (6, 9)
+    assert "layer parts hidden" in str(named.graph) and named.score == plain.score
+
+
 def test_a_part_is_paid_for_once():
     first, second = layer(PART, f"{PART} with slack 2").layers[0].detectors
     assert [cost_beside([first], parts)(second) for parts in (False, True)] == [3.5, 2]

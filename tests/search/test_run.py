@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 
 import filelock
 import numpy as np
@@ -254,6 +255,8 @@ def test_a_cluster_gives_the_local_result_though_workers_die(
     assert len(list(tmp_path.glob("steps/*.json"))) == 4
     cluster.add_workers(1)
     assert sw.search_spec(BASE, data, out=tmp_path, scheduler=cluster.address, **SMALL) == done[0]
+    page = partial(sw.search_spec, None, data, **SMALL | {"budget": 2, "passes": 0})
+    assert page(scheduler=cluster.address) == page()
 
 
 def test_a_version_1_folder_still_opens_and_resumes(root, tmp_path):

@@ -7,6 +7,8 @@ from functools import partial
 from random import Random
 from typing import Any, Self, get_args
 
+from pydantic import ValidationError
+
 from ...errors import SightwordError
 from ...graph.frozen import changed
 from ...graph.graph import Graph
@@ -188,7 +190,10 @@ class Proposer:
             and pooling.grid == (1, 1)
             else []
         )
-        new = self._depth.reformed(random, node, [*self._known, *shapes])
+        try:
+            new = self._depth.reformed(random, node, [*self._known, *shapes])
+        except ValidationError:  # It would unfold to more than a sentence may have.
+            return node, pooling
         return new if new.length <= max(self._order, node.length) or self._known else node, pooling
 
     def plainer(self, detector: Detector) -> list[Detector]:
