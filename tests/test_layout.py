@@ -9,7 +9,7 @@ import pytest
 import sightword as sw
 
 LEVELS = [
-    {"errors", "hooks", "wording"},
+    {"errors", "hooks", "memory", "wording"},
     {"files"},
     {"graph", "data"},
     {"compiler", "runtime"},

@@ -62,10 +62,6 @@ def build(
         data.read, reading_options([base] if base else []) | data.keywords()
     )
     data.tell(dataset)
-    console.notice(
-        f"{len(dataset.train):,} training and {len(dataset.test):,} test images,"
-        f" {dataset.preprocessing}, in {len(dataset.classes)} classes"
-    )
     try:
         with console.progress() as report:
             built = building.build(dataset, progress=report, **options)

@@ -46,7 +46,7 @@ def data_batches(data: DataOptions, preprocessing: Preprocessing, *, skip: bool)
     """Every image of ``--data`` in the order stored, with its label and part if it has them."""
     shape = parse_shape(data.shape, "shape")
     reading = Reading(True, data.label_column, data.labels, data.groups, shape, preprocessing)
-    room = data.train
+    reading.wanted, room = data.classes or (), data.train
     wanted = None
     if data.classes:  # A stream knows its classes only at its end, so it is read twice.
         known = {label for chunk in _chunks(data, reading) for label in chunk.labels or ()}

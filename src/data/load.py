@@ -10,19 +10,20 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
+from .. import memory
 from ..errors import DataError
-from ..wording import counted, listed
+from ..wording import counted, listed, listing
 from .batches import ShapeOption, batches_of
+from .classes import number_labels
 from .dataset import Dataset, Split
 from .prepare.arrays import Prepared, Survey, describe_flags, faintest, with_scale
 from .prepare.axes import parse_shape, written
 from .prepare.pixels import as_float
 from .preprocessing import Preprocessing, Resize
 from .readers.choose import DataPath, DataSource, add_to_survey, called, fixed_scale, read_source
-from .readers.chunks import Chunk, Reading, natural_order, picked_classes
+from .readers.chunks import Chunk, Reading, label_key, picked_classes
 from .splits import holdout
 from .warning_signs import warn_of_classes, warn_of_leaks
 
@@ -70,16 +71,19 @@ def load_data(
         raise DataError(f"the number of training images must be at least 1, not {train}")
     if like and (size or resize):
         raise DataError("a model remembers its image size; leave out --size and --resize")
+    classes = None if classes is None else [classes] if isinstance(classes, str) else [*classes]
     reading = Reading(
         label_column=None if label_column is None else str(label_column),
         labels=None if labels is None else Path(labels),
         groups=groups,
         shape=parse_shape(shape, "shape"),
         known=like.preprocessing if like else None,
+        wanted=[*map(str, classes or ())],
+        met={*map(label_key, like.classes if like else ())},
     )
     wanted_size = parse_shape(size, "size")
     chunks = _read_parts(source, test, reading)
-    names, targets = _number_labels(name, chunks, reading, like)
+    names, targets = number_labels(name, chunks, reading, like.classes if like else None)
     members = None
     if all(chunk.groups for chunk in chunks):
         members = np.unique([g for c in chunks for g in c.groups or ()], return_inverse=True)[1]
@@ -120,6 +124,13 @@ def load_data(
         second = gather(test_rows, _select(chunks, test_rows), preprocessing)
     if not shared:
         warn_of_leaks(name, first, second)
+    sizes = f"{len(first):,}" + ("" if shared else f" training and {len(second):,} test")
+    present = [names[index] for index in np.union1d(first.targets, second.targets)]
+    reading.note(
+        f"{name} is read as {listing([*dict.fromkeys(reading.layouts)], 'and')}: {sizes} images,"
+        f" {preprocessing}, in {len(present):,} {'classes' if present[1:] else 'class'}"
+        f" ({listed(present, 10)})"
+    )
     return Dataset(name, first, second, names, preprocessing, tuple(reading.notes))
 
 
@@ -134,9 +145,9 @@ def as_dataset(data: Data, like: Fitted | None = None, **options: Any) -> Datase
 def _read_parts(source: DataSource, test: DataSource | None, reading: Reading) -> list[Chunk]:
     """All the labelled chunks, each in the part "train" or "test", or all in none."""
     chunks, source = list(read_source(source, reading)), called(source)
-    if any(chunk.labels is None for chunk in chunks):
-        reading.note(f"{source}: its test images have no labels, so they are left out")
-        chunks = [chunk for chunk in chunks if chunk.labels is not None]
+    for part in dict.fromkeys(chunk.part or "test" for chunk in chunks if chunk.labels is None):
+        reading.note(f"{source}: its {part} images have no labels, so they are left out")
+    chunks = [chunk for chunk in chunks if chunk.labels is not None]
     if not chunks:
         raise DataError(f"{source}: the images have no labels")
     if test is not None:
@@ -148,7 +159,7 @@ def _read_parts(source: DataSource, test: DataSource | None, reading: Reading) -
         if bool(chunks[0].groups) != bool(more[0].groups):
             raise DataError("give groups for both the training and the test images, or for neither")
         chunks += [replace(chunk, part="test") for chunk in more]
-    parts = {chunk.part for chunk in chunks}
+    parts = {chunk.part or "train" for chunk in chunks}
     if len(parts) == 1:
         return [replace(chunk, part=None) for chunk in chunks]
     held = "test" if "test" in parts else "validation"
@@ -156,41 +167,6 @@ def _read_parts(source: DataSource, test: DataSource | None, reading: Reading) -
         use = "are the test part" if held == "validation" else "join the training images"
         reading.note(f"{source}: the validation images {use}")
     return [replace(chunk, part="test" if chunk.part == held else "train") for chunk in chunks]
-
-
-def _number_labels(
-    name: str, chunks: list[Chunk], reading: Reading, like: Fitted | None
-) -> tuple[tuple[str, ...], NDArray[np.int64]]:
-    texts = [label for chunk in chunks for label in chunk.labels or ()]
-    found = set(texts)
-    own = [text for text in reading.classes if text in found]
-    order = list(dict.fromkeys([*own, *sorted(found, key=natural_order)]))
-    classes = list(like.classes) if like else order
-    index = {text: i for i, text in enumerate(classes)}
-    if like and found.isdisjoint(classes):
-        # One side has names and the other has their numbers, as IDX files of a named set do.
-        numbers = {str(i): i for i in range(len(classes))}
-        if found == set(numbers):
-            index = numbers
-        elif set(classes) == set(numbers) and len(reading.classes) == len(classes):
-            index = {text: index[str(i)] for i, text in enumerate(reading.classes)}
-        if found <= set(index):
-            pairs = (f"{text} as {classes[index[text]]}" for text in order)
-            reading.note(
-                f"{name}: its labels are matched to the model's by position: {listed(pairs)}"
-            )
-    for text in order:
-        if text not in index:
-            index[text] = len(classes)
-            classes.append(text)
-    if not like and len(classes) == 1:
-        raise DataError(f"{name}: there is only one class, {classes[0]!r}; two or more are needed")
-    if not like and len(classes) == len(texts):
-        raise DataError(
-            f"{name}: each of the {len(texts):,} images has a label of its own"
-            f" ({listed(classes, 3)}); a class needs several"
-        )
-    return tuple(classes), np.array([index[text] for text in texts], np.int64)
 
 
 def _split(
@@ -229,9 +205,7 @@ def _select(chunks: list[Chunk], rows: NDArray[Any]) -> list[Chunk]:
         if len(inside) == len(chunk):
             chosen.append(replace(chunk, labels=None))
         elif len(inside):
-            pixels = None if chunk.pixels is None else chunk.pixels[inside]
-            paths = chunk.paths and [chunk.paths[row] for row in inside]
-            chosen.append(Chunk(chunk.file, 0, pixels, paths, row_shape=chunk.row_shape))
+            chosen.append(replace(chunk, labels=None, groups=None).take(inside.tolist()))
     return chosen
 
 
@@ -259,22 +233,26 @@ def _settle(
             " --scale changes that"
         )
     if scale is not None and survey.low == math.inf:
-        reading.note("--scale changes nothing here: in an 8-bit picture, white is 255")
+        reading.note("--scale changes nothing here: these pictures state their own white")
     return settled.model_copy(update={"faintest": 0.0})
 
 
 def _images(name: str, chunks: list[Chunk], preprocessing: Preprocessing) -> NDArray[Any]:
     shape = (sum(map(len, chunks)), *preprocessing.shape)
-    if math.prod(shape) > psutil.virtual_memory().total / 2:
-        raise DataError(
-            f"{name}: {counted(shape[0], 'image')} at {preprocessing} take"
-            f" {math.prod(shape) / 1e9:.1f} GB, over half of the memory; use --size or --train"
-        )
-    images: NDArray[Any] = np.empty(shape, np.uint8)
-    start, flags = 0, Counter[str]()
+
+    def room_for(kind: type[np.generic]) -> NDArray[Any]:
+        if (size := math.prod(shape) * np.dtype(kind).itemsize) > memory.limit() / 2:
+            raise DataError(
+                f"{name}: {counted(shape[0], 'image')} at {preprocessing} take {size / 1e9:.1f} GB,"
+                " over half of the memory; use --size or --train"
+            )
+        return np.empty(shape, kind)
+
+    images, start, flags = room_for(np.uint8), 0, Counter[str]()
     for batch in (batch for chunk in chunks for batch in batches_of(chunk, preprocessing)):
         if images.dtype != batch.images.dtype == np.float32:
-            images = as_float(images)
+            images, before = room_for(np.float32), images[:start]
+            np.divide(before, np.float32(255), out=images[:start])
         ready = batch.images if images.dtype == np.uint8 else as_float(batch.images)
         images[start : start + len(batch)], start = ready, start + len(batch)
         flags.update(batch.flags)

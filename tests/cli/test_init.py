@@ -15,6 +15,8 @@ def test_init_writes_a_spec_and_counts_the_classes(cli, tmp_path, monkeypatch):
     ]
     assert result.err.splitlines() == [
         "note: pets.npz has no test part, so 3 of its 15 images are held out (stratified, seed 0)",
+        "note: pets.npz is read as arrays: 12 training and 3 test images, 20×30 colour, in 2"
+        " classes ([bold]cat, dog)",
         "wrote starter.sight for 20×30 colour images",
     ]
     assert (tmp_path / "starter.sight").read_text("utf-8") == sw.starter_spec(images)

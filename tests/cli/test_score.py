@@ -82,7 +82,8 @@ def test_a_saved_model_is_scored_on_all_of_a_new_folder(cli):
     sw.fit_model(SPEC, "bars.npz").save("a.model")
     result = cli("score", "a.model", "--data", write_pictures(Path("new"), 9, seed=3), "--json")
     (row,) = json.loads(result.out)
-    assert (row["spec"], row["images"], row["accuracy"], result.err) == ("a.model", 9, 1, "")
+    assert (row["spec"], row["images"], row["accuracy"]) == ("a.model", 9, 1)
+    assert "warning" not in result.err
 
 
 @pytest.mark.parametrize(

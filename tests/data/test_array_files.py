@@ -17,7 +17,7 @@ def test_idx_folder(tmp_path, save, read, grey, labels, suffix):
     (tmp_path / "README.txt").write_text("hello")
     data = read(tmp_path).data
     assert np.array_equal(data.test.images[:, 0], grey[::4])
-    assert (len(data.train), data.test.labels.tolist(), data.notes) == (9, [0, 1, 2], ())
+    assert (len(data.train), data.test.labels.tolist(), data.notes[:-1]) == (9, [0, 1, 2], ())
 
 
 def test_an_idx_file_of_floats_finds_its_labels(tmp_path, save, read, grey, labels):

@@ -33,12 +33,12 @@ def test_skipping_keeps_rows_tied_to_paths(tmp_path, save, grey, labels, monkeyp
     monkeypatch.chdir(tmp_path)
     save.pictures(tmp_path / "p", grey, labels)
     (tmp_path / "p/0/0.png").write_bytes(b"junk")
-    with pytest.raises(sw.DataError, match=r"p/0/0\.png: the file is corrupt"):
+    with pytest.raises(sw.DataError, match=r"p/0/0\.png: this is no picture"):
         list(read_batches("p", settle(grey)))
     batches = list(read_batches(["gone.jpg", "p"], settle(grey), skip_unreadable=True))
     assert gathered(batches, "skipped") == [
         ("gone.jpg", "No such file or directory"),
-        ("p/0/0.png", "the file is corrupt, or not a picture"),
+        ("p/0/0.png", "this is no picture in a format that Pillow reads"),
     ]
     assert gathered(batches, "names") == [f"p/{labels[i]}/{i}.png" for i in range(1, 12)]
     assert np.array_equal(gathered(batches, "images"), grey[1:, None])

@@ -116,8 +116,8 @@ def claiming(side):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda png: png[:55], "the picture is corrupt (image file is truncated"),
-        (lambda png: b"junk", "the file is corrupt, or not a picture"),
+        (lambda png: png[:55], "the picture cannot be decoded (image file is truncated"),
+        (lambda png: b"junk", "this is no picture in a format that Pillow reads"),
         (lambda png: b"", "the file is empty"),
         (lambda png: b"<html>", "this is an HTML page"),
         (claiming(10_000), "an image of 10000×10000 is past the limit of 80 million pixels"),

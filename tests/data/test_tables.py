@@ -181,3 +181,40 @@ def test_paths_with_parts_and_groups(tmp_path, save, refusal, grey, labels):
     assert np.array_equal(data.test.images[:, 0], grey[::4])
     (tmp_path / "p/7.png").unlink()
     assert refusal(path, label_column="kind") == "p/7.png: No such file or directory"
+
+
+@pytest.mark.parametrize("form", ["{}", '"[{}]"'])
+def test_pixels_in_one_cell(tmp_path, save, read, refusal, grey, labels, form):
+    cells = [form.format((", " if "[" in form else " ").join(map(str, x.ravel()))) for x in grey]
+    parts = ["Training", "Training", "PublicTest", "PrivateTest"] * 3
+    rows = [["emotion", "pixels", "Usage"], *zip(labels, cells, parts, strict=True)]
+    got = read(save.table(tmp_path / "d.csv", rows))
+    assert np.array_equal(got.pixels, grey) and (got.labels, len(got.data.test)) == (TEXTS, 6)
+    rows[3] = 0, "1 2 3", "Training"
+    assert refusal(save.table(tmp_path / "d.csv", rows)) == (
+        "d.csv, line 4: the cell holds 3 pixels, and the first holds 36"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "summary"), [("Total", np.sum), ("Summe", np.sum), ("", np.sum), ("Average:", np.mean)]
+)
+def test_a_row_of_totals_is_left_out(tmp_path, save, read, grey, labels, name, summary):
+    rows = [*rows_of("label first", grey, labels), [name, *summary(grey, axis=0).ravel()]]
+    got = read(save.table(tmp_path / "d.csv", rows))
+    assert np.array_equal(got.pixels, grey) and "left out line 14, a row of totals" in got.notes
+
+
+def test_a_class_may_be_called_total(tmp_path, save, read, grey):
+    names = ["partial", "total"] * 6
+    assert read(save.table(tmp_path / "d.csv", rows_of("label first", grey, names))).labels == names
+
+
+def test_emnist_is_turned_upright(tmp_path, save, read, grey, labels):
+    stored = grey.transpose(0, 2, 1)
+    save.idx(tmp_path / "emnist-digits-train-labels-idx1-ubyte", labels)
+    for path in (
+        save.idx(tmp_path / "emnist-digits-train-images-idx3-ubyte", stored),
+        save.table(tmp_path / "emnist-digits.csv", rows_of("bare, first", stored, labels)),
+    ):
+        assert np.array_equal(read(path).pixels, grey) and "transposed" in read(path).notes

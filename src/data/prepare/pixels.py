@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..preprocessing import Preprocessing
 
 LUMA = (0.299, 0.587, 0.114)
+_FAINT = 0.15
 
 
 def to_unit(images: NDArray[Any], preprocessing: Preprocessing) -> NDArray[Any]:
@@ -36,8 +37,7 @@ def conform(images: NDArray[Any], preprocessing: Preprocessing) -> NDArray[Any]:
                 mixed[rows] = as_float(conform(images[rows], preprocessing))
             return mixed
     if images.shape[1] in (2, 4):
-        alpha = images[:, -1:] / np.float32(_white(images))
-        images = _like(images, images[:, :-1] * alpha + _white(images) * (1 - alpha))
+        images = flattened(images)
     if images.shape[2:] != preprocessing.shape[1:]:
         images = np.array([[_resize(plane, preprocessing) for plane in image] for image in images])
     if images.shape[1] > preprocessing.channels:
@@ -45,6 +45,17 @@ def conform(images: NDArray[Any], preprocessing: Preprocessing) -> NDArray[Any]:
     elif images.shape[1] < preprocessing.channels:
         images = images.repeat(3, axis=1)
     return np.require(images, requirements=["C", "W"])
+
+
+def flattened(images: NDArray[Any]) -> NDArray[Any]:
+    """Images whose last channel is opacity, on white; or on black if they vanish on white."""
+    white = _white(images)
+    opacity = images[:, -1:] / np.float32(white)
+    on_black = images[:, :-1] * opacity
+    on_white = on_black + white * (1 - opacity)
+    dark, light = (np.ptp(each, axis=(1, 2, 3), keepdims=True) for each in (on_black, on_white))
+    vanish = (light < _FAINT * white) & (dark > light)
+    return _like(images, np.where(vanish, on_black, on_white))
 
 
 def as_float(images: NDArray[Any]) -> NDArray[np.float32]:

@@ -15,9 +15,10 @@ from ...wording import listed
 from ..prepare.arrays import is_one_image, rows_per_block
 from ..prepare.axes import as_real, channels_first, check_finite, row_shape_of
 from .array_formats import Stored, arrays_in, is_array_file
-from .chunks import PARTS, Chunk, Reading, part_in, words_of
+from .chunks import Chunk, Reading, words_of
 from .csv.cells import read_label_list
 from .memory import label_texts
+from .parts import PARTS, part_in
 
 IMAGE_WORDS = {"x", "image", "images", "img", "imgs", "data", "pixels"}
 LABEL_WORDS = {"y", "label", "labels", "target", "targets", "class", "classes"}
@@ -164,6 +165,7 @@ def _chunks(
         images = replace(images, shape=(1, *images.shape))
     row_shape = row_shape_of(images.shape, reading.shape, reading.known, images.name)
     step = rows_per_block(math.prod(row_shape))
+    reading.layouts.append("arrays")
     label_blocks = _column(labels, images, "label", step, names)
     group_blocks = _column(groups, images, "group", step, ())
     for index, rows in enumerate(images.rows(step)):

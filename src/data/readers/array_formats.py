@@ -1,9 +1,11 @@
 """Arrays in IDX, .npy and .npz files, read a few rows at a time and never unpickled."""
 
 import gzip
+import lzma
 import math
 import struct
 import tokenize
+import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -40,6 +42,8 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise DataError(f"{path}: the archive is truncated; it ends before its data do") from None
     except (gzip.BadGzipFile, zlib.error, zipfile.BadZipFile) as error:
         raise DataError(f"{path}: the archive is truncated or damaged ({error})") from None
+    except OSError as error:
+        raise DataError(f"{path}: {error.strerror or error}") from None
 
 
 @dataclass(frozen=True)
@@ -123,8 +127,8 @@ def arrays_in(path: Path) -> list[Stored]:
                 f"{path}: not a picture, nor an IDX, .npy, .npz or .csv file"
                 f" (it starts with {head!r})"
             )
-        with zipfile.ZipFile(file) as archive:
-            members = [name for name in archive.namelist() if name.endswith(".npy")]
+    with _open_archive(path) as archive:
+        members = [name for name in archive.namelist() if name.endswith(".npy")]
     if not members:
         raise DataError(f"{path}: the archive holds no arrays; if it holds pictures, unpack it")
     return [
@@ -134,8 +138,21 @@ def arrays_in(path: Path) -> list[Stored]:
 
 
 @contextmanager
+def _open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
+    with open_bytes(path) as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                yield archive
+        except DataError:
+            raise
+        # An unknown method, a password, or a name or offset that cannot be.
+        except (RuntimeError, ValueError, OverflowError, OSError, lzma.LZMAError) as error:
+            raise DataError(f"{path}: the archive cannot be unpacked ({error})") from None
+
+
+@contextmanager
 def _open_member(path: Path, member: str) -> Iterator[IO[bytes]]:
-    with open_bytes(path) as file, zipfile.ZipFile(file) as archive, archive.open(member) as inner:
+    with _open_archive(path) as archive, archive.open(member) as inner:
         yield inner
 
 
@@ -145,7 +162,10 @@ def _npy(key: str, name: str, opener: Opener) -> Stored:
         try:
             first = npy.read_magic(file) == (1, 0)
             read_header = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
-            shape, fortran, dtype = read_header(file)
-        except (ValueError, SyntaxError, tokenize.TokenError):
+            with warnings.catch_warnings(action="ignore"):
+                shape, fortran, dtype = read_header(file)
+        except (ValueError, SyntaxError, TypeError, OverflowError, tokenize.TokenError):
             raise DataError(f"{name}: the .npy header is truncated or damaged") from None
+        if not all(0 <= side < 2**40 for side in shape) or dtype.shape or not dtype.itemsize:
+            raise DataError(f"{name}: the .npy header is damaged; it promises {shape} of {dtype}")
         return Stored(key, name, shape, dtype, opener, file.tell(), fortran)

@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,11 @@ from ...wording import listed
 from ..prepare.arrays import Prepared, Survey
 from .array_files import read_array_file, read_array_folder
 from .array_formats import is_array_file
-from .chunks import Chunk, Reading, part_in
+from .chunks import Chunk, Reading, label_key, words_of
 from .csv.cells import is_table
 from .csv.images import read_table
-from .folders import entries, picture_folders, read_pictures
+from .folders import entries, picture_folders
+from .layouts import read_pictures, read_tables
 from .memory import IN_MEMORY, read_arrays
 from .named import DIGITS_WHITE, NAMES, read_named
 from .pictures import is_picture, survey_picture
@@ -47,9 +49,20 @@ def read_source(source: DataSource, reading: Reading) -> Iterator[Chunk]:
     empty = True
     for chunk in _reader(source, reading):
         empty = False
-        yield chunk
+        if chunk.part in (None, "train"):
+            reading.met.update(map(label_key, set(chunk.labels or ())))
+        yield _upright(chunk, reading)
     if empty:
         raise DataError(f"{called(source)}: there are no images")
+
+
+def _upright(chunk: Chunk, reading: Reading) -> Chunk:
+    """EMNIST's IDX files, and the CSV files made from them, hold each image column by column."""
+    name = Path(chunk.file).name.lower()
+    if chunk.pixels is None or words_of(name)[:1] != ["emnist"] or ".np" in name:
+        return chunk
+    reading.note("EMNIST's files hold their images transposed, so they are turned upright")
+    return replace(chunk, pixels=chunk.pixels.swapaxes(2, 3))
 
 
 def add_to_survey(survey: Survey, chunk: Chunk) -> None:
@@ -99,12 +112,6 @@ def _folder_reader(folder: Path, reading: Reading) -> Iterator[Chunk]:
         return read_array_folder(folder, arrays, reading)
     if loose or nested:
         return read_pictures(folder, reading)
-    if len(tables) == 1:
-        return read_table(tables[0], reading)
-    parts = [(part, file) for file in tables if (part := part_in(file.name))]
-    if parts and len(dict(parts)) == len(parts):
-        parts.sort(key=lambda item: item[0] != "train")
-        return (chunk for part, file in parts for chunk in read_table(file, reading, part))
     if tables:
-        raise DataError(f"{folder}: give one of {listed(file.name for file in tables)}")
+        return read_tables(folder, tables, reading)
     raise DataError(f"{folder}: the folder holds no pictures and no IDX, .npy, .npz or .csv files")

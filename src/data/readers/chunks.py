@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,6 @@ from ...errors import DataError
 from ...wording import listed, suggest
 from ..prepare.axes import Shape
 from ..preprocessing import Preprocessing
-
-PARTS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("test", "testing", "t10k"), "test"),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), "validation"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +32,18 @@ class Chunk:
     def __len__(self) -> int:
         return len(self.pixels) if self.pixels is not None else len(self.paths or ())
 
+    def take(self, rows: Sequence[int]) -> "Chunk":
+        pixels = None if self.pixels is None else self.pixels[rows]
+        lists = self.paths, self.labels, self.groups
+        paths, labels, groups = (each and [each[row] for row in rows] for each in lists)
+        start = self.start + rows[0]
+        return Chunk(self.file, start, pixels, paths, labels, groups, self.part, self.row_shape)
+
+    def by_part(self, parts: Sequence[str | None]) -> Iterator["Chunk"]:
+        """Its runs of rows that are in one part."""
+        for part, rows in groupby(range(len(self)), parts.__getitem__):
+            yield replace(self.take(list(rows)), part=part)
+
 
 @dataclass
 class Reading:
@@ -53,6 +60,19 @@ class Reading:
     known: Preprocessing | None = None
     classes: tuple[str, ...] = ()
     notes: list[str] = field(default_factory=list)
+    wanted: Sequence[str] = ()
+    """What ``--classes`` names. It decides where a folder could be a class or a part."""
+    met: set[str] = field(default_factory=set)
+    """The ``label_key`` of each class so far: a model's, or the training part's."""
+    layouts: list[str] = field(default_factory=list)
+    """What each piece of the source was read as, such as "class folders"."""
+
+    def is_wanted(self, name: str) -> bool:
+        names = (piece for given in self.wanted for piece in (given, *given.split(",")))
+        return label_key(name).casefold() in {label_key(each).casefold() for each in names}
+
+    def knows(self, labels: Iterable[str]) -> bool:
+        return self.met.issuperset(map(label_key, labels))
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -71,6 +91,11 @@ def label_text(value: object) -> str:
     return text
 
 
+def label_key(value: object) -> str:
+    """The same for ``00001`` and ``1``, which each keep their own spelling as a class's name."""
+    return re.sub(r"^0+(?=\d+$)", "", label_text(value))
+
+
 def natural_order(text: str) -> tuple[list[Any], str]:
     """A sort key under which "img2" comes before "img10"."""
     pieces = re.split(r"((?:^-)?[0-9]{1,18})", text.casefold())
@@ -82,17 +107,14 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
-def part_in(name: str) -> str | None:
-    return next((PARTS[word] for word in reversed(words_of(name)) if word in PARTS), None)
-
-
 def picked_classes(wanted: str | Iterable[object], known: Sequence[str]) -> list[str]:
     """The classes that ``--classes`` names. Commas part names, unless one is a class's own."""
     found = []
     for given in map(label_text, [wanted] if isinstance(wanted, str) else wanted):
         for name in [given] if given in known else filter(None, map(label_text, given.split(","))):
+            key = label_key(name).casefold()
             alike = (
-                [name] if name in known else [k for k in known if k.casefold() == name.casefold()]
+                [name] if name in known else [k for k in known if label_key(k).casefold() == key]
             )
             if len(alike) != 1:
                 hint = suggest(name, known) or f"the classes are {listed(known, 20)}"

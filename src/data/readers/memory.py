@@ -31,6 +31,7 @@ def read_arrays(given: Any, reading: Reading) -> Iterator[Chunk]:
         if column.shape[:1] != images.shape[:1]:
             raise DataError(f"the images have shape {images.shape}, but the {name} {column.shape}")
         columns.append(label_texts(column, name))
+    reading.layouts.append("arrays")
     for chunk in array_chunks(images, reading):
         labels, *groups = (column[chunk.start : chunk.start + len(chunk)] for column in columns)
         yield replace(chunk, labels=labels, groups=groups[0] if groups else None)

@@ -144,6 +144,7 @@ def _digits(reading: Reading) -> Iterator[Chunk]:
     from sklearn.datasets import load_digits
 
     digits = load_digits()
+    reading.layouts.append("arrays")
     train, test = holdout(digits.target)
     reading.note(
         f"digits has no test part, so {len(test)} of its {len(digits.target):,} images are held out"

@@ -1,73 +1,92 @@
 """One picture file → pixels, upright as a viewer would show it."""
 
-import struct
+import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
 from ...errors import DataError
 from ..prepare.arrays import Survey, flags_of
 from ..prepare.axes import check_size
-from ..prepare.pixels import conform, to_unit
+from ..prepare.pixels import conform
 from ..preprocessing import MAX_PIXELS, Preprocessing
+from . import tiff
 from .array_formats import open_bytes
+from .decoded import Decoded
 
-SUFFIXES = (
-    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff"),
-    *(".gif", ".webp", ".pbm", ".pgm", ".ppm"),
-)
-FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "GIF", "WEBP", "PPM")
 GREY_MODES = ("1", "L", "LA")
+_NOT_DECODED = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
+"""Pillow only recognises these, or starts another program for them."""
+_AS_STORED = Preprocessing(height=1, width=1)
+
+# A colour profile may be larger than the megabyte that Pillow allows.
+PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 2**26)
+
+
+@cache
+def _formats() -> dict[str, str]:
+    """The format for each suffix that Pillow reads."""
+    every = Image.registered_extensions() | {".mpo": "JPEG"}
+    return {suffix: name for suffix, name in every.items() if name in {*Image.OPEN} - _NOT_DECODED}
 
 
 def is_picture(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES)
+    return name[name.rfind(".") :].lower() in _formats()
 
 
 def read_picture(path: str, preprocessing: Preprocessing) -> tuple[NDArray[Any], str]:
     """The picture in the one form, as (1, C, H, W), and its flag."""
-    with _opened(path) as picture:
-        pages = getattr(picture, "n_frames", 1) if picture.format in ("TIFF", "GIF") else 1
-        raw = _decode(picture, path)
+    decoded, pages = decode(path)
     if pages > 1:
         warnings.warn(f"{path}: only the first of its {pages} pages is read", stacklevel=2)
-    if raw.dtype.kind == "u":
-        # A scale above 255 tells how many of 16 bits a camera fills.
-        deep = preprocessing.scale if preprocessing.scale > 255 else 65535.0
-        white = 255.0 if raw.dtype == np.uint8 else deep
-        preprocessing = preprocessing.model_copy(update={"scale": white, "offset": 0.0})
-    image = conform(to_unit(raw, preprocessing), preprocessing)
-    return image, flags_of(image, preprocessing, raw)[0]
+    image = conform(decoded.shown(preprocessing), preprocessing)
+    return image, flags_of(image, decoded.rule(preprocessing), decoded.values)[0]
 
 
 def survey_picture(path: str, survey: Survey) -> None:
     """Add a picture to a survey, without decoding it if its header says enough."""
-    with _opened(path) as picture:
-        if picture.format == "JPEG" and (survey.colour or picture.mode in GREY_MODES):
-            sideways = picture.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-            survey.sizes[picture.size if sideways else (picture.height, picture.width)] += 1
-        else:
-            raw = _decode(picture, path)
-            survey.add(raw, scaled=raw.dtype == np.uint8)
-            if raw.dtype == np.uint16:
-                survey.high = 65535
+    if _formats().get(Path(path).suffix.lower()) == "JPEG":
+        with _reading(path) as file, _opened(file, path) as picture:
+            if picture.format == "JPEG" and (survey.colour or picture.mode in GREY_MODES):
+                sideways = _orientation(picture) in (5, 6, 7, 8)
+                survey.sizes[picture.size if sideways else (picture.height, picture.width)] += 1
+                return
+    decoded = decode(path)[0]
+    if decoded.values.dtype in (np.uint8, np.float32):
+        survey.add(decoded.shown(_AS_STORED), scaled=True)
+    else:
+        survey.add(decoded.values)
+        survey.high = 65535 if decoded.values.dtype == np.uint16 else survey.high
+
+
+def decode(path: str) -> tuple[Decoded, int]:
+    """The first page, and the number of pages."""
+    with _reading(path) as file:
+        found = (
+            tiff.read_tiff(file, path) if file.read(4) in tiff.MAGIC and not file.seek(0) else None
+        )
+        if found is None:
+            with _opened(file, path) as picture:
+                pages = getattr(picture, "n_frames", 1) if picture.format in ("TIFF", "GIF") else 1
+                found = _by_pillow(picture, file), pages
+    if found[0].values.dtype.kind == "f" and not np.isfinite(found[0].values).all():
+        raise DataError(f"{path}: the picture has NaN or infinite pixels")
+    return found
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[Image.Image]:
+def _reading(path: str) -> Iterator[IO[bytes]]:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Pillow's remarks on metadata that is not used.
-            # Given a name, Pillow maps a plain TIFF into memory and scrambles a rotated one.
-            with Path(path).open("rb") as file, Image.open(file, formats=FORMATS) as picture:
-                check_size(picture.height, picture.width, path)
-                yield picture
+        # The warnings are remarks on metadata that is not used.
+        with warnings.catch_warnings(action="ignore"), Path(path).open("rb") as file:
+            yield file
     except DataError:
         raise
     except Image.DecompressionBombError:
@@ -75,24 +94,51 @@ def _opened(path: str) -> Iterator[Image.Image]:
         raise DataError(f"{path}: the image is past the limit of {limit} million pixels") from None
     except UnidentifiedImageError:
         with open_bytes(Path(path)):  # It names the cause for an empty file or a web page.
-            raise DataError(f"{path}: the file is corrupt, or not a picture") from None
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error) as error:
-        cause = getattr(error, "strerror", None) or f"the picture is corrupt ({error})"
+            raise DataError(f"{path}: this is no picture in a format that Pillow reads") from None
+    except Exception as error:  # Each of some forty decoders has errors of its own.
+        cause = getattr(error, "strerror", None) or f"the picture cannot be decoded ({error})"
         raise DataError(f"{path}: {cause}") from None
 
 
-def _decode(picture: Image.Image, path: str) -> NDArray[Any]:
-    """(1, C, H, W): uint8, uint16, or float64 for a TIFF whose values have no fixed range."""
-    ImageOps.exif_transpose(picture, in_place=True)
-    if picture.mode.startswith("I;16") or (picture.mode == "I" and picture.format != "TIFF"):
-        return np.array(picture, np.uint16)[None, None]
-    if picture.mode in ("I", "F"):
-        values = np.array(picture, np.float64)[None, None]
-        if not np.isfinite(values).all():
-            raise DataError(f"{path}: the picture has NaN or infinite pixels")
-        return values
-    mode = "L" if picture.mode in GREY_MODES else "RGB"
-    if picture.has_transparency_data:
-        layer = picture.convert("RGBA")
-        picture = Image.alpha_composite(Image.new("RGBA", layer.size, "white"), layer)
-    return np.atleast_3d(np.array(picture.convert(mode))).transpose(2, 0, 1)[None]
+def _opened(file: IO[bytes], path: str) -> Image.Image:
+    file.seek(0)
+    picture = Image.open(file, formats=[name for name in Image.ID if name not in _NOT_DECODED])
+    check_size(picture.height, picture.width, path)
+    return picture
+
+
+def _orientation(picture: Image.Image) -> object:
+    with suppress(Exception):  # Damaged metadata leave the picture sound.
+        return picture.getexif().get(ExifTags.Base.Orientation)
+    return None
+
+
+def _by_pillow(picture: Image.Image, file: IO[bytes]) -> Decoded:
+    pixels, white = _deep_pixels(picture, file)
+    if pixels is None and picture.mode.startswith(("I", "F")):
+        pixels = np.array(picture)
+    elif pixels is None:
+        mode = "L" if picture.mode in GREY_MODES else "RGB"
+        pixels = np.array(picture.convert(mode + "A" * picture.has_transparency_data))
+    return Decoded.of(pixels, _orientation(picture), white)
+
+
+def _deep_pixels(picture: Image.Image, file: IO[bytes]) -> tuple[NDArray[Any] | None, int]:
+    """Pixels of over 8 bits, which Pillow would cut or stretch, and their white if stated."""
+    _, _, start, details = picture.tile[0] if getattr(picture, "tile", None) else (0, 0, 0, "")  # type: ignore[attr-defined]
+    if picture.format == "PNG" and ";16" in str(details) and picture.mode != "I;16":
+        import imagecodecs
+
+        file.seek(0)
+        return imagecodecs.png_decode(file.read()), 0
+    if picture.format == "PPM" and picture.mode in ("I", "RGB"):
+        white = details[-1] if isinstance(details[-1], int) else 65535 * (picture.mode == "I")
+        if white > 255:
+            file.seek(0)
+            data, count = file.read(), picture.height * picture.width * len(picture.getbands())
+            if data[1:2] in b"23":
+                values = np.array(re.sub(rb"#.*", b"", data[start:]).split()[:count], np.uint16)
+            else:
+                values = np.frombuffer(data, ">u2", count, start)
+            return values.reshape(picture.height, picture.width, -1), white
+    return None, 0

@@ -4,31 +4,38 @@ import csv
 import io
 import re
 import statistics
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from ....errors import DataError
 from ....wording import counted, listed
 from ..array_formats import open_bytes
 from ..chunks import Reading, label_text, words_of
 from ..pictures import is_picture
+from .paths import Pictures
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Row = tuple[int, list[str]]  # The line number and the cells.
 
-SUFFIXES = (".csv", ".tsv", ".txt")
+SUFFIXES = (".csv", ".tsv", ".txt", ".lst", ".list")
+FEWEST_PIXELS = 16
+"""Fewer numbers than this in a cell, or beside a path, are no image."""
+LIST = "list"
+"""In place of a separator: paths, which may hold spaces, with spaces before their labels."""
 SAMPLE = 40
 NUMBER = re.compile(r"\s*[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE)
 NO_VALUE = re.compile(r"nan|NaN|-?inf|#N/A|#NAME\?|#(DIV/0|VALUE|REF|NUM|NULL)!")
 LABEL_NAMES = {"label", "labels", "class", "classes", "target", "y", "category"}
 INDEX_NAMES = {"index", "idx", "id", "imageid", "image id", "row", "unnamed 0", "no"}
+
+csv.field_size_limit(2**30)  # A cell may hold a whole image.
 
 
 def is_table(path: Path) -> bool:
@@ -39,6 +46,16 @@ def is_number(cell: str) -> bool:
     return NUMBER.fullmatch(cell) is not None
 
 
+def numbers_in(cell: str) -> list[str]:
+    """The pixels of an image that stands in one cell, perhaps as a list in brackets."""
+    return re.findall(r"[^\s,;()\[\]]+", cell)
+
+
+def is_packed(cell: str) -> bool:
+    pieces = numbers_in(cell[:1000])[:FEWEST_PIXELS]
+    return len(pieces) == FEWEST_PIXELS and all(map(is_number, pieces))
+
+
 @dataclass(frozen=True)
 class Table:
     path: Path
@@ -46,17 +63,18 @@ class Table:
     header: list[str] | None
     sample: list[Row]  # The first rows of data.
     columns: list[int]  # Those that are not empty throughout.
+    pictures: Pictures
 
     def blocks(self, step: int, numbers: Collection[int] = ()) -> Iterator["pd.DataFrame"]:
         """The rows of data, indexed by line. Columns are text, but for ``numbers`` that parse."""
         import pandas as pd
 
         first, columns = self.sample[0][0], range(self._widest)
-        with _text(self.path) as text:
+        with _text(self.path, self.separator) as text:
             list(islice(text, first - 1))
             for block in pd.read_csv(
                 text,
-                sep=self.separator,
+                sep=_delimiter(self.separator),
                 names=columns,
                 dtype=dict.fromkeys(set(columns).difference(numbers), str),
                 chunksize=step,
@@ -83,8 +101,12 @@ class Table:
     def _widest(self) -> int:
         """pandas pads a short row silently, so rows of unequal length are checked here."""
         first, width = self.sample[0][0], self.columns[-1] + 1
-        with _text(self.path) as text:
-            widths = {line.count(self.separator) + 1 for line in islice(text, first - 1, None)}
+        widths, delimiter = set(), _delimiter(self.separator)
+        with _text(self.path, self.separator) as text:
+            for line, row in enumerate(islice(text, first - 1, None), first):
+                if "\0" in row:  # pandas would drop the rest of the cell.
+                    raise DataError(f"{self.path}, line {line}: a cell holds a NUL character")
+                widths.add(row.count(delimiter) + 1)
         for line, cells in _rows(self.path, self.separator) if widths != {width} else ():
             if line < first or cells == self.header:
                 continue
@@ -137,11 +159,15 @@ def open_table(path: Path, reading: Reading) -> Table:
     """Read the top of a file of pixels or paths."""
     separator = _separator(path)
     top = list(islice(_rows(path, separator), SAMPLE))
-    first = next((i for i, (_, cells) in enumerate(top) if _is_data(cells)), None)
-    if first is None:
+    pictures = Pictures(path)
+    rows_of_data = chain(
+        (i for i, (_, cells) in enumerate(top) if _is_data(cells)),
+        (i for i, (_, cells) in enumerate(top) if _names_a_picture(cells, top[i:], pictures)),
+    )
+    if (first := next(rows_of_data, None)) is None:
         raise DataError(
-            f"{path}: no row holds pixel values or the path of a picture (a name that ends in"
-            " .png, .jpg, .bmp or .tif)"
+            f"{path}: no row holds pixel values or the path of a picture, nor the name of one in"
+            " its folder"
         )
     if _counts_up(top[first][1]) and top[first + 1 :]:
         if all(map(is_number, top[first][1])):
@@ -158,7 +184,9 @@ def open_table(path: Path, reading: Reading) -> Table:
     width = len(header) if header else statistics.mode(len(cells) for _, cells in sample)
     rows = [header or [], *(cells for _, cells in sample)]
     columns = [c for c in range(width) if any(c < len(row) and row[c].strip() for row in rows)]
-    return Table(path, separator, header, sample, columns)
+    if not columns:
+        raise DataError(f"{path}: its rows differ in length, so it is no table")
+    return Table(path, separator, header, sample, columns, pictures)
 
 
 def read_label_list(path: Path, count: int, reading: Reading) -> list[str]:
@@ -174,7 +202,9 @@ def read_label_list(path: Path, count: int, reading: Reading) -> list[str]:
     if not rows:
         return []
     columns = list(range(len(rows[0][1])))
-    table = Table(path, _separator(path, spaces=False), header, rows[:SAMPLE], columns)
+    table = Table(
+        path, _separator(path, spaces=False), header, rows[:SAMPLE], columns, Pictures(path)
+    )
     if reading.label_column:
         found = [table.find(reading.label_column, table.columns, "--label-column")]
     else:
@@ -209,10 +239,10 @@ def ambiguous_labels(table: Table, columns: list[int]) -> DataError:
 
 
 @contextmanager
-def _text(path: Path) -> Iterator[io.TextIOWrapper]:
+def _text(path: Path, separator: str = "") -> Iterator[TextIO]:
     with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", newline="") as text:
         try:
-            yield text
+            yield io.StringIO(_with_tabs(text), newline="") if separator == LIST else text
         except UnicodeDecodeError:
             raise DataError(f"{path}: the file is not UTF-8 text; save it as CSV UTF-8") from None
         except DataError:
@@ -221,10 +251,28 @@ def _text(path: Path) -> Iterator[io.TextIOWrapper]:
             raise DataError(f"{path}: not CSV ({str(error).strip()})") from None
 
 
+def _delimiter(separator: str) -> str:
+    return "\t" if separator == LIST else separator
+
+
+def _with_tabs(lines: Iterable[str]) -> str:
+    """A list's lines as cells. Where what follows the paths differs in length, it is one label."""
+    rows = []
+    for line in map(str.strip, lines):
+        words = [*re.finditer(r"\S+", line)]
+        end = next((word.end() for word in words if is_picture(word[0].strip('"'))), 0)
+        number, _, rest = line[:end].partition(" ")
+        path = [number, rest] if number.isdecimal() else [line[:end]] * bool(end)
+        rows.append((path, line[end:].split()))
+    even = len({len(rest) for path, rest in rows if path}) == 1
+    cells = (path + (rest if even or not path else [" ".join(rest)]) for path, rest in rows)
+    return "".join("\t".join(row) + "\n" for row in cells)
+
+
 def _rows(path: Path, separator: str) -> Iterator[Row]:
     """Rows at their own lengths, by which a title, a header and a ragged row are told."""
-    with _text(path) as text:
-        reader, line = csv.reader(text, delimiter=separator, skipinitialspace=True), 1
+    with _text(path, separator) as text:
+        reader, line = csv.reader(text, delimiter=_delimiter(separator), skipinitialspace=True), 1
         for cells in reader:
             if any(map(str.strip, cells)):
                 yield line, cells
@@ -238,10 +286,10 @@ def _separator(path: Path, *, spaces: bool = True) -> str:
     for separator in "\t;|,":
         if 2 * sum(separator in line for line in bare) >= len(bare):
             return separator
-    spaced = (line.split() for line in lines[-1:])
-    if spaces and any(len(cells) > 1 and is_number(cells[-1]) for cells in spaced):
-        return " "
-    return ","
+    last = lines[-1].split()
+    if spaces and len(last) < FEWEST_PIXELS and any(is_picture(word.strip('"')) for word in last):
+        return LIST
+    return " " if spaces and last[1:] else ","
 
 
 def _filled(cells: list[str]) -> int:
@@ -255,8 +303,17 @@ def _names_labels(cells: list[str]) -> bool:
 def _is_data(cells: list[str]) -> bool:
     numbers = sum(map(is_number, cells))
     return (numbers >= 4 and 2 * numbers > _filled(cells)) or any(
-        is_picture(cell.strip()) for cell in cells
+        is_picture(cell.strip()) or is_packed(cell) for cell in cells
     )
+
+
+def _names_a_picture(cells: list[str], onward: list[Row], pictures: Pictures) -> bool:
+    """Whether a cell is a picture's name without its suffix, in a column of different names."""
+    for column, cell in enumerate(cells):
+        below = [row[column] for _, row in onward if column < len(row)]
+        if 2 * len(set(below)) > len(below) and pictures.has(cell.strip()):
+            return True
+    return False
 
 
 def _counts_up(cells: list[str]) -> bool:

@@ -1,6 +1,9 @@
 """The rows of a CSV file as pixels, or as paths of pictures."""
 
+import itertools
+import math
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +13,13 @@ from numpy.typing import NDArray
 from ....errors import DataError
 from ...prepare.arrays import rows_per_block
 from ...prepare.axes import channels_first
-from ..chunks import PARTS, Chunk, Reading
-from ..folders import PATHS_PER_CHUNK, picture_folders
-from .cells import Table, open_table, texts_in
-from .roles import assign
+from ..chunks import Chunk, Reading, label_key
+from ..folders import PATHS_PER_CHUNK
+from ..parts import part_called, part_in
+from .cells import LABEL_NAMES, Table, numbers_in, open_table, texts_in
+from .paths import Finder
+from .roles import Columns, assign, path_column
+from .totals import without_totals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,62 +27,90 @@ if TYPE_CHECKING:
 
 def read_table(path: Path, reading: Reading, part: str | None = None) -> Iterator[Chunk]:
     table = open_table(path, reading)
-    columns = assign(table, reading)
-    if reading.labelled and columns.label is None and part != "test":
+    columns = assign(table, reading, part)
+    if reading.labelled and columns.labels is None and part in (None, "train"):
         raise DataError(
             f"{path}: no column holds labels; add one headed label, or name it with --label-column"
         )
-    step = rows_per_block(len(columns.pixels)) if columns.pixels else PATHS_PER_CHUNK
-    home = path.parent if columns.path is None else _home(table, columns.path)
-    start = 0
-    for block in table.blocks(step, columns.pixels):
-        for own, rows in _by_part(table, block, columns.part):
-            pixels, paths = None, None
-            if columns.path is not None:
-                cells = rows[columns.path].str.strip()
-                if (cells == "").any():
-                    raise DataError(f"{path}, line {(cells == '').idxmax()}: the path is empty")
-                paths = [str(home / cell.replace("\\", "/")) for cell in cells]
-            elif columns.row_shape:
-                values = _pixels(table, rows[columns.pixels])
-                pixels = channels_first(values, columns.row_shape, str(path))
-            labels, groups = (
-                None if column is None else texts_in(table, rows[column], what)
-                for column, what in ((columns.label, "label"), (columns.group, "group"))
-            )
-            yield Chunk(
-                str(path), start, pixels, paths, labels, groups, own or part, columns.row_shape
-            )
-            start += len(rows)
+    reading.layouts.append(f"{'pixels' if columns.pixels else 'pictures named'} in {path.name}")
+    step = rows_per_block(math.prod(columns.row_shape)) if columns.row_shape else PATHS_PER_CHUNK
+    finder, start = None, 0
+    if columns.path is not None:
+        own = "" if columns.part is not None else part or part_in(path.name)
+        finder = Finder(table.pictures, table.values(columns.path), own)
+    numbers = [] if columns.packed else columns.pixels
+    for rows in without_totals(table, table.blocks(step, numbers), columns, reading):
+        labels = columns.labels.of(rows) if columns.labels else None
+        groups = None if columns.group is None else texts_in(table, rows[columns.group], "group")
+        parts = [part] * len(rows) if columns.part is None else _parts(table, rows[columns.part])
+        pixels, paths = None, None
+        if finder:
+            cells = rows[columns.path].str.strip()
+            if (cells == "").any():
+                raise DataError(f"{path}, line {(cells == '').idxmax()}: the path is empty")
+            each: list[str | None] = [*labels] if labels else [None] * len(rows)
+            paths = list(map(finder.find, cells, each, parts))
+            if not any(parts) and reading.labelled:
+                parts = [_part_of(path.parent, *pair) for pair in zip(paths, each, strict=True)]
+        elif columns.row_shape:
+            values = _pixels(table, _unpacked(table, rows, columns))
+            pixels = channels_first(values, columns.row_shape, str(path))
+        chunk = Chunk(str(path), start, pixels, paths, labels, groups, None, columns.row_shape)
+        yield from chunk.by_part(parts)
+        start += len(rows)
 
 
-def _by_part(
-    table: Table, block: "pd.DataFrame", column: int | None
-) -> list[tuple[str | None, "pd.DataFrame"]]:
-    """Runs of rows that are in one part."""
-    if column is None or block.empty:
-        return [] if block.empty else [(None, block)]
-    cells = block[column].str.strip()
-    if (parts := cells.str.lower().map(PARTS)).isna().any():
-        line = parts.isna().idxmax()
+def names_pictures(path: Path) -> bool:
+    """Whether a file is a table of pictures that are there."""
+    with suppress(DataError):
+        table = open_table(path, Reading())
+        column = path_column(table, Reading())
+        return column is not None and any(map(table.pictures.has, table.values(column)))
+    return False
+
+
+def headed_labels(path: Path) -> list[tuple[str, str]]:
+    """The first pictures of such a table with their labels, if a column is headed as labels."""
+    with suppress(DataError):
+        table = open_table(path, Reading())
+        if not LABEL_NAMES.isdisjoint(map(table.name, table.columns)):
+            chunks = itertools.islice(read_table(path, Reading()), 20)
+            return [p for c in chunks for p in zip(c.paths or (), c.labels or (), strict=False)]
+    return []
+
+
+def _parts(table: Table, cells: "pd.Series") -> list[str | None]:
+    parts = {cell: part_in(cell) for cell in cells.unique()}
+    for cell in (cell for cell, part in parts.items() if part is None):
         raise DataError(
-            f"{table.path}, line {line}: {cells[line]!r} is not train, validation or test"
+            f"{table.path}, line {(cells == cell).idxmax()}: {cell.strip()!r} is not train,"
+            " validation or test"
         )
-    runs = block.groupby((parts != parts.shift()).cumsum())
-    return [(parts[rows.index[0]], rows) for _, rows in runs]
+    return [parts[cell] for cell in cells]
 
 
-def _home(table: Table, column: int) -> Path:
-    """Where relative paths start: beside the file, in the working folder, or one folder down."""
-    names = [cell.replace("\\", "/") for cell in table.values(column) if cell]
-    folder = table.path.parent
-    for home in (folder, Path()):
-        if any((home / name).exists() for name in names):
-            return home
-    below = [home for home in picture_folders(folder) if any((home / n).exists() for n in names)]
-    # train.csv lists the pictures in train/, even if test/ has pictures with the same names.
-    below = [home for home in below if home.name == table.path.name.split(".")[0]] or below
-    return below[0] if len(below) == 1 else folder
+def _part_of(folder: Path, path: str, label: str | None) -> str | None:
+    """The part whose folder a picture lies in."""
+    inside = Path(path).relative_to(folder).parts[:-1] if Path(path).is_relative_to(folder) else ()
+    names = (name for name in inside if label_key(name).lower() != label_key(label).lower())
+    return next(filter(None, map(part_called, names)), None)
+
+
+def _unpacked(table: Table, rows: "pd.DataFrame", columns: Columns) -> "pd.DataFrame":
+    import pandas as pd
+
+    if not columns.packed:
+        return rows[columns.pixels]
+    (column,), count = columns.pixels, math.prod(columns.row_shape or ())
+    pieces = [numbers_in(cell) for cell in rows[column]]
+    for line, own in zip(rows.index, pieces, strict=True):
+        if len(own) != count:
+            raise DataError(
+                f"{table.path}, line {line}: the cell holds {len(own):,} pixels, and the first"
+                f" holds {count:,}"
+            )
+    values = pd.to_numeric(pd.Series([*itertools.chain(*pieces)]), errors="coerce")
+    return pd.DataFrame(values.to_numpy().reshape(-1, count), rows.index, [column] * count)
 
 
 def _pixels(table: Table, cells: "pd.DataFrame") -> NDArray[Any]:

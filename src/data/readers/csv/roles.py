@@ -3,86 +3,124 @@
 import re
 import statistics
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
 from ....errors import DataError
 from ...prepare.axes import Shape, cannot_fold, fold
-from ..chunks import PARTS, Reading
+from ..chunks import Reading
+from ..parts import part_in
 from ..pictures import is_picture
-from .cells import LABEL_NAMES, Table, ambiguous_labels, is_number
+from .cells import FEWEST_PIXELS, LABEL_NAMES, Table, is_number, is_packed, numbers_in
+from .labels import Labels, labels_among, labels_in_paths
 
 PATH_NAMES = {"path", "file", "filename", "file name", "filepath", "file path", "image path"}
-# A table with fewer columns of numbers than this beside its paths has measurements, not pixels.
-FEWEST_PIXELS = 16
+PART_NAMES = {"split", "set", "subset", "part", "partition", "usage"}
 
 
 @dataclass(frozen=True)
 class Columns:
     pixels: list[int]
+    """One for each pixel, or one that holds them all."""
+    packed: bool
     row_shape: Shape | None
     path: int | None
-    label: int | None
+    labels: Labels | None
     group: int | None
     part: int | None
 
 
-def assign(table: Table, reading: Reading) -> Columns:
+def assign(table: Table, reading: Reading, whole_part: str | None = None) -> Columns:
     """Give each column its role, or ask for the option that would settle it."""
-    paths = [c for c in table.columns if _mostly(map(is_picture, table.values(c)))]
-    free = [c for c in table.columns if c not in paths and not table.has_index(c)]
+    path, packed = path_column(table, reading), _packed_column(table)
+    names = [c for c in table.columns if c in (path, packed) or _holds_paths(table, c)]
+    free = [c for c in table.columns if c not in names and not table.has_index(c)]
     group = table.find(reading.groups, free, "--groups") if reading.groups else None
-    wanted = reading.label_column
-    label = None
+    wanted, label = reading.label_column, None
     if wanted and wanted.lower() != "none":
         label = table.find(wanted, free, "--label-column")
     free = [c for c in free if c not in (group, label)]
     part = next((c for c in free if _names_parts(table, c)), None)
     free = [c for c in free if c != part]
     named = [c for c in free if table.name(c) in LABEL_NAMES]
-    numbers = [c for c in free if c not in named and _mostly(map(_is_pixel, table.values(c)))]
-    pixels = _alike_headings(table, numbers)
-    if paths and not (len(pixels) >= FEWEST_PIXELS and _fold_any(len(pixels), reading)):
-        pixels = []
+    pixels, count, spare = list[int](), 0, list[int]()
+    if path is None and packed is None:
+        if not (pixels := _pixel_columns(table, free)):
+            raise DataError(f"{table.path}: no column holds pixel values or paths of pictures")
+        free = [c for c in free if c not in pixels]
+        pixels, spare = _trim(table, pixels, reading, seek_label=not wanted and not free)
+        pixels, count = _in_heading_order(table, pixels), len(pixels)
+    else:
         free = [c for c in free if c in named or len(free) == 1 or not _counts_rows(table, c)]
-    elif not pixels:
-        raise DataError(f"{table.path}: no column holds pixel values or paths of pictures")
-    others = named or sorted(set(free) - set(pixels))
-    if pixels:
-        pixels, spare = _trim(table, pixels, reading, seek_label=not wanted and not others)
-        others = others or spare
-    if reading.labelled and not wanted and others:
-        if len(others) > 1:
-            raise ambiguous_labels(table, others)
-        label = others[0]
-        if not named:
-            reading.note(f"{table.path}: the labels are read from {table.describe(label)}")
-    pixels = _in_heading_order(table, pixels)
-    row_shape = fold(len(pixels), reading.shape, reading.known) if pixels else None
-    path = None if pixels else _path_column(table, paths)
-    return Columns(pixels, row_shape, path, label if reading.labelled else None, group, part)
+        if path is None and packed is not None:
+            pixels, count = [packed], len(numbers_in(table.values(packed)[0]))
+    row_shape = fold(count, reading.shape, reading.known)
+    if pixels and not row_shape:
+        raise DataError(f"{table.path}: {cannot_fold(count, reading.shape)}")
+    labels = Labels(table, [label]) if reading.labelled and label is not None else None
+    if reading.labelled and not wanted:
+        if others := named or free or spare:
+            labels = labels_among(table, others, reading)
+        elif path is not None:
+            labels = labels_in_paths(table, path, reading, whole_part)
+        if labels and not named:
+            reading.note(f"{table.path}: the labels are read from {labels}")
+    return Columns(pixels, pixels == [packed], row_shape, path, labels, group, part)
 
 
-def _mostly(answers: "map[bool]") -> bool:
-    votes = list(answers)
+def path_column(table: Table, reading: Reading) -> int | None:
+    """The column that names the pictures, unless they are absent and the rows hold pixels."""
+    paths = [c for c in table.columns if _holds_paths(table, c)]
+    numbers = _pixel_columns(table, [c for c in table.columns if not table.has_index(c)])
+    numbered = not table.header or _mostly(re.search(r"\d", table.name(c)) for c in numbers)
+    has_pixels = _packed_column(table) is not None or (numbered and len(numbers) >= FEWEST_PIXELS)
+    if not (paths or has_pixels):  # Names without a suffix. Words are likelier than row numbers.
+        paths = [c for c in table.columns if _are_distinct(table.values(c)) and _found(table, c)]
+        paths.sort(key=lambda c: (_mostly(map(is_number, table.values(c))), not table.name(c)))
+    path = next((c for c in paths if table.name(c) in PATH_NAMES), next(iter(paths), None))
+    foldable = _packed_column(table) is not None or _fold_any(len(numbers), reading)
+    return None if path is None or (has_pixels and foldable and not _found(table, path)) else path
+
+
+def _holds_paths(table: Table, column: int) -> bool:
+    return _mostly(map(is_picture, table.values(column)))
+
+
+def _found(table: Table, column: int) -> bool:
+    return _mostly(map(table.pictures.has, table.values(column)))
+
+
+def _are_distinct(cells: list[str]) -> bool:
+    return 2 * len(set(cells)) > len(cells)
+
+
+def _packed_column(table: Table) -> int | None:
+    return next((c for c in table.columns if _mostly(map(is_packed, table.values(c)))), None)
+
+
+def _pixel_columns(table: Table, among: list[int]) -> list[int]:
+    unnamed = (c for c in among if table.name(c) not in LABEL_NAMES)
+    return _alike_headings(table, [c for c in unnamed if _mostly(map(_is_pixel, table.values(c)))])
+
+
+def _mostly(answers: Iterable[object]) -> bool:
+    votes = list(map(bool, answers))
     return 2 * sum(votes) >= len(votes) > 0
 
 
 def _names_parts(table: Table, column: int) -> bool:
-    values = table.values(column)
-    return table.name(column) not in LABEL_NAMES and _mostly(map(_is_part, values))
+    """Judged on the whole column, since a class may be called "train" or "valid"."""
+    name, some = table.name(column), set(table.values(column))
+    if name in LABEL_NAMES or not any(len(cell) < 30 and part_in(cell) for cell in some):
+        return False
+    parts = [part_in(cell) for cell in set(table.whole(column))]
+    most = 2 * parts.count(None) < len(parts) <= 12 and not {"train", "test"}.isdisjoint(parts)
+    return name in PART_NAMES or most
 
 
 def _is_pixel(cell: str) -> bool:
     return not cell or is_number(cell)
-
-
-def _is_part(cell: str) -> bool:
-    return cell.lower() in PARTS
-
-
-def _path_column(table: Table, paths: list[int]) -> int:
-    return next((c for c in paths if table.name(c) in PATH_NAMES), paths[0])
 
 
 def _alike_headings(table: Table, numbers: list[int]) -> list[int]:
@@ -106,7 +144,7 @@ def _in_heading_order(table: Table, pixels: list[int]) -> list[int]:
 
 
 def _fold_any(count: int, reading: Reading) -> bool:
-    return any(fold(count - extra, reading.shape, reading.known) for extra in range(3))
+    return any(fold(count - extra, reading.shape, reading.known) for extra in range(min(3, count)))
 
 
 def _counts_rows(table: Table, column: int) -> bool:

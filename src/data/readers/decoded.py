@@ -1,0 +1,67 @@
+"""A picture's pixels as its file holds them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..prepare.pixels import as_float, flattened, to_unit
+from ..preprocessing import Preprocessing
+
+
+class Decoded(NamedTuple):
+    values: NDArray[Any]
+    """(1, C, H, W). The type tells the range: uint8; uint16, of which a camera may fill only some
+    bits; float32 in 0..1; or float64, whose range the training pictures settle."""
+    opacity: NDArray[Any] | None = None
+    inverted: bool = False
+    """0 is white."""
+
+    @classmethod
+    def of(
+        cls, pixels: NDArray[Any], orientation: object, white: int = 0, inverted: bool = False
+    ) -> "Decoded":
+        """From (H, W) or (H, W, C), where the last of two or four channels is opacity.
+
+        ``orientation`` is EXIF's, and ``white`` the greatest value, if the file states one.
+        """
+        values = _upright(np.atleast_3d(pixels).transpose(2, 0, 1)[None], orientation)
+        if values.dtype.kind != "u" or values.itemsize > 2:
+            values = values.astype(np.float64)
+        elif white and white != np.iinfo(values.dtype).max:
+            values = (values / np.float32(white)).astype(np.float32)
+        else:
+            values = values.astype(values.dtype.newbyteorder("="), copy=False)
+        if values.shape[1] in (1, 3):
+            values, opacity = values, None
+        else:
+            values, opacity = values[:, :-1], values[:, -1:]
+        if inverted and values.dtype == np.float64:
+            return cls(-values, opacity)
+        return cls(values, opacity, inverted)
+
+    def rule(self, preprocessing: Preprocessing) -> Preprocessing:
+        """With the value of white that holds for this picture."""
+        # A scale above 255 tells how many of 16 bits a camera fills.
+        deep = preprocessing.scale if preprocessing.scale > 255 else 65535.0
+        white = {"uint8": 255.0, "uint16": deep, "float32": 1.0}.get(self.values.dtype.name)
+        return preprocessing.model_copy(update={"scale": white, "offset": 0.0} if white else {})
+
+    def shown(self, preprocessing: Preprocessing) -> NDArray[Any]:
+        """As a viewer shows it: uint8, or float32 in 0..1."""
+        unit = to_unit(self.values, self.rule(preprocessing))
+        unit = (255 if unit.dtype == np.uint8 else 1) - unit if self.inverted else unit
+        if self.opacity is None:
+            return unit
+        opacity = self.opacity
+        if not unit.dtype == opacity.dtype == np.uint8:
+            most = np.iinfo(opacity.dtype).max if opacity.dtype.kind == "u" else opacity.max()
+            unit, opacity = as_float(unit), (opacity / max(most, 1)).astype(np.float32).clip(0, 1)
+        return flattened(np.concatenate([unit, opacity], axis=1))
+
+
+def _upright(values: NDArray[Any], orientation: object) -> NDArray[Any]:
+    if orientation in (5, 6, 7, 8):
+        values = values.swapaxes(2, 3)
+    values = values[..., ::-1] if orientation in (2, 3, 6, 7) else values
+    return values[..., ::-1, :] if orientation in (3, 4, 7, 8) else values

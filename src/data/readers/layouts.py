@@ -1,0 +1,229 @@
+"""Folders of pictures: which are parts, which are classes, and when a table has the labels."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from ...errors import DataError
+from ...wording import counted, listed, listing
+from .chunks import Chunk, Reading, label_text
+from .csv.cells import is_table
+from .csv.images import headed_labels, names_pictures, read_table
+from .folders import PATHS_PER_CHUNK, entries, picture_folders, pictures_under
+from .parts import part_called, part_in
+from .pictures import is_picture
+
+_MOST_TABLES = 12
+"""More of them in a folder describe a picture each, and are not looked into."""
+_ORDINARY_WORDS = ("train", "training", "valid", "dev")
+"""Parts that make good names for classes."""
+
+
+def read_pictures(folder: Path, reading: Reading) -> Iterator[Chunk]:
+    if not reading.labelled:
+        yield from _chunks(folder, pictures_under(folder), None, None, reading)
+        return
+    inside = picture_folders(folder)
+    if parts := _parts_among(folder, inside, reading):
+        if others := [entry.name for entry in inside if entry not in parts]:
+            reading.note(f"{folder}: left out {listed(others)}, beside the train and test folders")
+        yield from _read_parts(folder, parts, reading)
+    elif _are_classes(inside, reading):
+        _check_tables_agree(folder, inside, reading)
+        yield from _read_classes(folder, folder, None, reading)
+    elif tables := _label_tables(folder):
+        yield from read_tables(folder, tables, reading)
+    elif inside and reading.known:
+        yield from _read_classes(folder, folder, None, reading)
+    else:
+        raise DataError(_too_few_classes(folder, inside))
+
+
+def read_tables(folder: Path, tables: list[Path], reading: Reading) -> Iterator[Chunk]:
+    """One table, or one for each part."""
+    if len(tables) == 1:
+        return read_table(tables[0], reading)
+    parts = [(part, file) for file in tables if (part := part_in(file.name))]
+    if not parts or len(dict(parts)) < len(parts):
+        raise DataError(f"{folder}: give one of {listed(file.name for file in tables)}")
+    parts.sort(key=lambda item: item[0] != "train")
+    return (chunk for part, file in parts for chunk in read_table(file, reading, part))
+
+
+def _parts_among(folder: Path, inside: list[Path], reading: Reading) -> dict[Path, str]:
+    """The folders that are parts, the training part first. There are none if they are classes."""
+    depth = {e: len(picture_folders(_unwrapped(e))) for e in inside if part_in(e.name)}
+    named = {e: str(part_in(e.name)) for e in depth if depth[e] or not reading.is_wanted(e.name)}
+    plain = {entry: part for entry, part in named.items() if part_called(entry.name)}
+    paired = len({*named.values()}) > 1
+    if len({*plain.values()}) > 1:
+        parts = plain
+    elif paired and (2 * len(named) > len(inside) or max(depth.values()) > 1):
+        parts = {e: part for e, part in named.items() if e in plain or part not in plain.values()}
+    else:  # A class may be called "train"; then it holds pictures, not class folders.
+        fewest = 1 if len(plain) == len(inside) else 2
+        return plain if any(depth[entry] >= fewest for entry in plain) else {}
+    if len(trains := [e.name for e in parts if parts[e] == "train" and e not in plain]) > 1:
+        raise DataError(
+            f"{folder}: {listing(trains)} could be the training part; give one as --data, and the"
+            " test part as --test-data"
+        )
+    return dict(sorted(parts.items(), key=lambda item: item[1] != "train"))
+
+
+def _unwrapped(part: Path) -> Path:
+    """An archive often unpacks to ``train/train/cat``."""
+    inner = picture_folders(part)
+    wraps = len(inner) == 1 and (part_in(inner[0].name) or inner[0].name.lower() == "images")
+    return inner[0] if wraps and picture_folders(inner[0]) else part
+
+
+def _are_classes(folders: list[Path], reading: Reading) -> bool:
+    return len(folders) > 1 or (bool(folders) and reading.knows([folders[0].name]))
+
+
+def _read_parts(root: Path, parts: dict[Path, str], reading: Reading) -> Iterator[Chunk]:
+    """Each part's labels are its class folders, or in a table inside it or beside it."""
+    unlabelled = {}
+    for entry, part in parts.items():
+        inner = _unwrapped(entry)
+        if _are_classes(picture_folders(inner), reading):
+            yield from _read_classes(root, inner, part, reading)
+        elif tables := _label_tables(entry) or [
+            table for table in _label_tables(root) if part_in(table.name) == part
+        ]:
+            yield from read_table(_only(tables), reading, part)
+        else:
+            unlabelled[entry] = part
+    shared = [t for t in _label_tables(root) if not part_in(t.name)] if unlabelled else []
+    if shared and ("train" in unlabelled.values() or len(shared) == 1):
+        flat = dict(unlabelled)
+        for chunk in read_table(_only(shared), reading):
+            homes = [next(filter(Path(p).is_relative_to, parts), None) for p in chunk.paths or ()]
+            for home in filter(None, dict.fromkeys(homes)):
+                if home in flat:
+                    own = chunk.take([row for row, each in enumerate(homes) if each == home])
+                    yield replace(own, part=own.part or flat[home])
+                    unlabelled.pop(home, None)
+            if None in homes:
+                yield chunk.take([row for row, each in enumerate(homes) if each is None])
+    for entry, part in unlabelled.items():
+        if part != "train" and len(unlabelled) < len(parts):
+            yield from _chunks(root, pictures_under(entry), None, part, reading)
+        elif inside := picture_folders(entry):
+            raise DataError(_too_few_classes(entry, inside))
+        else:
+            names = [each.name for each in parts]
+            raise DataError(
+                f"{root}: {listing(names, 'and')} look like parts, but {entry.name} has no class"
+                " folders and no table of labels; if they are the classes, name all the classes"
+                " with --classes"
+            )
+
+
+def _label_tables(folder: Path) -> list[Path]:
+    tables = [e for e in entries(folder) if is_table(e) and "submission" not in e.name.lower()]
+    few = [table for table in tables if table.suffix != ".txt" or len(tables) <= _MOST_TABLES]
+    return [table for table in few[:_MOST_TABLES] if table.is_file() and names_pictures(table)]
+
+
+def _only(tables: list[Path]) -> Path:
+    if len(tables) > 1:
+        raise DataError(f"{listing([*map(str, tables)])} could hold the labels; give one as --data")
+    return tables[0]
+
+
+def _check_tables_agree(folder: Path, classes: list[Path], reading: Reading) -> None:
+    """Folders such as ``images`` and ``masks`` are no classes if a table beside them has others."""
+    for table in () if reading.wanted else _label_tables(folder):
+        pairs = headed_labels(table)
+        for each in classes:
+            if len({label for path, label in pairs if Path(path).is_relative_to(each)}) > 1:
+                raise DataError(
+                    f"{folder}: the classes could be the folders, or the labels in {table.name};"
+                    f" give {table} as --data, or name the folders with --classes"
+                )
+
+
+def _read_classes(root: Path, folder: Path, part: str | None, reading: Reading) -> Iterator[Chunk]:
+    classes = picture_folders(folder)
+    kept = [entry for entry in classes if part or _is_class(entry, classes, reading)]
+    within = {entry: {} if part else _own_parts(entry) for entry in kept}
+    found = {each for own in within.values() for each in own.values()}
+    divided = "test" in found or len(found) > 1
+    reading.layouts.append(
+        "class folders" + (f" in {folder.relative_to(root)}" if part else " with parts" * divided)
+    )
+    strays: list[Path] = []
+    for entry in entries(folder):
+        label = label_text(os.fsencode(entry.name))
+        if divided and (own := within.get(entry)):
+            for inner, inner_part in own.items():
+                yield from _chunks(root, pictures_under(inner, strays), label, inner_part, reading)
+            strays += [each for each in entries(entry) if each not in own]
+        elif entry in kept:
+            yield from _chunks(root, pictures_under(entry, strays), label, part, reading)
+        elif entry.is_dir() and entry not in classes:
+            reading.note(f"{entry} holds no pictures, so it is not a class")
+        elif is_picture(entry.name):
+            strays.append(entry)
+    if strays:
+        names = listed((stray.relative_to(folder) for stray in strays), 3)
+        reading.note(
+            f"{folder}: left out {counted(len(strays), 'file')}, as only pictures in class folders"
+            f" are read: {names}"
+        )
+
+
+def _own_parts(folder: Path) -> dict[Path, str]:
+    return {e: part for e in picture_folders(folder) if (part := part_called(e.name))}
+
+
+def _is_class(entry: Path, among: list[Path], reading: Reading) -> bool:
+    """A folder called ``test`` beside two classes may hold pictures that have no label."""
+    name = entry.name.lower()
+    doubtful = (part_called(name) and name not in _ORDINARY_WORDS) or name.startswith("unlabel")
+    if not doubtful or len(among) < 3 or reading.knows([entry.name]):
+        return True
+    if not reading.wanted:
+        raise DataError(
+            f"{entry} could be a class, or pictures without labels; name the classes with"
+            " --classes, with or without it"
+        )
+    return reading.is_wanted(entry.name)
+
+
+def _too_few_classes(folder: Path, classes: list[Path]) -> str:
+    cause = f"there is only one class, {classes[0].name!r}" if classes else "there are no labels"
+    if tables := [entry for entry in entries(folder) if entry.suffix.lower() == ".csv"]:
+        return f"{folder}: {cause}; if {tables[0]} lists the labels, give that file instead"
+    if classes and len(picture_folders(classes[0])) > 1:
+        return f"{folder}: {cause}; if the classes are the folders in {classes[0]}, give that"
+    return f"{folder}: {cause}; put the pictures of two or more classes in a folder each"
+
+
+def _chunks(
+    root: Path, pictures: Iterator[Path], label: str | None, part: str | None, reading: Reading
+) -> Iterator[Chunk]:
+    while paths := list(islice(pictures, PATHS_PER_CHUNK)):
+        yield Chunk(
+            str(root),
+            paths=[str(path) for path in paths],
+            labels=None if label is None else [label] * len(paths),
+            groups=[_group(root, p, reading.groups) for p in paths] if reading.groups else None,
+            part=part,
+        )
+
+
+def _group(root: Path, path: Path, pattern: str) -> str:
+    relative = path.relative_to(root).as_posix()
+    try:
+        found = re.search(pattern, relative)
+    except re.error as error:
+        raise DataError(f"--groups {pattern} is not a regular expression: {error}") from None
+    if not found:
+        raise DataError(f"{root}: the pattern of --groups, {pattern}, is not found in {relative}")
+    return found[found.lastindex or 0]
