@@ -140,6 +140,8 @@ def _print_result(result: "SearchResult", out: Path) -> None:
 
 def print_outcome(result: "SearchResult", name: str) -> None:
     """The front with its pick, and then the pick against its controls."""
+    from ..search.result import verdict
+
     metric, short = result.settings["metric"], Path(name).stem
     held = f"{result.folds}-fold cross-validation" if result.folds else "validation"
     points = [
@@ -166,13 +168,7 @@ def print_outcome(result: "SearchResult", name: str) -> None:
         f"\nIn %, on {result.images:,} {result.split} images, scored after the search ended."
         f" Chosen at {percent(result.validation)} in {held}."
     )
-    if not result.gained:
-        rival = "base" if result.base.dimensions else "majority class"
-        print(f"No gain over the {rival} that is clear of noise.")
-    if not result.sentences:
-        print("With no sentence kept, there are no random sentences to compare.")
-    elif result.controls[-1].low <= 0:
-        print("Random sentences with the same pooling do as well, within noise.")
+    print("\n".join(verdict(result)))
 
 
 @commands.command()

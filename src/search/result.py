@@ -92,3 +92,21 @@ class SearchResult(Frozen):
         )
 
     __str__ = __repr__
+
+
+def verdict(result: SearchResult) -> list[str]:
+    """In words, whether the search beat its controls."""
+    rival = "base" if result.base.dimensions else "majority class"
+    lines = [
+        f"It beats the {rival} by more than noise."
+        if result.gained
+        else f"No gain over the {rival} that is clear of noise."
+    ]
+    if not result.sentences:
+        return [*lines, "With no sentence kept, there are no random sentences to compare."]
+    if result.controls[-1].low <= 0:
+        return [*lines, "Random sentences with the same pooling do as well, within noise."]
+    return [
+        *lines,
+        "It also beats random sentences." if result.gained else "It beats random sentences.",
+    ]

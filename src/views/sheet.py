@@ -90,10 +90,13 @@ def put_glyph(axes: Axes, angle: float | None) -> None:
         axes.plot([0.1], [0.89], marker=line_glyph(angle), **style)
 
 
+def peak_text(value: float) -> str:
+    return f"{value:.2g}" if 1e-4 <= value < 10 else f"{value:.0f}"
+
+
 def put_peak(axes: Axes, value: float) -> None:
-    text = f"{value:.2g}" if 1e-4 <= value < 10 else f"{value:.0f}"
     axes.text(
-        0.97, 0.03, text, size=6.5, color="white", ha="right", va="bottom",
+        0.97, 0.03, peak_text(value), size=6.5, color="white", ha="right", va="bottom",
         transform=axes.transAxes, bbox={"facecolor": "black", "pad": 1, "lw": 0, "alpha": 0.6},
     )  # fmt: skip
 

@@ -109,6 +109,8 @@ def test_hostile_text_stays_text(dot):
     svg = ElementTree.fromstring(sw.draw_graph(graph, focus="x").to_svg())
     assert f'shapes/x: {says}" \\' in [text.text for text in svg.iter(f"{SVG}text")]
     assert not list(svg.iter(f"{SVG}script"))
+    links = ElementTree.fromstring(sw.draw_graph(graph).to_svg()).iter(f"{SVG}a")
+    assert f'{says}" \\' in [link.get("{http://www.w3.org/1999/xlink}title") for link in links]
 
 
 @pytest.mark.parametrize(

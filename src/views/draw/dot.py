@@ -140,7 +140,8 @@ def _dot(diagram: Diagram) -> str:
                     _label(box),
                     fillcolor=_FILLS[box.role],
                     margin="0.08,0.04",
-                    tooltip=_escaped(box.english or box.title),
+                    # A tooltip is unescaped twice.
+                    tooltip=_escaped(box.english or box.title).replace("\\", "\\\\"),
                 )
     pooled = {box.cluster for box in diagram.boxes.values() if box.role == "pooling"}
     colours: dict[Hashable, str] = defaultdict(itertools.cycle(_STRANDS).__next__)

@@ -108,7 +108,7 @@ def tuning_curves(
     decoding = decode(surface, np.transpose(moved, (2, 1, 0, 3)), angles, periods, names)
     return TuningCurves(
         reader.layer, names, angles, sweep, surface, decoding, drawing, kept,
-        reader.kernels(len(kept)),
+        reader.kernels(len(kept)), crop,
     )  # fmt: skip
 
 

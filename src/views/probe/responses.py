@@ -45,6 +45,7 @@ class Responses:
     drawing: Drawing
     maps: NDArray[np.float32] = field(compare=False)
     kernels: Kernels = field(compare=False)
+    crop: int = 0
 
     @property
     def stimulus(self) -> Stimulus:

@@ -36,7 +36,8 @@ def confusion_view(
     for label in shown:
         counts = np.bincount(predictions[labels == label], minlength=len(classes))
         rows.append((classes[label], counts[shown].tolist(), int(counts.sum())))
-    pairs, counts = np.unique([labels[wrong], predictions[wrong]], axis=1, return_counts=True)
+    either_way = np.sort([labels[wrong], predictions[wrong]], axis=0)
+    pairs, counts = np.unique(either_way, axis=1, return_counts=True)
     commonest = [
         (classes[pairs[0, i]], classes[pairs[1, i]], int(counts[i]))
         for i in np.argsort(-counts, kind="stable")[:3]

@@ -1,5 +1,6 @@
 """The ladder for any spec: what each layer and each kind of sentence buys."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ...compiler.compile import compile_spec
 from ...data.dataset import Dataset
+from ...data.splits import holdout
 from ...errors import DataError
 from ...graph import rewrite
 from ...graph.frozen import changed
@@ -17,6 +19,7 @@ from ...graph.settings import AndForm
 from ...graph.trees import substitute, written
 from ...models.baselines.baseline import Baseline
 from ...models.pages import stand_in
+from ...models.scoring.metrics import paired_interval
 from ...models.scoring.result import Score, Truth
 
 MOST_KINDS = 6
@@ -32,6 +35,8 @@ class Rung(NamedTuple):
     role: str
     score: Score
     centroid: float | None = None
+    gain: tuple[float, float, float] | None = None
+    """For a step, its lead over the rung before, with the ends of the paired interval."""
 
 
 def designs(graph: Graph, shape: Sequence[int]) -> list[tuple[str, str, Graph]]:
@@ -73,6 +78,20 @@ def climb(found: Sequence[tuple[str, str, Graph]], score: Scorer) -> tuple[list[
     ]
     whole = [graph for _, role, graph in found if role in ("base", "step")][-1]
     return rungs, scores[whole]
+
+
+def with_gains(rungs: list[Rung], data: Dataset) -> list[Rung]:
+    found = rungs[:1]
+    for before, rung in itertools.pairwise(rungs):
+        ours, theirs, groups = rung.score, before.score, data.test.groups
+        if ours.split == "validation" and (groups := data.train.groups) is not None:
+            groups = groups[holdout(data.train.targets, groups=groups)[1]]
+        if rung.role == "step":
+            answers = ours.labels, ours.predictions, theirs.predictions
+            ends = paired_interval(ours.metric, *answers, len(data.classes), groups=groups)
+            rung = rung._replace(gain=(ours.value - theirs.value, *ends))
+        found.append(rung)
+    return found
 
 
 def trained_rung(

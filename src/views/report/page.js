@@ -24,12 +24,16 @@ function browseVocabulary({ sentences, layouts }) {
     const sentence = sentences[current];
     section.style.setProperty("--frame", image);
     articles.forEach((article, index) => (article.hidden = index !== current));
+    for (const peak of articles[current].querySelectorAll(".peak")) {
+      peak.textContent = peak.dataset.peaks.split(" ")[image];
+    }
     byId("dimensions").hidden = !sentence.values;
     if (!sentence.values) return;
     const [regions, values] = [layouts[sentence.layout], sentence.values[image]];
     const peak = Math.max(...values);
     slider.max = regions.length - 1;
-    if (!event || event.target.name === "sentence") slider.value = values.indexOf(peak);
+    byId("brightest").textContent = peak;
+    if (!event || event.target.type === "radio") slider.value = values.indexOf(peak);
     const place = slider.valueAsNumber;
     byId("regions").replaceChildren(
       ...regions
@@ -77,11 +81,24 @@ function turnProbe({ angles, period, responses }) {
       slider.value = Math.round((((event.clientX - left) / width) * period) / angles[1]);
       update();
     };
-    chart.addEventListener("pointermove", follow);
-    chart.addEventListener("pointerdown", follow);
+    chart.addEventListener("click", follow);
+    chart.addEventListener("pointermove", (event) => {
+      if (event.pointerType === "mouse" && event.buttons === 1) follow(event);
+    });
   }
   update();
 }
 
+function hintAtScrolling(frame) {
+  const hint = document.createElement("p");
+  hint.className = "note more";
+  hint.textContent = "Scroll sideways for the rest →";
+  frame.before(hint);
+  const update = () => (hint.hidden = frame.scrollWidth <= frame.clientWidth + 1);
+  update();
+  new ResizeObserver(() => requestAnimationFrame(update)).observe(frame);
+}
+
+document.querySelectorAll(".scroll").forEach(hintAtScrolling);
 if (numbers.vocabulary) browseVocabulary(numbers.vocabulary);
 turnProbe(numbers.probe);

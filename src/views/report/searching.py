@@ -4,11 +4,14 @@ import math
 from typing import Any
 
 from ...data.dataset import Dataset
+from ...graph.describe.names import Sentence
+from ...graph.describe.places import region_english
 from ...graph.graph import Graph
 from ...models.scoring.compare import Progress
 from ...search.propose.vocabulary import vocabulary
 from ...search.redundancy import redundancy
-from ...search.result import SearchResult
+from ...search.result import SearchResult, verdict
+from ...wording import listing
 from .charts import Scale
 
 
@@ -40,9 +43,23 @@ def redundancy_view(graph: Graph, data: Dataset, metric: str, progress: Progress
 
 def front_view(run: SearchResult) -> dict[str, Any]:
     """Score against size, and the winner against its controls."""
+    shown = [each for each in run.graph.sentences if each.columns]
     return {
         "run": run,
+        "verdict": verdict(run),
+        "changed": bool(run.sentences or run.tuned or run.dropped),
+        "found": [
+            (text, _english(each))
+            for text, each in zip(run.sentences[::-1], shown[::-1], strict=False)
+        ][::-1],
         "x": Scale((point.terms or 0 for point in run.front), whole=True),
         "y": Scale(point.score for point in run.front),
         "scale": Scale([0.0, *(end for each in run.controls for end in (each.low, each.high))]),
     }
+
+
+def _english(sentence: Sentence) -> str:
+    pooling = sentence.detector.pooling
+    places = [region_english(region, pooling) for region in pooling.kept]
+    where = listing(places, "and") if len(places) <= 3 else f"in each of {len(places)} regions"
+    return f"{sentence.english}, {where}"

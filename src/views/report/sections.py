@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from torch import nn
@@ -26,7 +27,7 @@ from ..probe.layers import Preprocess
 from ..probe.matching import match_channels
 from .charts import Scale, confusion_view
 from .classes import classes_view
-from .ladder import climb, designs, trained_rung
+from .ladder import climb, designs, trained_rung, with_gains
 from .searching import count_view, front_view, redundancy_view
 from .sprites import Sprites, data_uri
 from .tuning import tuning_view
@@ -72,8 +73,13 @@ class Request:
     def __post_init__(self) -> None:
         Options(seeds=self.seeds, split=self.split)
 
-    def probe(self, model: Any, layer: str | None) -> TuningCurves:
-        return tuning_curves(model, layer, size=self.size, preprocess=self.preprocess)
+    def probe(self, model: Any, layer: str | None, rim: int = 1) -> TuningCurves:
+        """Without the maps' outer ``rim`` rings, unless they are too small to spare them."""
+        measure = partial(tuning_curves, model, layer, size=self.size, preprocess=self.preprocess)
+        try:
+            return measure(crop=rim)
+        except SightwordError:
+            return measure()
 
 
 def spec_sections(
@@ -94,7 +100,8 @@ def spec_sections(
         "size": size,
         "drawing": _drawing(graph, size),
         "probe": tuning_view(
-            [request.probe(graph, name) for name in layers[:MOST_LAYERS]], sprites
+            [request.probe(graph, name, _rim(graph, name, size)) for name in layers[:MOST_LAYERS]],
+            sprites,
         ),
         "counts": count_view(graph),
     }
@@ -127,6 +134,13 @@ def spec_sections(
     return sections | {
         "vocabulary": vocabulary_view(graph, data.train, data.classes, size, sprites)
     }
+
+
+def _rim(graph: Graph, layer: str, size: Sequence[int]) -> int:
+    """The rings of a layer's cells whose words reach past the border; at most a quarter a side."""
+    cell = next((each.cell for each in graph.layers if each.name == layer), 1)
+    scale = max(node.style.get("scale", 1) for node in graph.nodes)
+    return int(min(-(-(2 * scale - 1) // cell), min(max(28, min(size)), 64) // (4 * cell)))
 
 
 def _linear_model(subject: Graph | Model, size: Sequence[int], request: Request) -> Model | None:
@@ -193,6 +207,7 @@ def _ladder(graph: Graph | None, data: Dataset, request: Request) -> tuple[dict[
         return score_specs(graphs, data, progress=request.progress, **options)
 
     rungs, own = climb(found, score) if found else ([], None)
+    rungs = with_gains(rungs, data)
     base = next((rung for rung in rungs if rung.role == "base"), None)
     rungs += [trained_rung(name, each, data, request.metric, base) for name, each in trained]
     ends = [end for rung in rungs for end in rung.score.interval]

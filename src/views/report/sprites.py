@@ -37,11 +37,10 @@ class Sprites:
             frames.append(np.asarray(frame))
         return self._keep(Image.fromarray(np.hstack(frames)), len(frames))
 
-    def of_maps(self, maps: NDArray[Any], *, together: bool = False) -> str:
-        """(frames, rows, columns), each scaled to its own peak, or ``together`` to the highest."""
+    def of_maps(self, maps: NDArray[Any], tops: NDArray[Any] | float) -> str:
+        """(frames, rows, columns). ``tops`` is the brightest value, of each frame or of all."""
         maps = max_pooled(maps, -(-max(maps.shape[1:]) // MAP_SIDE))
-        peaks = maps.max(axis=None if together else (1, 2), keepdims=True)
-        return self._coloured(maps / np.maximum(peaks, 1e-4), STRENGTH)
+        return self._coloured(maps / np.maximum(np.reshape(tops, (-1, 1, 1)), 1e-4), STRENGTH)
 
     def of_kernel(self, kernel: NDArray[Any]) -> str:
         """Red positive, blue negative, white at zero."""

@@ -36,7 +36,7 @@ def tuning_view(
                     "tuning": channel,
                     "kernel": None if kernel is None else sprites.of_kernel(kernel),
                     "probe": None if channel.value is None else sprites.of_images(shown),
-                    "sprite": sprites.of_maps(curves.maps[index, frames], together=True),
+                    "sprite": sprites.of_maps(curves.maps[index, frames], channel.peak),
                     "curve": " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True)),
                     "match": matches[index] if matches else None,
                 }

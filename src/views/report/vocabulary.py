@@ -14,10 +14,12 @@ from ...runtime.extract import extract
 from ...runtime.network import Network
 from ..inputs import Pixels
 from ..probe.stimuli import STIMULI
+from ..sheet import peak_text
 from ..show.terms import (
     Box,
     Labelled,
     Patch,
+    Step,
     contour,
     region_box,
     sentence_maps,
@@ -49,15 +51,27 @@ def vocabulary_view(
         for each, maps in sentence_maps(network, images).items()
     }
 
-    def tile(term: Labelled, sentence: Sentence) -> dict[str, Any]:
+    def maps_of(term: Labelled, sentence: Sentence) -> Pixels:
         key: tuple[str, Node] = sentence.layer.name, term.node
         if key not in made:
             made[key] = term_map(network, images, term.node, sentence.layer)
-        return {
-            "label": term.label,
-            "sprite": sprites.of_maps(made[key]),
-            "glyph": contour(term.node),
+        return made[key]
+
+    def tiles(steps: list[Step], sentence: Sentence) -> list[tuple[Step, list[dict[str, Any]]]]:
+        """In each image, all of a sentence's maps share one scale."""
+        maps = {t: maps_of(t, sentence) for step in steps for t in (*step.terms, step.result)}
+        peaks = {term: each.max(axis=(1, 2)) for term, each in maps.items()}
+        tops = np.max([*peaks.values()], axis=0)
+        drawn = {
+            term: {
+                "label": term.label,
+                "sprite": sprites.of_maps(each, tops),
+                "glyph": contour(term.node),
+                "peaks": " ".join(map(peak_text, peaks[term])),
+            }
+            for term, each in maps.items()
         }
+        return [(step, [drawn[term] for term in (*step.terms, step.result)]) for step in steps]
 
     def patch_tile(patch: Patch) -> dict[str, Any]:
         assert train is not None
@@ -87,10 +101,7 @@ def vocabulary_view(
                 "long": long,
                 "browsable": browsable,
                 "glyph": contour(sentence.detector.node),
-                "steps": [
-                    (step, [tile(term, sentence) for term in (*step.terms, step.result)])
-                    for step in steps
-                ],
+                "steps": tiles(steps, sentence),
                 "patches": list(map(patch_tile, found)),
             }
         )

@@ -193,23 +193,22 @@ def strongest_patches(
 ) -> list[list[Patch]]:
     """For each sentence, its peaks in the images that excite it most, the strongest first.
 
-    Cropped cells do not count, and neither does an image in which the sentence is silent.
+    Only cells in the regions that it keeps count, and no image in which it is silent there.
     """
     network = Network(graph)
     peaks = np.zeros((len(sentences), len(images)), np.float32)
     places = np.zeros((*peaks.shape, 2), np.int32)
     area = math.prod(images.shape[2:])
+    kept = [_kept_cells(sentence, images.shape[2:]) for sentence in sentences]
     step = max(1, _PIXELS_AT_ONCE // sum(area // s.layer.cell**2 + 1 for s in graph.sentences))
     for start in range(0, len(images), step):
         rows = slice(start, start + step)
         maps = sentence_maps(network, images[rows])
         for index, sentence in enumerate(sentences):
-            values = maps[sentence]
-            crop = min(sentence.detector.pooling.crop, (min(values.shape[1:]) - 1) // 2)
-            values = values[:, crop:-crop, crop:-crop] if crop else values
+            values = maps[sentence] * kept[index]
             flat = values.reshape(len(values), -1)
             peaks[index, rows] = flat.max(1)
-            places[index, rows] = np.stack(np.divmod(flat.argmax(1), values.shape[2]), 1) + crop
+            places[index, rows] = np.stack(np.divmod(flat.argmax(1), values.shape[2]), 1)
     found = []
     for sentence, values, where in zip(sentences, peaks, places, strict=True):
         around, patches = np.array(reach(graph, sentence)), []
@@ -220,6 +219,17 @@ def strongest_patches(
                 patches.append(Patch(image, box, float(values[image])))
         found.append(patches)
     return found
+
+
+def _kept_cells(sentence: Sentence, size: Sequence[int]) -> NDArray[np.bool_]:
+    """Those that the head sees; of a hidden sentence, all."""
+    cell, pooling = sentence.layer.cell, sentence.detector.pooling
+    kept = np.full([cells(side, cell) for side in size], not sentence.columns)
+    whole = Region(pooling.grid, 0, 0, *pooling.grid)
+    for region in (pooling.kept if pooling.regions or pooling.over else [whole]) * (not kept.all()):
+        left, top, right, bottom = region_box(sentence, region, size)
+        kept[top // cell : cells(bottom, cell), left // cell : cells(right, cell)] = True
+    return kept
 
 
 def surroundings(box: Box, size: Sequence[int]) -> Box:

@@ -50,7 +50,7 @@ def test_of_many_classes_the_most_confused_are_shown():
     rows = {name: (counts, total) for name, counts, total in view["rows"]}
     assert len(rows) == 30
     assert rows["c99"][0][-2:] == [2, 0]
-    assert view["commonest"] == [("c99", "c98", 2), ("c70", "c3", 1)]
+    assert view["commonest"] == [("c98", "c99", 2), ("c3", "c70", 1)]
 
 
 def test_a_scale_has_round_ends_even_for_one_value():

@@ -10,6 +10,7 @@ from bars import SPEC, bars
 from PIL import Image
 
 import sightword as sw
+from sightword.search.result import verdict
 
 HOSTILE = [
     "</script><script>document.title='owned'</script>",
@@ -128,9 +129,12 @@ def test_the_figures_are_those_that_the_other_functions_give(visit, spec_report,
     ]
     assert page.locator("#ladder tr.step td").all_inner_texts()[1:] == [
         "{:.1f} {:.1f} to {:.1f}".format(*100 * np.array([whole.value, *whole.interval])),
-        "{:+z.1f} {:+z.1f} to {:+z.1f}".format(
-            *100 * np.array([whole.value - base.value, *whole.difference_interval])
-        ),
+        *2
+        * [
+            "{:+z.1f} {:+z.1f} to {:+z.1f}".format(
+                *100 * np.array([whole.value - base.value, *whole.difference_interval])
+            )
+        ],
         "16",
         f"{100 * control.value:.1f}",
     ]
@@ -194,7 +198,13 @@ def test_maps_and_curves_follow_the_probe(visit, spec_report):
     assert cursor["x"] + cursor["width"] / 2 == pytest.approx(
         chart["x"] + chart["width"] / 2, abs=2
     )
-    upright.locator("svg").hover(position={"x": chart["width"] / 4, "y": 10})
+    quarter = {"x": chart["width"] / 4, "y": 10}
+    upright.locator("svg").hover(position=quarter)
+    for event in ("pointerdown", "pointermove", "pointercancel"):  # A finger that scrolls.
+        touch = {"pointerType": "touch", "buttons": 1, "clientX": chart["x"] + 5}
+        upright.locator("svg").dispatch_event(event, touch)
+    assert page.locator("#degrees").inner_text() == "90°"
+    upright.locator("svg").click(position=quarter)
     assert page.locator("#degrees").inner_text() == "45°"
 
 
@@ -246,3 +256,106 @@ def test_any_tuning_curves_can_be_turned(visit, folder):
     page.locator("#angle").press("End")
     assert page.locator("#degrees").inner_text() == "354°"
     assert page.locator("h1").inner_text() == "a\ufffd\ufffdb"
+
+
+def test_after_back_the_panels_show_what_the_controls_say(browser, spec_report, folder):
+    page = browser.new_page()
+    page.goto(spec_report.as_uri())
+    page.locator(".chips label", has_text="odd").click()
+    page.locator(".images label").nth(2).click()
+    page.locator("#angle").press("End")
+    (folder / "other.html").write_text("elsewhere")
+    page.goto((folder / "other.html").as_uri())
+    page.go_back()
+    page.wait_for_timeout(200)
+    sentence, image = (page.input_value(f"[name={name}]:checked") for name in ("sentence", "image"))
+    assert page.locator("article").nth(int(sentence)).is_visible()
+    for section, frame in (("vocabulary", image), ("probe", page.input_value("#angle"))):
+        assert page.evaluate(f"{section}.style.getPropertyValue('--frame')") == frame
+    page.close()
+
+
+def test_a_sentence_s_maps_share_one_scale_and_print_their_peaks(visit, spec_report):
+    page = visit(spec_report)
+    for image in (0, 4):
+        page.locator(".images label").nth(image).click()
+        peaks = [float(text) for text in page.locator("article:visible .peak").all_inner_texts()]
+        tiles = page.locator("article:visible .terms .sprite").all()
+        lightest = [pixels(tile)[2:-2, 2:-2].sum(2).max() for tile in tiles]
+        assert peaks[2] <= min(peaks[:2]) < max(peaks)
+        assert np.argmax(lightest) == np.argmax(peaks) and lightest[2] < max(lightest) - 30
+
+
+def test_the_marked_region_and_the_legend_follow_the_image(visit, spec_report):
+    page, marked = visit(spec_report), set()
+    values = page.evaluate("numbers.vocabulary.sentences[2].values")
+    for image, own in enumerate(values):
+        page.locator(".images label").nth(image).click()
+        marked.add(page.locator("#regions .box").get_attribute("data-index"))
+        shown = page.locator("#dimension b, #brightest").all_inner_texts()
+        assert [*map(float, shown)] == [max(own)] * 2
+    assert len(marked) > 1
+
+
+def test_patches_come_from_the_regions_that_are_kept(visit, folder):
+    images = np.zeros((20, 12, 12), np.uint8)
+    images[:, 1, 1], images[:, 10, 10] = 255, np.arange(20) + 99
+    data = (images, ["a", "b"] * 10)
+    spec = "layer a grid=2\npixel in r1c1\npixel over r1c1\nhead ridge"
+    sw.write_report(spec, folder / "kept.html", data=data, redundancy=False)
+    styles = (
+        visit(folder / "kept.html")
+        .locator(".patches .box")
+        .evaluate_all("boxes => boxes.map(box => parseFloat(box.style.left))")
+    )
+    assert len(styles) == 12 and min(styles) > 50
+
+
+def test_the_border_does_not_widen_a_curve(visit, folder):
+    sw.write_report("layer a\nedge 0\nedge 30\nedge 90", folder / "edges.html")
+    page = visit(folder / "edges.html")
+    curves = [
+        each.get_attribute("points").split() for each in page.locator(".channel polyline").all()
+    ]
+    widths = [sum(float(point.split(",")[1]) < 54 for point in curve[:-1]) for curve in curves]
+    assert max(widths) - min(widths) <= 2
+    assert "The rim of each map is left out" in page.locator("#probe").inner_text()
+
+
+def test_a_search_says_in_words_what_it_found(visit, folder, data, run):
+    page = visit(folder / "run.html")
+    assert page.locator("#verdict").inner_text().endswith(" ".join(verdict(run)))
+    assert run.graph.sentences[-1].english in page.locator("#found").inner_text()
+    sw.write_report(sw.search_spec(SPEC, data, budget=0, sentences_only=True), folder / "none.html")
+    text = visit(folder / "none.html").locator("#front").inner_text()
+    assert "kept none. No gain over the base" in text and "lead" not in text
+
+
+def test_a_rung_shows_its_gain_over_the_one_before(visit, folder, data):
+    spec = "layer a grid=1\npixel\nlayer b grid=1\nedge 0\nlayer c grid=1\nedge 90\nhead ridge"
+    sw.write_report(spec, folder / "ladder.html", data=data, redundancy=False)
+    page = visit(folder / "ladder.html")
+    assert "keeps all that the row above has" in page.locator("#ladder .note").first.inner_text()
+    scores, gains = (
+        [
+            *map(
+                float,
+                page.locator(f"#ladder :is(.base, .step) [data-name={name}] b").all_inner_texts(),
+            )
+        ]
+        for name in ("accuracy", "gain")
+    )
+    assert gains == pytest.approx(np.diff(scores), abs=0.11) and gains[0] > 5
+
+
+def test_a_wide_matrix_says_that_it_scrolls_and_pairs_count_both_ways(visit, folder):
+    images, labels = bars(240, noise=250)[0], np.arange(240) % 15
+    data = sw.load_data((images, labels))
+    sw.write_report(SPEC, folder / "wide.html", data=data, redundancy=False)
+    assert visit(folder / "wide.html", 360).locator("#confusion .more").is_visible()
+    page = visit(folder / "wide.html", 1400)
+    assert not page.locator("#confusion .more").is_visible()
+    counts = np.array(page.locator("#confusion td[style]").all_inner_texts(), int).reshape(15, 15)
+    both = np.triu(counts + counts.T, 1)
+    one, other = np.unravel_index(both.argmax(), both.shape)
+    assert f"both ways: {one} and {other} ({both.max()})" in page.locator("#confusion").inner_text()
