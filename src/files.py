@@ -1,9 +1,12 @@
 """Writing a file so that nobody ever sees half of it."""
 
+import glob
 import os
+import re
 import secrets
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import SightwordError
@@ -21,7 +24,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     if target.exists() and not target.is_file():
         yield target  # A device or pipe must be written to, never replaced.
         return
-    scratch = target.with_name(f".partial-{secrets.token_hex(4)}-{target.name[-100:]}")
+    name = target.name[-50:]
+    _remove_abandoned(target.parent, name)
+    scratch = target.with_name(f".partial-{os.getpid()}.{secrets.token_hex(4)}-{name}")
     try:
         yield scratch
         with scratch.open("r+b") as written:
@@ -35,6 +40,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _remove_abandoned(folder: Path, name: str) -> None:
+    """The scratch files that killed processes left for this name."""
+    for scratch in folder.glob(f".partial-*-{glob.escape(name)}"):
+        from psutil import pid_exists
+
+        writer = re.match(r"\.partial-(\d{1,9})\.", scratch.name)
+        if not (writer and pid_exists(int(writer[1]))):
+            with suppress(OSError):
+                scratch.unlink()
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
@@ -61,8 +77,14 @@ def is_safetensors(path: str | os.PathLike[str]) -> bool:
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
-    """Refuse a path that cannot be a file. Long jobs ask before they start."""
+    """Refuse a path at which no file can be written. Long jobs ask before they start."""
     target = Path(path).resolve()
     if target.is_dir() or not target.parent.is_dir():
         cause = "it is a folder" if target.is_dir() else f"there is no folder {Path(path).parent}"
         raise SightwordError(f"cannot write {path}: {cause}")
+    if target.is_file() or not target.exists():
+        try:
+            tempfile.TemporaryFile(dir=target.parent).close()
+        except OSError as error:
+            error.filename = os.fspath(path)
+            raise

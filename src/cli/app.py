@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 import warnings
 from typing import Annotated
@@ -11,6 +12,9 @@ import typer
 from .. import __version__
 from ..errors import SightwordError
 from . import build, graph, init, models, probe, report, score, search, show, specs, vocabulary
+from .console import plain
+
+_NO_MEMORY = re.compile("can.t allocate memory|not enough memory|out of memory|bad_alloc")
 
 app = typer.Typer(
     name="sightword",
@@ -40,15 +44,19 @@ def _options(
     pass
 
 
+def _shown(message: object) -> str:
+    return "\n".join(map(plain, str(message).split("\n")))
+
+
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    text = str(message)
+    text = _shown(message)
     print(text if ": warning: " in text else f"warning: {text}", file=sys.stderr)
 
 
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
-        return f"error: {error.filename}: {error.strerror}"
-    text = str(error)
+        return plain(f"error: {error.filename}: {error.strerror}")
+    text = _shown(error)
     return text if ": error: " in text else f"error: {text}"
 
 
@@ -69,4 +77,10 @@ def main(args: list[str] | None = None) -> None:
             sys.exit(1)
         except (SightwordError, OSError) as error:
             print(_describe(error), file=sys.stderr)
+            sys.exit(2)
+        except (MemoryError, RuntimeError) as error:  # torch raises the second.
+            if not (isinstance(error, MemoryError) or _NO_MEMORY.search(str(error))):
+                raise
+            hint = "use a smaller --size, fewer images (--train) or fewer dimensions"
+            print(f"error: there is not enough memory; {hint}", file=sys.stderr)
             sys.exit(2)

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from ..errors import SightwordError
-from ..files import replacing
+from ..files import check_writable, replacing, write_text
 from . import console
 from .data_options import DataOptions, ReadOptions, with_data
 from .options import (
@@ -79,27 +79,26 @@ def fit(
         raise SightwordError(f"--votes goes with `head votes`, not head {graph.head.kind}")
     check_apart(output, None if as_text else spec, data.source, data.test, data.labels)
     fitting.check_device(device)
-    with replacing(output) as scratch:
-        scratch.touch()  # A folder that cannot be written to shows now, not after the fit.
-        dataset = data.load(**fitting.reading_options([graph]))
-        train, test = dataset.train, dataset.test
-        if everything:
-            labels = np.concatenate([train.targets, test.targets])
-            dataset = replace(dataset, train=Split(join([train.images, test.images]), labels))
-        as_written = pages.has_votes(graph) and not votes
-        with console.progress() as report:
-            report(f"fitting on {len(dataset.train):,} images", 0, None)
-            if as_text or votes:
-                source = spec if as_text else graph
-                text = fit_votes(
-                    source, dataset, votes=most or "all", class_weight=weights, device=device
-                )
-                graph = compile_spec(text, file=str(output))
-            model = fit_model(graph, dataset, seed=seed, class_weight=weights, device=device)
-        if as_text:
-            scratch.write_text(text, encoding="utf-8", newline="\n")
-        else:
-            model.save(scratch)
+    check_writable(output)
+    dataset = data.load(**fitting.reading_options([graph]))
+    train, test = dataset.train, dataset.test
+    if everything:
+        labels = np.concatenate([train.targets, test.targets])
+        dataset = replace(dataset, train=Split(join([train.images, test.images]), labels))
+    as_written = pages.has_votes(graph) and not votes
+    with console.progress() as report:
+        report(f"fitting on {len(dataset.train):,} images", 0, None)
+        if as_text or votes:
+            source = spec if as_text else graph
+            text = fit_votes(
+                source, dataset, votes=most or "all", class_weight=weights, device=device
+            )
+            graph = compile_spec(text, file=str(output))
+        model = fit_model(graph, dataset, seed=seed, class_weight=weights, device=device)
+    if as_text:
+        write_text(output, text)
+    else:
+        model.save(output)
     how = "with its votes as written" if as_written else f"fitted on {len(dataset.train):,} images"
     print(
         f"{console.plain(output)}: {len(model.classes)} classes, {model.preprocessing} images,"

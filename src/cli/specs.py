@@ -1,6 +1,5 @@
 """``check`` and ``fmt``."""
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ import typer
 
 from ..errors import SightwordError
 from ..wording import counted
+from .console import notice, plain
 from .options import argument, option
 
 commands = typer.Typer()
@@ -54,7 +54,7 @@ def check(
             return
         detectors = counted(sum(len(layer.detectors) for layer in graph.layers), "detector")
         height, width = graph.smallest_image
-        print(f"{path}: {detectors}, {counted(graph.dimensions, 'dimension')}")
+        print(f"{plain(path)}: {detectors}, {counted(graph.dimensions, 'dimension')}")
         for layer in graph.layers:
             size = "hidden" if layer.hidden else counted(layer.dimensions, "dimension")
             print(f"  layer {layer.name}: {counted(len(layer.detectors), 'detector')}, {size}")
@@ -68,7 +68,7 @@ def check(
             )
             print(f"  a page of {counted(graph.terms, 'term')}, with {voters}")
         for column in graph.columns if names else ():
-            print(f"{column.name}\t{column.english}")
+            print(f"{plain(column.name)}\t{plain(column.english)}")
 
     _each(specs, summarise)
 
@@ -93,7 +93,7 @@ def fmt(
             untidy.append(path)
             if not check:
                 write_text(path, text)
-            print(f"{'would rewrite' if check else 'rewrote'} {path}", file=sys.stderr)
+            notice(f"{'would rewrite' if check else 'rewrote'} {path}")
 
     _each(specs, tidy)
     if check and untidy:

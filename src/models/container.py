@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -70,10 +72,21 @@ def part_of(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
 @contextmanager
 def _opened(path: str | os.PathLike[str]) -> Iterator[Any]:
     try:
-        with safe_open(path, "pt") as file:
+        with _in_utf8(path) as name, safe_open(name, "pt") as file:
             yield file
     except SafetensorError:
         raise ModelError(f"{path} is damaged: it is cut short, or its header is wrong") from None
+
+
+@contextmanager
+def _in_utf8(path: str | os.PathLike[str]) -> Iterator[str]:
+    """A name for the file that safetensors takes: its own, or that of a link to it."""
+    if not re.search("[\udc80-\udcff]", os.fspath(path)):
+        yield os.fspath(path)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        (link := Path(folder, "model")).symlink_to(Path(path).resolve())
+        yield str(link)
 
 
 def _checksum(record: str, tensors: Mapping[str, torch.Tensor]) -> str:

@@ -1,5 +1,6 @@
 """A spec as a scikit-learn transformer or classifier."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
@@ -89,18 +90,33 @@ class SpecClassifier(ClassifierMixin, ImageEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         graph = as_graph(self.spec)
+        data = self._fit_dataset(X, y, graph)
         self.model_ = fit_model(
             graph,
-            self._fit_dataset(X, y, graph),
+            data,
             head=self.head,
             seed=seed_of(self.random_state),
-            class_weight=self.class_weight,
+            class_weight=self._weights_by_name(),
             device=self.device,
         )
         self.graph_ = self.model_.graph
         if has_votes(graph) and self.graph_.head.kind == "votes":
             self._take_classes()
         return self
+
+    def _weights_by_name(self) -> fitting.ClassWeight:
+        """As in scikit-learn, a key is any value that equals a label, and where every class has
+        its weight, further keys are taken for classes that this fold lacks."""
+        if not isinstance(self.class_weight, Mapping):
+            return self.class_weight
+        names = {label: str(label) for label in self.classes_}
+        names |= {label_text(name): name for name in names.values()}
+        weights = {
+            names.get(key, names.get(label_text(key), key)): weight
+            for key, weight in self.class_weight.items()
+        }
+        complete = weights.keys() >= {*names.values()}
+        return {name: weights[name] for name in names.values()} if complete else weights
 
     def _take_classes(self) -> None:
         """A page has its own classes, in its own order. They keep the type of the labels."""

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 import torch
 from numpy.typing import NDArray
 
+from .. import memory
 from ..compiler.spec_files import Spec, as_graph
 from ..data.preprocessing import Preprocessing
-from ..data.readers.chunks import label_text
+from ..data.readers.chunks import label_key
 from ..errors import DataError, SightwordError
 from ..graph.frozen import changed
 from ..graph.graph import Graph
@@ -166,8 +166,8 @@ def class_index(name: object, classes: Sequence[Any]) -> int:
     """Where a class stands; the number 3 and the text "3" name the same one."""
     if name in classes:
         return classes.index(name)
-    if label_text(name) in (texts := [label_text(known) for known in classes]):
-        return texts.index(label_text(name))
+    if label_key(name) in (keys := [label_key(known) for known in classes]):
+        return keys.index(label_key(name))
     raise DataError(f"there is no class {name!r}; the classes are {listed(classes, 20)}")
 
 
@@ -185,7 +185,7 @@ def check_device(device: str) -> None:
 
 def _matrix(rows: int, columns: int) -> NDArray[np.float32]:
     """Room for features: in memory, or in a temporary file if they would fill half of it."""
-    if 4 * rows * columns <= psutil.virtual_memory().available / 2:
+    if 4 * rows * columns <= memory.available() / 2:
         return np.empty((rows, columns), np.float32)
     size, folder = 4 * rows * columns, tempfile.gettempdir()
     if size > shutil.disk_usage(folder).free:

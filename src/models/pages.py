@@ -19,6 +19,7 @@ from ..graph.images import ImageRules
 from ..graph.nodes import Word
 from ..graph.words import WORDS
 from ..runtime.heads import votes as fitter
+from ..runtime.precision import single_precision
 from . import fitting
 
 USUAL_VOTES = 8
@@ -49,6 +50,7 @@ def check_fittable(classes: int, sentences: int) -> None:
         )
 
 
+@single_precision()
 def with_votes(
     graph: Graph,
     train: Split,

@@ -105,5 +105,5 @@ class Extractor:
             for start in range(0, len(images), step):
                 pixels = np.array(images[start : start + step], kind, order="C")
                 batch = torch.from_numpy(pixels).to(self._device)
-                batch = batch / 255 if kind is np.uint8 else batch
+                batch = batch.float() / 255 if kind is np.uint8 else batch
                 features[start : start + step] = self._network(batch).cpu().numpy()

@@ -15,6 +15,7 @@ from .geometry import cells
 from .plan import LUMA, Output, Plan, Step
 from .planner import Planner, plan_of
 from .pooling import normalised, of_copies, pool
+from .precision import without_autocast
 from .steps import Maps, like_steps, run_steps
 
 _CPU_FLOATS = 2_000_000
@@ -32,7 +33,7 @@ class Network(nn.Module):
     """A Graph as a module: float ``(N, C, H, W)`` images in 0..1 to ``(N, D)`` features.
 
     ``C`` is 1 (grey) or 3 (red, green, blue). There is nothing to train, and gradients reach
-    the image.
+    the image. The features have the images' type, but are worked out in float32 at least.
 
     >>> import sightword as sw
     >>> Network(sw.compile_spec("junction 30 90"))(torch.rand(5, 1, 28, 28)).shape
@@ -70,7 +71,8 @@ class Network(nn.Module):
         if not len(images):
             return images.new_zeros(0, len(self.order))
         batches = torch.split(images, self.batch_size(height, width, images.device))
-        return torch.cat([self._features(batch) for batch in batches])
+        with without_autocast():
+            return torch.cat([self._features(batch) for batch in batches])
 
     def batch_size(self, height: int, width: int, device: torch.device) -> int:
         """How many images of this size are worked on at once."""
@@ -102,16 +104,28 @@ class Network(nn.Module):
         return self._run(planner.steps, [slot], images).stack([slot])[0]
 
     def _run(self, steps: list[Step], wanted: list[int], images: Tensor) -> Maps:
-        return run_steps(steps, like_steps(steps, wanted), images, self.luma.to(images))
+        images = _at_least_single(images)
+        with without_autocast():
+            return run_steps(steps, like_steps(steps, wanted), images, self._luma(images))
 
-    def _features(self, images: Tensor) -> Tensor:
-        made = run_steps(self._plan.steps, self._groups, images, self.luma.to(images))
+    def _luma(self, images: Tensor) -> Tensor:
+        """The buffer is rounded once the module has been halved."""
+        return images.new_tensor(LUMA) if self.luma.itemsize < 4 else self.luma.to(images)
+
+    def _features(self, given: Tensor) -> Tensor:
+        images = _at_least_single(given)
+        made = run_steps(self._plan.steps, self._groups, images, self._luma(images))
         pooled = []
         for pooling, outputs in self._pools:
             values = pool(made.stack([slot for each in outputs for slot in each.slots]), pooling)
             pooled.append(of_copies(values, outputs[0], pooling.dimensions))
         features = torch.cat(pooled, dim=1).index_select(1, self.order.to(images.device))
-        return normalised(features, self._plan.norms)
+        return normalised(features, self._plan.norms).to(given.dtype)
+
+
+def _at_least_single(images: Tensor) -> Tensor:
+    """The floors under roots and norms are 0 in half precision, and the gradients then NaN."""
+    return images.float() if images.itemsize < 4 else images
 
 
 def _check(images: Tensor) -> None:

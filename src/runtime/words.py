@@ -168,7 +168,7 @@ def _binned(turns: int) -> Measure:
         count = words[0].orientations
         half = count * turns / 2
         position = picture.direction * (count / math.pi)
-        position = position + (position < 0) * float(count * turns)
+        position = position + (position < 0).to(position.dtype) * (count * turns)
         centres = _values(words, position, 180 / count).round()
         # The circular distance is half − |half − |a − b||.
         weight = (position - centres).abs_().sub_(half).abs_().add_(1 - half).relu_()

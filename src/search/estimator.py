@@ -36,7 +36,11 @@ class SpecSearch(SpecClassifier):
 
         graph, seed = as_graph(self.spec), seed_of(self.random_state)
         data = self._fit_dataset(X, y, graph)
-        shared = {name: getattr(self, name) for name in ("head", "class_weight", "device")}
+        shared: dict[str, Any] = {
+            "head": self.head,
+            "class_weight": self._weights_by_name(),
+            "device": self.device,
+        }
         own = {name: getattr(self, name) for name in ("budget", "candidates", "metric", "out")}
         self.result_ = search_spec(
             graph, data, **{**shared, **own, "seed": seed, **(self.options or {})}

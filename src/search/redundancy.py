@@ -16,6 +16,7 @@ from ..models.pages import stand_in
 from ..models.scoring.compare import Progress
 from ..models.scoring.metrics import metric_name
 from ..runtime.plan import NORM_EPSILON
+from ..runtime.precision import single_precision
 from .evaluate.held_out import HeldOut
 from .evaluate.judge import standardised
 from .settings import Settings
@@ -35,6 +36,7 @@ class Redundancy(NamedTuple):
     high: float
 
 
+@single_precision()
 def redundancy(
     spec: Spec,
     data: Data,

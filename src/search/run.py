@@ -1,5 +1,6 @@
 """A search from start to finish."""
 
+import math
 import os
 import tempfile
 import time
@@ -7,7 +8,6 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cache, partial
 
-import psutil
 import torch
 
 from ..compiler.spec_files import Spec, as_graph
@@ -20,11 +20,14 @@ from ..graph.graph import Graph
 from ..graph.heads import HeadSpec, Votes, head_named
 from ..graph.pooling import Pooling
 from ..graph.settings import default_grid
+from ..memory import limit as memory_limit
+from ..memory import used as memory_used
 from ..models import fitting
 from ..models.pages import USUAL_VOTES, MostVotes, check_fittable
 from ..models.scoring.compare import Progress
 from ..models.scoring.metrics import metric_name
 from ..models.workers import workers
+from ..runtime.precision import single_precision
 from .conclude import conclude
 from .evaluate.held_out import HeldOut
 from .folder import Identity, RunFolder
@@ -43,6 +46,7 @@ _COPIES = 6
 """Of the feature matrix, at the peak: the matrix, its fitted rows, and a judge's working set."""
 
 
+@single_precision()
 def search_spec(
     base: Spec | None,
     data: Data,
@@ -139,7 +143,7 @@ def search_spec(
         state = folder.resume() or State.starting(frame, present)
 
         def tick() -> None:
-            if memory and (used := psutil.Process().memory_info().rss / 1e9) > memory:
+            if memory and (used := memory_used() / 1e9) > memory:
                 raise SightwordError(
                     f"the search passed its memory limit of {memory:g} GB (it has {used:.1f}); "
                     "the same command with a higher limit resumes it"
@@ -202,8 +206,8 @@ class _OutOfTime(Exception):
 
 def _check_room(graph: Graph, data: Dataset, added: int, memory: float | None) -> None:
     dimensions = graph.dimensions + added
-    needed = (psutil.Process().memory_info().rss + 4 * _COPIES * len(data.train) * dimensions) / 1e9
-    limit = memory or psutil.virtual_memory().total / 1e9
+    needed = (memory_used() + 4 * _COPIES * len(data.train) * dimensions) / 1e9
+    limit = min(memory or math.inf, memory_limit() / 1e9)
     if needed > limit:
         raise SightwordError(
             f"{len(data.train):,} images of {dimensions:,} dimensions need about {needed:.1f} GB, "

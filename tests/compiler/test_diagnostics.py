@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import sightword as sw
+from sightword.graph.kinds.expand import Expander
 
 SNAPSHOTS = [
     tuple(case.split("\n-----\n"))
@@ -73,6 +74,23 @@ def test_limits_name_their_cause(cause):
     found = message(LIMITS[cause])
     assert cause in found
     assert len(found) < 20_000
+
+
+@pytest.mark.parametrize(
+    ("line", "count", "cause"),
+    [
+        ("ink at {x},{y}", 20_001, "20,000 detectors"),
+        ("junction all at {x},{y} orientations=12", 304, "20,000 detectors"),
+        ("ink at {x},{y}" + " or ink" * 100, 991, "100,000 terms"),
+        ("d5 at {x},{y}", 1053, "100,000 terms"),
+    ],
+)
+def test_a_spec_just_past_a_limit_is_refused_from_one_line(monkeypatch, line, count, cause):
+    made, sentences = [], Expander.sentences
+    monkeypatch.setattr(Expander, "sentences", lambda *a: made.append(1) or sentences(*a))
+    lines = [line.format(x=1 + n % 500, y=1 + n // 500) for n in range(count)]
+    text = "\n".join([_tower(5, "{0} and {0} at 1,2")[:-2], "layer a grid=1", *lines])
+    assert cause in message(text) and len(made) <= 1
 
 
 def test_a_file_that_is_not_utf8(tmp_path):

@@ -191,3 +191,15 @@ def test_labels_must_match_the_images(digits):
         sw.SpecClassifier(SPEC).fit(digits[0], digits[1][1:])
     with pytest.raises(sw.DataError, match="y has only one class, 'a'"):
         sw.SpecClassifier(SPEC).fit(digits[0], ["a"] * 150)
+
+
+def test_class_weights_as_scikit_learn_takes_them(digits):
+    X, y = digits[0], np.arange(len(digits[0])) % 3 == 0
+
+    def answers(labels, weights):
+        fitted = sw.SpecClassifier(SPEC, head="ridge", class_weight=weights).fit(X, labels)
+        return fitted.predict_proba(X).tolist()
+
+    expected = answers(y, {False: 1, True: 5})
+    assert expected != answers(y, None)
+    assert answers(y, {0: 1, 1: 5}) == answers(y * 1, {0: 1, 1: 5, 2: 9}) == expected

@@ -55,7 +55,7 @@ def test_a_mirrored_head_knows_a_shape_that_it_saw_only_one_way_round():
 def test_features_that_would_fill_the_memory_go_to_a_file(monkeypatch):
     graph, images, labels = sw.compile_spec(SPEC), bars(30)[0][:, None], np.arange(30) % 3
     expected = fitting.examples(graph, images, labels).fit(3)
-    monkeypatch.setattr(fitting.psutil, "virtual_memory", lambda: SimpleNamespace(available=100))
+    monkeypatch.setattr(fitting.memory, "available", lambda: 100)
     rows = fitting.examples(graph, images, labels)
     assert isinstance(rows.features, np.memmap)
     assert torch.equal(rows.fit(3).prototypes, expected.prototypes)

@@ -2,6 +2,7 @@ import copy
 
 import pytest
 import torch
+from bars import bars
 from torch import nn
 
 import sightword as sw
@@ -57,3 +58,55 @@ def test_torch_export_with_any_batch_size(images):
     batch = ({0: torch.export.Dim("batch")},)
     exported = torch.export.export(model, (images[:2],), dynamic_shapes=batch)
     torch.testing.assert_close(exported.module()(images), model(images))
+
+
+@pytest.mark.parametrize("kind", [torch.float16, torch.bfloat16])
+def test_half_precision_gives_finite_gradients(images, kind):
+    images[:, :, :7] = 0
+    halved = images.to(kind).requires_grad_()
+    features = sw.Network(GRAPH).to(kind)(halved)
+    features.sum().backward()
+    assert halved.grad.isfinite().all() and halved.grad.any()
+    assert torch.equal(features, sw.Network(GRAPH)(halved.float()).to(kind))
+
+
+def test_a_default_of_double_precision_changes_no_form(images, root):
+    network = sw.Network(sw.read_spec(root / "tests/samples/forms.sight"))
+    expected = network(images)
+    try:
+        torch.set_default_dtype(torch.float64)
+        assert torch.equal(network(images), expected)
+        assert network(images.double()).dtype == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def test_autocast_leaves_the_features_alone(images):
+    network = sw.Network(sw.compile_spec("brightline all\nedge 0 scale 2 contrast 1 with slack 1"))
+    with torch.autocast("cpu", torch.bfloat16):
+        found, trained = network(images), stack()(images)
+    assert torch.equal(found, network(images)) and trained.isfinite().all()
+
+
+@pytest.mark.parametrize("setting", ["autocast", "float64"])
+def test_fits_and_searches_ignore_torch_s_settings(setting, tmp_path):
+    data = sw.load_data(bars(60))
+
+    def results():
+        spec = "layer a grid=2\nedge all\nhead "
+        kinds = "prototypes", "discriminant", "logistic", "kernel"
+        models = [sw.fit_model(spec + kind, data) for kind in kinds]
+        models.append(sw.fit_model("edge 0 over all\nedge 90 over all\nhead votes", data))
+        found = sw.search_spec(None, data, budget=1, candidates=8, passes=0, folds=2, forms="none")
+        trained = sw.train_baseline(data, epochs=1)
+        sw.write_report(models[2], tmp_path / "a.html", data=data, redundancy=False)
+        answers = [model.predict_proba(data.test).round(6).tolist() for model in models]
+        return answers, found.graph, trained.predict(data.test).tolist()
+
+    expected = results()
+    try:
+        torch.set_default_dtype(torch.float64 if setting == "float64" else torch.float32)
+        with torch.autocast("cpu", torch.bfloat16, enabled=setting == "autocast"):
+            assert results() == expected
+    finally:
+        torch.set_default_dtype(torch.float32)

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ...graph import limits, settings
+from ...graph import settings
 from ...graph.diagnostics import Fatal, Mistake, Span, SpecText
 from ...graph.graph import Graph, Origin
 from ...graph.heads import default_normalise
@@ -27,6 +27,7 @@ from ...graph.verify import verify_sentence
 from ..libraries import built_in
 from ..syntax import statements as s
 from ..syntax.parse import parse
+from .budget import Budget, check_written_size
 from .head import head_kind, read_head, read_images
 from .hints import better_hint
 from .imports import Imported, Importer, in_use
@@ -47,7 +48,7 @@ class Resolver:
         self._expander = Expander()
         self._cells: dict[str, int] = {}
         self._places: dict[tuple[int, int], Span] = {}
-        self._detectors = self._dimensions = 0
+        self._budget = Budget(source)
 
     def run(self) -> Graph | None:
         """The Graph, unless there are mistakes."""
@@ -64,6 +65,7 @@ class Resolver:
 
     def _graph(self) -> Graph | None:
         outline = self._outline
+        check_written_size(self.source)
         statements, mistakes = parse(self.source)
         self.notes.add(*mistakes)
         self._imported = imported = Importer().of(self.source, statements)
@@ -132,8 +134,10 @@ class Resolver:
         looping = named if holding["rounds"] else {}
         self._cells |= looping
         self._expander.outranked = outranked = set()
+        written = not (section.implied and index == 0)
+        self._budget.open_layer(each.span.line for each in section.sentences if written)
         for sentence in section.sentences:
-            repeats = []
+            repeats, made, spent = [], len(detectors), self._expander.spent
             with self.notes.noting():
                 for detector in self._sentence(sentence, section, holding, looping):
                     identity = detector.node.key, detector.pooling
@@ -143,10 +147,12 @@ class Resolver:
                             continue
                     lines.setdefault(identity, sentence.span.line)
                     unnamed |= set() if detector.name else {identity}
-                    if not (section.implied and index == 0):
+                    if written:
                         self._places[index, len(detectors)] = sentence.span
                     detectors.append(detector)
-                    self._count(sentence, 0 if section.hidden else detector.pooling.dimensions)
+            new, spent = detectors[made:], self._expander.spent - spent
+            dimensions = sum(each.pooling.dimensions for each in new if not section.hidden)
+            self._budget.count(sentence.span if written else Span(), len(new), spent, dimensions)
             if repeats:
                 first, detector = repeats[0]
                 reason = f"line {sentence.span.line} repeats a sentence of line {first}"
@@ -167,15 +173,6 @@ class Resolver:
             detectors=tuple(detectors),
             **{key: holding[key] for key in settings.LAYER},
         )
-
-    def _count(self, sentence: s.Sentence, dimensions: int) -> None:
-        self._detectors += 1
-        self._dimensions += dimensions
-        if self._detectors > limits.DETECTORS:
-            raise Fatal(sentence.span, f"a spec may have at most {limits.DETECTORS:,} detectors")
-        if self._dimensions > limits.DIMENSIONS:
-            reason = f"a spec may have at most {limits.DIMENSIONS:,} dimensions"
-            raise Fatal(sentence.span, reason, "use a smaller `grid`, or fewer sentences")
 
     def _sentence(
         self, sentence: s.Sentence, section: Section, holding: Values, looping: Collection[str]

@@ -23,6 +23,7 @@ from ...errors import ModelError, SightwordError
 from ...graph.frozen import Frozen
 from ...graph.heads import HeadSpec, head_named
 from ...runtime.heads import Head, fit_head, restore_head
+from ...runtime.precision import single_precision
 from ..container import part_of, read_container, write_container
 from ..fitting import check_device
 from .networks import Backbone, build_network
@@ -100,6 +101,7 @@ class Baseline:
         return torch.cat(parts).numpy()
 
 
+@single_precision()
 def train_baseline(
     data: Data,
     kind: str = "cnn",
@@ -160,6 +162,7 @@ def check_kind(kind: str) -> None:
         raise SightwordError(f"there is no baseline {kind!r}; choose from {', '.join(KINDS)}")
 
 
+@single_precision()
 def _untrained(kind: str, preprocessing: Preprocessing, classes: int, seed: int) -> Backbone:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
@@ -167,6 +170,7 @@ def _untrained(kind: str, preprocessing: Preprocessing, classes: int, seed: int)
 
 
 @torch.no_grad()
+@single_precision()
 def _in_batches(
     network: Backbone, images: NDArray[Any], step: Callable[[Tensor], tuple[Tensor, ...]]
 ) -> tuple[Tensor, ...]:

@@ -31,7 +31,7 @@ def as_input(values: Tensor, device: torch.device | str) -> Tensor:
     """Floats on the device, with images in the layout that convolutions run fastest in."""
     values = values.to(device)
     if values.dtype == torch.uint8:
-        values = values / 255
+        values = values.float() / 255
     return values.contiguous(memory_format=torch.channels_last) if values.ndim == 4 else values
 
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from ...errors import ModelError
 from ...files import replacing
 from ...runtime.network import Network
+from ...runtime.precision import single_precision
 from ..model import Model
 from ..opener import Entry, open_model
 
@@ -33,6 +34,7 @@ class _Whole(nn.Module):
         return self.head.confidence(scores).float(), scores.argmax(dim=1)
 
 
+@single_precision()
 def export_onnx(model: Entry, path: str | os.PathLike[str]) -> None:
     """Write a Model, its file or a page, as ONNX.
 

@@ -2,10 +2,12 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from numba import njit
+from numba.core.caching import FunctionCache
 
 _INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 _COMPILED_IN = "features.py", "formulas.py", "instructions.py", "jit.py", "lanes.py", "../plan.py"
@@ -18,11 +20,27 @@ inner: Any = njit(**_INNER)
 inlined: Any = njit(forceinline=True, **_INNER)
 
 
+class _Cache(FunctionCache):
+    """A cache only saves time, so one that cannot be read or written is passed over."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # Unpickling a damaged file may raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*arguments)
+
+
 def entry(function: Callable[..., Any]) -> Any:
     """Compile a function for Python to call: cached on disk, and run without the GIL."""
     # numba notices changes to a function's own file, not to those of the kernels that it calls.
     function.__qualname__ += f"_{_SOURCES[:12]}"
-    try:
-        return njit(function, nogil=True, cache=True, error_model="numpy")
-    except RuntimeError:  # No folder is writable.
-        return njit(function, nogil=True, error_model="numpy")
+    compiled = njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):  # No folder is writable.
+        compiled._cache = _Cache(function)
+    return compiled

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...errors import ModelError
 from ...graph.heads import HeadSpec
+from ..precision import single_precision
 from .base import Head
 from .discriminant import DiscriminantHead
 from .kernel import KernelHead
@@ -34,6 +35,7 @@ def _head_type(config: HeadSpec) -> type[Head]:
     assert_never(config.kind)
 
 
+@single_precision()
 def fit_head(
     config: HeadSpec,
     features: NDArray[np.float32],

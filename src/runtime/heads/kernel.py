@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-import psutil
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from ... import memory
 from ...errors import ModelError
 from ...graph.heads import Kernel
 from .base import Head
@@ -209,11 +209,11 @@ def _check_memory(config: Kernel, training: Training) -> None:
         count * (40 * count if nystrom else 2 * (count + TILE)) + 4 * count * training.dimensions
     )
     if training.device.type == "cuda":
-        memory = torch.cuda.get_device_properties(training.device).total_memory
+        room = torch.cuda.get_device_properties(training.device).total_memory
     else:
-        memory = psutil.virtual_memory().total
-    if needed > memory:
+        room = memory.limit()
+    if needed > room:
         raise ModelError(
             f"a kernel head with {count:,} centres needs {needed / 1e9:.1f} GB, and there are"
-            f" {memory / 1e9:.1f}; lower `centres`" + (" or set `solver=exact`" if nystrom else "")
+            f" {room / 1e9:.1f}; lower `centres`" + (" or set `solver=exact`" if nystrom else "")
         )
