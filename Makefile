@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := build/lowest
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test test-lowest lint benchmarks
 
 demo: $(VENV)/.installed
 	PATH="$(abspath $(BIN)):$$PATH" sh scripts/demo.sh
@@ -12,6 +13,14 @@ demo: $(VENV)/.installed
 test: $(VENV)/.dev
 	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 		$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+
+# The same tests with every dependency at the lowest version that pyproject.toml allows.
+test-lowest: $(BIN)/python
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct \
+		--requirements pyproject.toml --extra dev --editable .
+	$(MAKE) test VENV=$(LOWEST) --assume-old=$(LOWEST)/.dev
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,5 +1,5 @@
-from .building import Build as Build
-from .building import build as build
+from .building.build import Build as Build
+from .building.build import build as build
 from .compiler.compile import compile_spec as compile_spec
 from .compiler.formatting import format_spec as format_spec
 from .compiler.spec_files import read_spec as read_spec

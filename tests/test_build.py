@@ -1,18 +1,19 @@
 import numpy as np
 import pytest
 from bars import bars, write_pictures
+from surfaces import surfaces, write_exposures
 
 import sightword as sw
-from sightword import building
+from sightword.building import build as building
+from sightword.building import survey
+from sightword.building.design import Design
 
 
 @pytest.fixture(autouse=True)
 def quick(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(building, "PAGE_SEARCH", {"candidates": 24, "folds": 2})
-    monkeypatch.setattr(
-        building, "BEST_SEARCH", {"budget": 1, "candidates": 16, "passes": 0, "folds": 2}
-    )
+    monkeypatch.setattr(building, "TEXTURE_SEARCH", {"candidates": 16, "folds": 2, "grid": 1})
 
 
 def test_one_command_leaves_a_page_a_model_and_a_report(cli, tmp_path):
@@ -37,7 +38,7 @@ def test_one_command_leaves_a_page_a_model_and_a_report(cli, tmp_path):
 
 
 def test_page_only_and_large_pictures(tmp_path, monkeypatch):
-    monkeypatch.setattr(building, "LONGEST_SIDE", 10)
+    monkeypatch.setattr(survey, "USUAL_SIDE", 4)
     built = sw.build(bars(120), out="out", sentences=2, page_only=True)
     assert sorted(path.name for path in built.folder.iterdir()) == [
         "front",
@@ -47,7 +48,7 @@ def test_page_only_and_large_pictures(tmp_path, monkeypatch):
     assert (
         built.best is None
         and built.page == sw.read_spec("out/page.sight")
-        and built.page.images.size == (10, 10)
+        and built.page.images.size in ((4, 4), (8, 8))
     )
 
 
@@ -63,3 +64,62 @@ def test_it_replaces_no_file_of_the_user_s(tmp_path):
     (tmp_path / "best.model").write_text("mine")
     with pytest.raises(sw.SightwordError, match=r"already holds best\.model"):
         sw.build(bars(30), out=".")
+
+
+def test_for_surfaces_it_chooses_to_ignore_place_turns_and_light(tmp_path):
+    told, (images, labels) = [], surfaces(60, seed=1)
+    built = sw.build(surfaces(90), out="out", sentences=2, tell=told.append)
+    assert "place does not matter; it ignores turns, mirror and light" in told[-1]
+    for model in (built.best, sw.load_model("out/page.sight")):
+        usual = model.predict_proba(images)
+        assert np.mean(model.predict(images) == labels) > 0.9
+        for changed in (np.rot90(images, axes=(1, 2)), images[..., ::-1], images * 0.7):
+            np.testing.assert_allclose(model.predict_proba(changed), usual, atol=0.02)
+    assert "What would fool it" in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_where_place_matters_a_mirror_is_ignored_only_if_it_must_be():
+    images, heights = bars(120, noise=30, side=16)[0], np.arange(120) % 2
+    for image, height in zip(images, heights, strict=True):
+        image[2 + 8 * height : 6 + 8 * height, 2:6] = 255
+    told = []
+    built = sw.build(
+        (images, heights), out="out", sentences=2, ignore="mirror", head="ridge", tell=told.append
+    )
+    assert "place matters" in told[-1] and built.best_score.value == built.page_score.value == 1
+    for model in (built.best, sw.load_model("out/page.sight")):
+        usual = model.predict_proba(images)
+        np.testing.assert_allclose(model.predict_proba(images[..., ::-1]), usual, atol=0.01)
+
+
+def test_exposures_are_grouped_rare_classes_weighed_and_a_recall_kept(cli, tmp_path):
+    images, labels = surfaces(45)
+    write_exposures(tmp_path / "parts", images, np.where(labels == "scratched", "bad", "good"), 3)
+    done = cli("build", "--data", "parts", "--out", "out", "--sentences", 1, "--recall", "bad=0.9")
+    assert done.code == 0 and "near-copies are kept together, which makes 45 groups" in done.err
+    assert "the classes are uneven" in done.err and "flatters" not in done.err
+    assert (
+        "best.model: balanced-accuracy" in done.out and done.out.count("it finds 9 of 9 bad") == 2
+    )
+    assert "# Set to find 90% of bad." in (tmp_path / "out/page.sight").read_text("utf-8")
+    assert "Misses and false alarms" in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("place", ["anywhere", "middle", "grid"])
+@pytest.mark.parametrize("size", [(1, 9), (5, 7), (16, 16), (104, 156)])
+def test_every_design_suits_its_size(place, size):
+    graph = Design(size, (1, 2), True, place, frozenset({"light"})).graph(2)
+    assert graph.smallest_image[0] <= size[0] and graph.smallest_image[1] <= size[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ignore": "turn"}, "did you mean `turns`"),
+        ({"ignore": "light", "start": "ink over all\nhead votes"}, "leave out --start"),
+        ({"recall": {"round": 0.9}}, "there is no class 'round'"),
+    ],
+)
+def test_mistaken_options(options, message):
+    with pytest.raises(sw.SightwordError, match=message):
+        sw.build(bars(30), out="out", **options)

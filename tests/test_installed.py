@@ -88,9 +88,10 @@ def test_from_a_folder_of_pictures_to_predictions(installed, root, tmp_path):
             for program, *arguments in map(shlex.split, block.splitlines()):
                 printed[arguments[0]] = run(installed / program, *arguments, cwd=work)
 
-    assert list(printed) == ["python", "build", "predict", "init", "search", "fit"]
+    assert list(printed) == ["python", "build", "explain", "predict", "init", "search", "fit"]
     assert "head votes" in printed["build"] and (work / "signs-model/report.html").is_file()
-    assert f"```text\n{printed['init']}```" in page
+    assert printed["explain"].startswith("square (") and (work / "where.png").is_file()
+    assert re.search(r"round +32 +8", printed["init"])
     assert float(re.search(r"accuracy ([\d.]+)%", printed["fit"])[1]) > 85
     predictions = re.findall(r"(?m)^new/(\w+)\.png +(\w+)", printed["predict"])
     assert predictions == [(name, name) for name in ("round", "square", "triangle")]

@@ -1,5 +1,6 @@
 """``sightword build``."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,13 +12,15 @@ from .data_options import DataOptions, with_data
 from .options import (
     ClassWeightOption,
     DeviceOption,
-    MetricOption,
+    IgnoreOption,
+    RecallOption,
     SchedulerOption,
     VotesOption,
     class_weight_of,
     option,
+    recall_of,
 )
-from .score import percent, span
+from .score import percent, print_alarms, span
 from .search import print_outcome
 
 commands = typer.Typer()
@@ -31,40 +34,45 @@ def build(
     sentences: Annotated[int, option("N", "The most sentences on the page.", min=1, max=500)] = 20,
     votes: VotesOption = None,
     page_only: Annotated[bool, option("--page-only", "Stop once the page is written.")] = False,
+    ignore: IgnoreOption = "",
+    recall: RecallOption = None,
+    head: Annotated[
+        str | None, option("KIND", "The head of best.model, such as logistic; by default the best.")
+    ] = None,
     start: Annotated[Path | None, option("SPEC", "Start from these sentences of your own.")] = None,
     forms: Annotated[
         str, option("LIST", "The forms that the page may use, as for search.")
     ] = "all",
-    metric: MetricOption = "accuracy",
+    metric: Annotated[
+        str | None,
+        option("NAME", "accuracy, f1 or, the default for uneven classes, balanced-accuracy."),
+    ] = None,
     class_weight: ClassWeightOption = None,
     seed: Annotated[int, option("N", "Seeds the search.", min=0)] = 0,
-    minutes: Annotated[
-        float | None, option("M", "Stop each of the two searches after this long.")
-    ] = None,
+    minutes: Annotated[float | None, option("M", "Stop the page's search after this long.")] = None,
     memory: Annotated[float | None, option("GB", "The memory limit.")] = None,
     device: DeviceOption = "cpu",
     scheduler: SchedulerOption = None,
 ) -> None:
     """From data to a model on one readable page, the most accurate model, and a report."""
     options = {key: value for key, value in locals().items() if key != "data"}
-    from .. import building
+    from ..building import build as building
     from ..compiler.spec_files import read_spec
-    from ..models.fitting import reading_options
-    from ..models.pages import USUAL_VOTES, most_votes
+    from ..data.load import load_data
+    from ..models.pages import USUAL_VOTES
 
-    base, most = read_spec(start) if start else None, most_votes(votes or USUAL_VOTES)
     options |= {
-        "start": base,
-        "votes": most or "all",
+        "start": read_spec(start) if start else None,
+        "votes": votes or USUAL_VOTES,
         "class_weight": class_weight_of(class_weight),
+        "recall": (wanted := recall_of(recall)),
     }
-    dataset = building.at_working_size(
-        data.read, reading_options([base] if base else []) | data.keywords()
-    )
-    data.tell(dataset)
+    load = partial(load_data, data.source, **data.keywords())
     try:
         with console.progress() as report:
-            built = building.build(dataset, progress=report, **options)
+            built = building.build(
+                load, progress=report, tell=lambda text: console.notice(f"note: {text}"), **options
+            )
     except KeyboardInterrupt:
         console.notice("interrupted; the same command resumes the build")
         raise typer.Exit(130) from None
@@ -74,11 +82,18 @@ def build(
     print_outcome(built.search, "page.sight")
     if not built.page.dimensions:
         print("The page is empty: no sentence told the classes apart better than chance.")
-    if score := built.best_score:
+    if wanted and built.page.dimensions:
+        print("\nThose figures are from before --recall moved a start of the page.")
+        print_alarms(built.page_score, built.classes, wanted)
+    if built.best and (score := built.best_score):
         print(
             f"\nbest.model: {score.metric} {percent(score.value)}% on the test images (95% interval"
             f" {span(score.interval)}), with {counted(score.terms, 'term')},"
             f" {counted(score.dimensions, 'dimension')} and head {score.head}."
         )
-    files = ["page.sight", "front/", *["best.sight", "best.model", "report.html"] * (not page_only)]
+        if built.best.recall:
+            print(console.plain(built.best.recall))
+        print_alarms(score, built.classes, wanted)
+    more = ["page.model", "best.sight", "best.model", "report.html"]
+    files = ["page.sight", "front/", *more * (not page_only)]
     print(f"\nWrote {listing(files, 'and')} in {console.plain(out)}")

@@ -83,6 +83,12 @@ class DataOptions(ReadOptions):
             " column, a .npz array or, for a folder of pictures, a regular expression.",
         ),
     ] = None
+    group_alike: Annotated[
+        bool | None,
+        option(
+            "--group-alike", "Keep near-copies, such as exposures of one part, on one side too."
+        ),
+    ] = None
     classes: Annotated[
         list[str] | None,
         option("--classes NAMES", "Use only these classes, such as Sandal,Sneaker. Repeatable."),
@@ -100,14 +106,9 @@ class DataOptions(ReadOptions):
 
     def load(self, *, like: Any = None, **stated: Any) -> "Dataset":
         """Read the data and say what was decided. ``like`` is a model, and ``stated`` a spec's."""
-        return self.tell(self.read(like=like, **stated))
-
-    def read(self, **stated: Any) -> "Dataset":
         from ..data.load import load_data
 
-        return load_data(self.source, **stated | self.keywords())
-
-    def tell(self, dataset: "Dataset") -> "Dataset":
+        dataset = load_data(self.source, like=like, **stated | self.keywords())
         for note in dataset.notes:
             notice(f"note: {note}")
         return dataset

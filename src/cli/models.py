@@ -18,6 +18,7 @@ from .options import (
     ClassWeightOption,
     DeviceOption,
     HeadOption,
+    RecallOption,
     SkipOption,
     VotesOption,
     argument,
@@ -25,9 +26,13 @@ from .options import (
     class_weight_of,
     option,
     output_option,
+    recall_of,
 )
 
 commands = typer.Typer()
+
+_NAMED = 10
+"""So many unfamiliar pictures get their reason on stderr."""
 
 ModelArgument = Annotated[Path, argument("MODEL", "A page, or a file written by `sightword fit`.")]
 Inputs = Annotated[
@@ -50,6 +55,7 @@ def fit(
     votes: VotesOption = None,
     seed: Seed = 0,
     class_weight: ClassWeightOption = None,
+    recall: RecallOption = None,
     everything: Annotated[
         bool, option("--all", "Fit on the test images too, and report no accuracy.")
     ] = False,
@@ -67,12 +73,13 @@ def fit(
     from ..models.opener import open_one
     from ..models.page_text import fit_votes, is_for_votes, unvoted_text
     from ..models.scoring.result import Truth
-    from .score import percent, span
+    from .score import percent, print_alarms, span
 
     as_text = output.suffix.lower() == ".sight" and (
         head == "votes" if head else is_for_votes(spec)
     )
     weights, most = class_weight_of(class_weight), pages.most_votes(votes or pages.USUAL_VOTES)
+    wanted = recall_of(recall)
     graph = unvoted_text(spec)[1] if as_text else open_one(spec, Graph).item
     graph = graph if head is None else graph.with_head(head)
     if votes and graph.head.kind != "votes":
@@ -84,17 +91,28 @@ def fit(
     train, test = dataset.train, dataset.test
     if everything:
         labels = np.concatenate([train.targets, test.targets])
-        dataset = replace(dataset, train=Split(join([train.images, test.images]), labels))
+        groups = None if train.groups is None else np.append(train.groups, test.groups)
+        dataset = replace(
+            dataset, train=Split(join([train.images, test.images]), labels, None, groups)
+        )
     as_written = pages.has_votes(graph) and not votes
     with console.progress() as report:
         report(f"fitting on {len(dataset.train):,} images", 0, None)
         if as_text or votes:
             source = spec if as_text else graph
             text = fit_votes(
-                source, dataset, votes=most or "all", class_weight=weights, device=device
+                source,
+                dataset,
+                votes=most or "all",
+                class_weight=weights,
+                recall=wanted,
+                device=device,
             )
             graph = compile_spec(text, file=str(output))
-        model = fit_model(graph, dataset, seed=seed, class_weight=weights, device=device)
+        unmet = None if as_text or votes else wanted
+        model = fit_model(
+            graph, dataset, seed=seed, class_weight=weights, recall=unmet, device=device
+        )
     if as_text:
         write_text(output, text)
     else:
@@ -104,6 +122,8 @@ def fit(
         f"{console.plain(output)}: {len(model.classes)} classes, {model.preprocessing} images,"
         f" {graph.dimensions:,} dimensions, head {graph.head.kind}, {how}"
     )
+    if model.recall:
+        print(console.plain(model.recall))
     if not everything:
         answers = fitting.scorer(model.graph, model.head, device)(test.images).argmax(axis=1)
         classes = tuple(dict.fromkeys([*dataset.classes, *model.classes]))
@@ -111,6 +131,7 @@ def fit(
         score = Truth.of(replace(dataset, classes=classes), "accuracy").judge("", graph, answers)
         shown = f"{percent(score.value)}% on {len(test):,} test images"
         print(f"accuracy {shown} (95% interval {span(score.interval)})")
+        print_alarms(score, classes, wanted)
 
 
 @commands.command()
@@ -140,7 +161,8 @@ def predict(
     from ..data.batches import read_batches, settle_inputs
     from ..data.prepare.arrays import with_scale
     from ..models import fitting
-    from ..models.model import is_page, load_model
+    from ..models.familiar import UNFAMILIAR
+    from ..models.model import is_page, load_model, out_of_range
     from ..models.opener import open_model
     from .predictions import Prediction, csv_lines, json_lines, table_lines
     from .streams import watched
@@ -153,16 +175,30 @@ def predict(
     )
 
     def predictions(report: console.Report) -> Iterator[list[Prediction]]:
-        score, done = fitting.scorer(model.graph, model.head, device), 0
+        score, done, strange = fitting.scorer(model.graph, model.head, device), 0, 0
         for batch in watched(batches, with_scale(model.preprocessing, reading.scale)):
             scores = score(batch.images)
             odds = fitting.probabilities(model.head, scores).tolist()
-            rows = zip(batch.names, scores.argmax(axis=1).tolist(), batch.flags, odds, strict=True)
-            yield [
-                Prediction(name, model.classes[best], each[best], flag, each * probabilities)
-                for name, best, flag, each in rows
+            reasons = out_of_range(model, batch.images)
+            flags = [f or UNFAMILIAR * bool(r) for f, r in zip(batch.flags, reasons, strict=True)]
+            rows = zip(
+                batch.names, scores.argmax(axis=1).tolist(), flags, odds, reasons, strict=True
+            )
+            found = [
+                Prediction(
+                    name, model.classes[best], each[best], flag, each * probabilities, reason
+                )
+                for name, best, flag, each, reason in rows
             ]
+            yield found
+            for row in (row for row in found if row.flag == UNFAMILIAR):
+                if (strange := strange + 1) <= _NAMED:
+                    console.notice(f"{row.source} is unfamiliar: {row.unfamiliar}")
             report("predicting", done := done + len(batch), None)
+        if strange > _NAMED:
+            console.notice(
+                f"and {strange - _NAMED:,} more are unfamiliar; --json says why for each"
+            )
 
     lines = {".csv": csv_lines, ".json": json_lines}.get(suffix, table_lines)
     classes = model.classes if probabilities else ()

@@ -1,5 +1,6 @@
 """How options are declared, and those that several commands have."""
 
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -58,6 +59,15 @@ ClassWeightOption = Annotated[
 VotesOption = Annotated[
     str | None, option("--votes V", "The most votes that a class gives: 8 by default, or all.")
 ]
+IgnoreOption = Annotated[
+    str, option("--ignore LIST", "What must not change the answer: turns, mirror, light.")
+]
+RecallOption = Annotated[
+    str | None,
+    option(
+        "--recall CLASS=SHARE", "Find this share of one class, such as faulty=0.95 or faulty=95%."
+    ),
+]
 DeviceOption = Annotated[str, option("--device NAME", "cpu, cuda or cuda:N.")]
 SchedulerOption = Annotated[
     str | None, option("--scheduler ADDRESS", "Run on this dask scheduler's workers.")
@@ -88,6 +98,15 @@ def class_weight_of(given: list[str] | None) -> str | dict[str, float] | None:
             if weights.setdefault(name, weight) != weight:
                 raise SightwordError(f"--class-weight gives {name!r} two weights")
     return weights
+
+
+def recall_of(given: str | None) -> dict[str, float] | None:
+    if given is None:
+        return None
+    found = re.fullmatch(r"(.+)= *(\d*[.,]?\d+) *(%?)", given.strip())
+    if not found:
+        raise SightwordError(f"--recall is CLASS=SHARE, such as faulty=0.95, not {given!r}")
+    return {found[1].strip(): float(found[2].replace(",", ".")) / (100 if found[3] else 1)}
 
 
 def check_apart(output: Path, *inputs: str | Path | None) -> None:

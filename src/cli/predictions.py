@@ -16,6 +16,8 @@ class Prediction(NamedTuple):
     confidence: float
     flag: str
     probabilities: Sequence[float]
+    unfamiliar: str = ""
+    """The sentence that is out of its range."""
 
 
 Batches = Iterable[list[Prediction]]
@@ -50,6 +52,8 @@ def json_lines(batches: Batches, classes: Sequence[str]) -> Iterator[str]:
         objects = []
         for row in batch:
             each = dict(zip(HEADERS, row, strict=False)) | {"flag": row.flag or None}
+            if row.unfamiliar:
+                each["unfamiliar"] = row.unfamiliar
             if classes:
                 each["probabilities"] = dict(zip(classes, row.probabilities, strict=True))
             objects.append(json.dumps(each))

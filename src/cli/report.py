@@ -38,7 +38,8 @@ def report(
     compare: Annotated[
         list[Path] | None,
         option(
-            "SPEC", "Add a spec, a folder of specs or a baseline file to the ladder. Repeatable."
+            "SPEC",
+            "Add a spec, a folder of specs, a model or a baseline to the ladder. Repeatable.",
         ),
     ] = None,
     head: HeadOption = None,

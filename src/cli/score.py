@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..wording import counted
 from . import console
 from .data_options import DataOptions, with_data
 from .options import (
@@ -146,3 +147,17 @@ def print_recall(scores: Sequence["Score"] | Sequence["SearchResult"], specs: li
     ]
     headers = ["recall of", "images", *names, "majority"]
     console.print_table(headers, rows, right=range(1, len(headers)))
+
+
+def print_alarms(score: "Score", classes: Sequence[str], recall: dict[str, float] | None) -> None:
+    """What a wanted recall gives and costs on the test images."""
+    from ..models.recall import asked
+
+    if wanted := asked(recall, classes):
+        own, answers = score.labels == wanted[0], score.predictions[0] == wanted[0]
+        text = (
+            f"On the test images it finds {answers[own].sum():,} of {own.sum():,}"
+            f" {classes[wanted[0]]}, with {counted(answers[~own].sum(), 'false alarm')} among the"
+            f" {(~own).sum():,} others."
+        )
+        print(console.plain(text))

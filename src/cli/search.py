@@ -11,6 +11,7 @@ from .options import (
     ClassWeightOption,
     DeviceOption,
     HeadOption,
+    IgnoreOption,
     Json,
     MetricOption,
     SchedulerOption,
@@ -64,6 +65,7 @@ def search(
             f"Forms to propose: {FORMS_HELP}, count, shapes, parts; all or none.",
         ),
     ] = None,
+    ignore: IgnoreOption = "",
     sentences_only: Annotated[
         bool, option("--sentences-only", "Leave the base's layers and head untouched.")
     ] = False,

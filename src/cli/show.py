@@ -85,7 +85,8 @@ def explain(
     name: Annotated[
         str | None,
         option(
-            "--class NAME", "Explain a class, and not one image: what counts for and against it."
+            "--class NAME",
+            "What counts for and against this class; or, with an image, where it is seen.",
         ),
     ] = None,
     against: Annotated[
@@ -98,42 +99,53 @@ def explain(
     output: Annotated[
         Path | None, output_option("Mark the regions in a .png, .svg or .pdf file.")
     ] = None,
+    heat: Annotated[
+        Path | None, option("FILE", "Write the heat map, at the picture's own size: .png or .jpg.")
+    ] = None,
     as_json: Json = False,
     data: DataOptions = NO_DATA,
 ) -> None:
     """Say why an image got its class and not the runner-up, or what a class is known by."""
-    if name is not None and (image or index is not None or against):
-        raise SightwordError("--class explains a class, and takes no IMAGE, --index or --against")
-    _check(output, model, image, data, name is None)
+    of_image = name is None or bool(image) or index is not None
+    if not of_image and (against or heat):
+        raise SightwordError("--against and --heat need an IMAGE, or --index")
+    _check(output, model, image, data, of_image)
 
     from ..models.model import Model, fit_model
     from ..models.opener import open_subject
     from ..models.pages import has_votes
     from ..views.explain.classes import explain_class
     from ..views.explain.explanation import explain
+    from ..views.explain.heat import heat_format
 
+    if heat is not None:
+        heat_format(heat)
+        check_apart(heat, model, image)
     subject = open_subject(model)
     if isinstance(subject, Model) and head is not None:
         raise SightwordError(f"{model} is fitted already; leave out --head")
     if not (isinstance(subject, Model) or data.source or has_votes(subject)):
         raise SightwordError(f"{model} is a spec; give a saved model, or --data to fit it on")
     dataset = _load(data, subject, whole=True)
-    pixels = _pick(image, index, data, dataset, subject) if name is None else None
+    pixels = _pick(image, index, data, dataset, subject) if of_image else None
     if not isinstance(subject, Model) and dataset is not None:
         subject = fit_model(subject, dataset, head=head)
     why: Any
-    if name is None:
-        why = explain(subject, pixels, against=against, data=dataset, top=top or 5)
+    if name is None or of_image:
+        why = explain(subject, pixels, about=name, against=against, data=dataset, top=top or 5)
     else:
         why = explain_class(subject, name, data=dataset, top=top)
     if output is not None:
         why.figure().save(output)
         notice(f"wrote {output}")
+    if heat is not None:
+        why.save_heat(heat)
+        notice(f"wrote {heat}")
     if as_json:
         print_json(why.to_dict())
     else:
         print("\n".join(map(plain, why.lines())))
-    if dataset is None and name is not None:
+    if dataset is None and not of_image:
         notice("note: with --data and -o FILE.png, it is drawn on pictures of the class")
     elif dataset is None and why.prototype is not None:
         notice("note: with --data, the training images nearest to the prototype are shown too")
@@ -209,6 +221,6 @@ def _pick(
             if batch.flags[row] != "blank":
                 for sentence in describe_flags(batch.flags[row : row + 1], rule):
                     notice(f"warning: {sentence}")
-            return Split(batch.images[row : row + 1])
+            return Split(batch.images[row : row + 1], paths=(batch.names[row],))
         passed += len(batch)
     raise DataError(f"there is no image {wanted:,}: {image} has {counted(passed, 'image')}, from 0")

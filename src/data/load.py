@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from .. import memory
 from ..errors import DataError
 from ..wording import counted, listed, listing
+from . import likeness
 from .batches import ShapeOption, batches_of
 from .classes import number_labels
 from .dataset import Dataset, Split
@@ -25,7 +26,10 @@ from .preprocessing import Preprocessing, Resize
 from .readers.choose import DataPath, DataSource, add_to_survey, called, fixed_scale, read_source
 from .readers.chunks import Chunk, Reading, label_key, picked_classes
 from .splits import holdout
-from .warning_signs import warn_of_classes, warn_of_leaks
+from .warning_signs import warn_of_classes, warn_of_leaks, warn_of_near_copies
+
+SizeRule = Callable[[Survey, tuple[int, ...]], tuple[int, ...]]
+"""Chooses the size from what is known of the images, and the size that they would get."""
 
 
 class Fitted(Protocol):
@@ -46,9 +50,10 @@ def load_data(
     labels: DataPath | None = None,
     label_column: str | None = None,
     groups: str | None = None,
+    group_alike: bool = False,
     classes: str | Iterable[object] | None = None,
     shape: ShapeOption = None,
-    size: ShapeOption = None,
+    size: ShapeOption | SizeRule = None,
     resize: Resize | None = None,
     scale: float | None = None,
     like: Fitted | None = None,
@@ -81,12 +86,15 @@ def load_data(
         wanted=[*map(str, classes or ())],
         met={*map(label_key, like.classes if like else ())},
     )
-    wanted_size = parse_shape(size, "size")
+    wanted_size = size if callable(size) else parse_shape(size, "size")
     chunks = _read_parts(source, test, reading)
     names, targets = number_labels(name, chunks, reading, like.classes if like else None)
     members = None
     if all(chunk.groups for chunk in chunks):
         members = np.unique([g for c in chunks for g in c.groups or ()], return_inverse=True)[1]
+    scale = scale if scale is not None else fixed_scale(source)
+    if group_alike:
+        members = _grouped_by_likeness(name, chunks, members, scale, reading)
     train_rows, test_rows = _split(name, chunks, targets, members, reading, made=not like)
     shared = train_rows is test_rows
     if classes is not None:  # After the split, so that an image is held out whatever is picked.
@@ -100,7 +108,6 @@ def load_data(
         warn_of_classes(name, names, targets[train_rows], targets[test_rows], train)
     train_rows = train_rows[:train]
     training = _select(chunks, train_rows)
-    scale = scale if scale is not None else fixed_scale(source)
     if like:
         preprocessing = with_scale(like.preprocessing, scale)
     else:
@@ -124,6 +131,8 @@ def load_data(
         second = gather(test_rows, _select(chunks, test_rows), preprocessing)
     if not shared:
         warn_of_leaks(name, first, second)
+    if not shared and not (group_alike and not chunks[0].part):
+        warn_of_near_copies(name, first, second)
     sizes = f"{len(first):,}" + ("" if shared else f" training and {len(second):,} test")
     present = [names[index] for index in np.union1d(first.targets, second.targets)]
     reading.note(
@@ -169,6 +178,32 @@ def _read_parts(source: DataSource, test: DataSource | None, reading: Reading) -
     return [replace(chunk, part="test" if chunk.part == held else "train") for chunk in chunks]
 
 
+def _grouped_by_likeness(
+    name: str,
+    chunks: list[Chunk],
+    given: NDArray[Any] | None,
+    scale: float | None,
+    reading: Reading,
+) -> NDArray[np.int64]:
+    """From thumbnails of their own, so that the split is the same at any ``--size``."""
+    with warnings.catch_warnings(action="ignore"):  # They come again with the images themselves.
+        rule = _settle(
+            chunks,
+            lambda _, usual: tuple(min(side, likeness.COARSE.side) for side in usual),
+            scale,
+            "stretch",
+            Reading(),
+        )
+        groups = likeness.groups_of(
+            _images(name, chunks, rule.model_copy(update={"channels": 1})), given
+        )
+    reading.note(
+        f"{name}: near-copies are kept together, which makes {counted(groups.max() + 1, 'group')}"
+        f" of its {len(groups):,} images"
+    )
+    return groups
+
+
 def _split(
     name: str,
     chunks: list[Chunk],
@@ -211,7 +246,7 @@ def _select(chunks: list[Chunk], rows: NDArray[Any]) -> list[Chunk]:
 
 def _settle(
     chunks: list[Chunk],
-    size: tuple[int, ...] | None,
+    size: tuple[int, ...] | SizeRule | None,
     scale: float | None,
     resize: Resize,
     reading: Reading,
@@ -219,6 +254,7 @@ def _settle(
     survey = Survey()
     for chunk in chunks:
         add_to_survey(survey, chunk)
+    size = size(survey, survey.usual_size()) if callable(size) else size
     settled = survey.settle(size, scale, resize)
     if not size and set(survey.sizes) != {settled.shape[1:]}:
         sizes = list(survey.sizes)

@@ -22,6 +22,15 @@ def class_ranks(classes: Rows, order: Rows) -> Rows:
     return ranks
 
 
+def sample(labels: ArrayLike, most: int) -> Rows:
+    """About so many rows in ascending order, in the classes' proportions but with some of each."""
+    classes = _codes(labels)
+    counts = np.bincount(classes)
+    quota = np.maximum(counts * most / len(classes), most / (4 * len(counts)))
+    ranks = class_ranks(classes, np.random.default_rng(0).permutation(len(classes)))
+    return np.flatnonzero(ranks < quota[classes])
+
+
 def holdout(
     labels: ArrayLike, *, groups: ArrayLike | None = None, fraction: float = 0.2, seed: int = 0
 ) -> tuple[Rows, Rows]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..errors import DataError
 from ..wording import counted, listed
+from . import likeness
 from .dataset import Split, repeated_rows
 
 
@@ -52,9 +53,7 @@ def warn_of_classes(
 def warn_of_leaks(name: str, fitted: Split, held: Split, held_name: str = "test") -> None:
     """Images or groups on both sides of a split."""
     if pairs := repeated_rows(held.images, fitted.images):
-        i, j = pairs[0]
-        one = held.paths[i] if held.paths else f"{held_name} image {i}"
-        other = fitted.paths[j] if fitted.paths else f"training image {j}"
+        one, other = _called(held, pairs[0][0], held_name), _called(fitted, pairs[0][1], "training")
         _warn(
             f"{name}: {len(pairs):,} of {counted(len(held), f'{held_name} image')}"
             f" {'is a duplicate' if len(pairs) == 1 else 'are duplicates'} of training images"
@@ -64,6 +63,25 @@ def warn_of_leaks(name: str, fitted: Split, held: Split, held_name: str = "test"
         return
     if both := len(np.intersect1d(fitted.groups, held.groups)):
         _warn(f"{name}: training and {held_name} images share {counted(both, 'group')}")
+
+
+def warn_of_near_copies(name: str, fitted: Split, held: Split) -> None:
+    found = likeness.sampled(held.images, fitted.images)
+    if found.copies:
+        one, other = (
+            _called(held, found.example[0], "test"),
+            _called(fitted, found.example[1], "training"),
+        )
+        _warn(
+            f"{name}: {found.copies:,} of {counted(found.checked, 'test image')} checked"
+            f" {'is a near-copy' if found.copies == 1 else 'are near-copies'} of training images"
+            f" ({one} is like {other}), which flatters the scores; --group-alike keeps near-copies"
+            " on one side of each split that Sightword makes"
+        )
+
+
+def _called(part: Split, row: int, name: str) -> str:
+    return part.paths[row] if part.paths else f"{name} image {row}"
 
 
 def _warn(text: str) -> None:

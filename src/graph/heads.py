@@ -72,6 +72,7 @@ class Kernel(Penalised):
         description="the kernel's width, as a share of the mean squared distance between images;"
         " 0 chooses it on held-out images",
     )
+    standardise: bool = Field(default=False, description="give every dimension the same spread")
     centres: int = Field(
         default=4000, ge=2, le=100_000, description="the most training images to keep as centres"
     )

@@ -18,7 +18,8 @@ from ..errors import ModelError
 from ..files import is_safetensors, write_bytes
 
 Format = Literal["model", "baseline"]
-VERSION = 1
+VERSIONS = {"model": ("1", "2"), "baseline": ("1",)}
+"""Those that are read. The last is written."""
 _WRITERS = {"model": "`sightword fit`", "baseline": "`sightword baseline -o`"}
 
 
@@ -27,7 +28,7 @@ def write_container(
 ) -> None:
     layout = torch.contiguous_format
     kept = {name: value.cpu().clone(memory_format=layout) for name, value in tensors.items()}
-    metadata = {"format": f"sightword-{format}", "version": str(VERSION), "record": record}
+    metadata = {"format": f"sightword-{format}", "version": VERSIONS[format][-1], "record": record}
     write_bytes(path, save(kept, metadata | {"sha256": _checksum(record, kept)}))
 
 
@@ -49,10 +50,10 @@ def read_container(path: str | os.PathLike[str], format: Format) -> tuple[str, d
         raise ModelError(f"{path} is {what}, not a {format} from {_WRITERS[format]}")
     with _opened(path) as file:
         metadata = file.metadata()
-        if (version := metadata.get("version")) != str(VERSION):
+        if (version := metadata.get("version")) not in VERSIONS[format]:
             raise ModelError(
                 f"{path} is a version {version} {format}, and this Sightword reads version"
-                f" {VERSION}; upgrade Sightword"
+                f" {VERSIONS[format][-1]}; upgrade Sightword"
             )
         # Clones, so that the model outlives whatever happens to the mapped file.
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118

@@ -61,6 +61,12 @@ class Examples:
     labels: NDArray[np.int64]
     groups: NDArray[np.int64] | None
 
+    def of_images(self, rows: NDArray[np.int64]) -> "Examples":
+        """Those of some images, with their copies."""
+        kept = rows if self.groups is None else np.flatnonzero(np.isin(self.groups, rows))
+        groups = None if self.groups is None else self.groups[kept]
+        return Examples(self.config, self.features[kept], self.labels[kept], groups)
+
     def fit(self, n_classes: int, **options: Any) -> Head:
         """The options are those of ``fit_head``."""
         rows = self.features, self.labels

@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,6 +23,7 @@ from ..data.load import Data, as_dataset
 from ..data.prepare.pixels import as_float, join
 from ..data.preprocessing import Preprocessing
 from ..data.readers.chunks import label_text
+from ..data.splits import Rows
 from ..errors import DataError, ModelError
 from ..files import is_safetensors
 from ..graph import limits
@@ -34,7 +36,9 @@ from ..runtime.heads.votes import votes_head
 from ..wording import listed, suggest
 from . import fitting
 from .container import part_of, read_container, write_container
-from .pages import classes_of, has_votes, stated_rule, with_votes
+from .familiar import Familiar
+from .pages import classes_of, has_votes, stated_rule, with_recall, with_votes
+from .recall import Recall, WantedRecall, asked, chosen, margins
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +60,9 @@ class Model:
     classes: tuple[str, ...]
     _seen: NDArray[np.int64] = field(default_factory=lambda: np.zeros((0, 2), np.int64))
     """The hash and the class of each training image, so that none is taken for a new one."""
+    _familiar: Familiar | None = None
+    recall: Recall | None = None
+    """If one was asked for: the class, and what its threshold gave on held-out training images."""
 
     def predict(self, images: Any, *, device: str = "cpu") -> NDArray[np.str_]:
         """The name of each image's class."""
@@ -71,6 +78,15 @@ class Model:
         extract = Extractor(self.graph, device)
         parts = [extract(batch.images) for batch in self._read(images)]
         return np.concatenate([np.zeros((0, self.graph.dimensions), np.float32), *parts])
+
+    def unfamiliar(self, images: Any) -> list[str]:
+        """For each image that is unlike the training images, the sentence that is out of its range.
+
+        For the others it is "", as it is for all under a page's text or a version 1 file.
+        """
+        return [
+            reason for batch in self._read(images) for reason in out_of_range(self, batch.images)
+        ]
 
     def learn(self, name: str, images: Any, *, seed: int = 0) -> Self:
         """A model with one more class, made from these images alone. Other scores do not move."""
@@ -91,6 +107,7 @@ class Model:
             head=head.with_class(rows.features[order], seed=seed),
             classes=(*self.classes, name),
             _seen=np.concatenate([self._seen, _marks(pixels, labels)]),
+            _familiar=self._familiar and self._familiar.with_class(pixels, len(self.classes)),
         )
 
     def forget(self, name: str) -> Self:
@@ -103,14 +120,21 @@ class Model:
             head=head.without_class(index),
             classes=self.classes[:index] + self.classes[index + 1 :],
             _seen=seen,
+            _familiar=self._familiar and self._familiar.without_class(index),
+            recall=None if self.recall and self.recall.name == self.classes[index] else self.recall,
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file, all or nothing."""
         graph, rule = self.graph.model_dump(mode="json"), self.preprocessing.model_dump()
-        record = json.dumps({"graph": graph, "preprocessing": rule, "classes": self.classes})
+        record: dict[str, Any] = {"graph": graph, "preprocessing": rule, "classes": self.classes}
         tensors = self.head.state_dict(prefix="head.") | {"seen": torch.tensor(self._seen)}
-        write_container(path, "model", record, tensors)
+        if self.recall:
+            record["recall"] = self.recall.model_dump()
+        if self._familiar:
+            record["watch"] = self._familiar.graph.model_dump(mode="json")
+            tensors |= {f"familiar.{k}": v for k, v in self._familiar.tensors().items()}
+        write_container(path, "model", json.dumps(record), tensors)
 
     def __repr__(self) -> str:
         return (
@@ -143,30 +167,49 @@ def fit_model(
     head: str | None = None,
     seed: int = 0,
     class_weight: fitting.ClassWeight = None,
+    recall: WantedRecall = None,
     device: str = "cpu",
 ) -> Model:
     """Fit a spec on the training part of a data set, or of anything that ``load_data`` reads.
 
     ``class_weight`` is "balanced", or a weight for each class name. A page's votes are used as
-    they are written, and fitted only if it has none.
+    they are written, and fitted only if it has none. ``recall``, such as ``{"faulty": 0.95}``, sets
+    the threshold at which that class is the answer.
     """
     graph = as_graph(spec)
     fitting.check_device(device)
     data = as_dataset(data, **fitting.reading_options([graph]))
     images, labels = data.train.images, data.train.targets
     graph = fitting.checked_graph(graph, head, images.shape[2:])
+    wanted, found = asked(recall, data.classes), None
+    familiar = Familiar.of(graph, data.train)
     if graph.head.kind == "votes":
-        if not has_votes(graph):
-            graph = with_votes(
-                graph, data.train, data.classes, class_weight=class_weight, device=device
+        voted = partial(
+            with_votes, graph, classes=data.classes, class_weight=class_weight, device=device
+        )
+        page = graph if has_votes(graph) else voted(data.train)
+        own = matched_classes(page, data)
+        if recall:
+            page, found = with_recall(
+                page, data, recall, None if has_votes(graph) else voted, device
             )
-        own = matched_classes(graph, data)
         seen = _marks(images, np.array([own.get(name, -1) for name in data.classes])[labels])
-        return replace(page_model(graph, data.preprocessing), _seen=seen[seen[:, 1] >= 0])
+        model = page_model(page, data.preprocessing)
+        return replace(model, _seen=seen[seen[:, 1] >= 0], _familiar=familiar, recall=found)
     weights = fitting.class_weights(class_weight, labels, data.classes)
     rows = fitting.examples(graph, images, labels, device=device)
-    fitted = rows.fit(len(data.classes), seed=seed, class_weight=weights, device=device)
-    return Model(graph, data.preprocessing, fitted, data.classes, _marks(images, labels))
+    options: dict[str, Any] = {"seed": seed, "class_weight": weights, "device": device}
+    fitted = rows.fit(len(data.classes), **options)
+    if wanted:
+
+        def held_out(some: Rows, held: Rows) -> NDArray[np.float64]:
+            head = rows.of_images(some).fit(len(data.classes), **options)
+            return margins(head, head.scores(rows.features[held]), wanted[0])
+
+        found = chosen(data.train, data.classes[wanted[0]], wanted, held_out)
+        fitted = fitted.leaning(wanted[0], found.lean)
+    marks = _marks(images, labels)
+    return Model(graph, data.preprocessing, fitted, data.classes, marks, familiar, found)
 
 
 def page_model(graph: Graph, rule: Preprocessing | None = None, name: str = "the page") -> Model:
@@ -199,6 +242,13 @@ def matched_classes(graph: Graph, data: Dataset) -> dict[str, int]:
     return own
 
 
+def out_of_range(model: Model, images: NDArray[Any]) -> list[str]:
+    """``Model.unfamiliar`` for prepared images."""
+    return (
+        model._familiar.reasons(images) if model._familiar and len(images) else [""] * len(images)
+    )
+
+
 def fitted_on(model: Model, images: NDArray[Any]) -> NDArray[np.bool_]:
     """Which of these prepared images were among the model's training images."""
     return np.isin(_hashes(images), model._seen[:, 0])
@@ -228,7 +278,12 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         sizes = (graph.dimensions, len(record.classes), (2,))
         if seen is None or (head.dimensions, head.n_classes, seen.shape[1:]) != sizes:
             raise ModelError("its tensors do not fit its spec and classes")
-        return Model(graph, record.preprocessing, head, record.classes, seen.long().numpy())
+        watch = record.watch and Graph.from_json(json.dumps(record.watch))
+        familiar = Familiar.restored(watch, part_of(tensors, "familiar.")) if watch else None
+        marks = seen.long().numpy()
+        return Model(
+            graph, record.preprocessing, head, record.classes, marks, familiar, record.recall
+        )
     except ValidationError as error:
         problem = error.errors()[0]
         cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
@@ -253,3 +308,5 @@ class _Record(Frozen):
     graph: dict[str, Any]
     preprocessing: Preprocessing
     classes: tuple[str, ...]
+    watch: dict[str, Any] | None = None
+    recall: Recall | None = None

@@ -1,5 +1,6 @@
 """From a person's sentences to a finished page, as text."""
 
+from functools import partial
 from pathlib import Path
 
 from ..compiler.compile import compile_quietly
@@ -13,7 +14,8 @@ from ..graph.graph import Graph
 from ..graph.images import ImageRules
 from . import fitting
 from .model import is_page
-from .pages import USUAL_VOTES, MostVotes, most_votes, stating, with_votes
+from .pages import USUAL_VOTES, MostVotes, most_votes, stating, with_recall, with_votes
+from .recall import WantedRecall, asked
 
 
 def fit_votes(
@@ -22,6 +24,7 @@ def fit_votes(
     *,
     votes: MostVotes = USUAL_VOTES,
     class_weight: fitting.ClassWeight = None,
+    recall: WantedRecall = None,
     device: str = "cpu",
 ) -> str:
     """The spec's text with its votes fitted afresh, at most ``votes`` of them to a class.
@@ -37,9 +40,18 @@ def fit_votes(
     text, graph = unvoted_text(spec)
     dataset = as_dataset(data, **fitting.reading_options([graph]))
     fitting.checked_graph(graph, None, dataset.preprocessing.shape[1:])
-    page = with_votes(
-        graph, dataset.train, dataset.classes, most=most, class_weight=class_weight, device=device
+    asked(recall, dataset.classes)
+    voted = partial(
+        with_votes,
+        graph,
+        classes=dataset.classes,
+        most=most,
+        class_weight=class_weight,
+        device=device,
     )
+    page = voted(dataset.train)
+    if recall:
+        page = with_recall(page, dataset, recall, voted, device)[0]
     return with_votes_of(
         text, graph, stating(page, dataset.preprocessing) if graph.images == ImageRules() else page
     )

@@ -1,14 +1,15 @@
 """Pages: specs under ``head votes``, which are whole models once their votes are filled in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 import torch
 
-from ..data.dataset import Split
+from ..data.dataset import Dataset, Split
 from ..data.preprocessing import Preprocessing
 from ..data.readers.chunks import label_text
+from ..data.splits import Rows
 from ..errors import SightwordError
 from ..graph import limits, rewrite
 from ..graph.describe.short_names import with_names
@@ -20,7 +21,7 @@ from ..graph.nodes import Word
 from ..graph.words import WORDS
 from ..runtime.heads import votes as fitter
 from ..runtime.precision import single_precision
-from . import fitting
+from . import fitting, recall
 
 USUAL_VOTES = 8
 MostVotes = int | Literal["all"]
@@ -91,6 +92,38 @@ def with_votes(
         voters.append(ClassVotes(name=name, votes=tuple(p for p in pairs if p[1]), start=start))
     graph = _with_ramps(graph, dict(zip(names, found.ramps, strict=True)))
     return changed(graph, head=changed(head, classes=voters, temperature=found.temperature))
+
+
+def with_recall(
+    page: Graph,
+    data: Dataset,
+    wanted: Mapping[str, float],
+    refit: Callable[[Split], Graph] | None,
+    device: str = "cpu",
+) -> tuple[Graph, recall.Recall]:
+    """The page with one class's start moved by whole points, so that it finds that share.
+
+    ``refit`` gives the votes for some of the images; those written by hand need none.
+    """
+    assert isinstance(page.head, Votes)
+    (index, share), (own, _) = (
+        recall.asked(wanted, c) or (0, 0) for c in (data.classes, classes_of(page))
+    )
+
+    def held_out(fitted: Rows, held: Rows) -> recall.Floats:
+        graph = refit(data.train.take(fitted)) if refit else page
+        head = fitter.votes_head(graph)
+        return recall.margins(
+            head, fitting.scorer(graph, head, device)(data.train.images[held]), own
+        )
+
+    found = recall.chosen(
+        data.train, data.classes[index], (index, share), held_out, 1 / page.head.temperature
+    )
+    classes = list(page.head.classes)
+    start = classes[own].start + round(found.lean * page.head.temperature)
+    classes[own] = changed(classes[own], start=min(max(start, -limits.START), limits.START))
+    return changed(page, head=changed(page.head, classes=classes)), found
 
 
 def _with_ramps(graph: Graph, ramps: Mapping[Any, Any]) -> Graph:

@@ -65,6 +65,7 @@ def search_spec(
     kinds: bool = True,
     moves: str | Iterable[str] = MOVES,
     forms: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] = (),
     sentences_only: bool = False,
     cell: int | None = None,
     normalise: str = "none",
@@ -119,6 +120,8 @@ def search_spec(
     frame, present = Frame.around(graph, chosen, size, own_head)
     if forms is None and frame.is_page:
         chosen = changed(chosen, forms=FORMS)
+    if chosen.ignore and (graph.layers or vocabulary is not None or not frame.is_page):
+        raise SightwordError("--ignore holds only for a page that starts from nothing")
     given, known = (None, None) if vocabulary is None else given_vocabulary(frame.below, vocabulary)
     kind = PageProposer if frame.is_page else Proposer
     proposer_for = cache(lambda frame: kind(frame.below, chosen, size, frame.cell, given))

@@ -11,6 +11,7 @@ from ..graph.settings import AndForm, Cell, Normalise, Strength
 from ..models.pages import USUAL_VOTES, most_votes
 from ..wording import comma_list
 from .propose.forms import Form, forms_named
+from .propose.ignoring import Change, changes_named
 
 Move = Literal["add", "drop", "swap", "regions", "reach", "and", "pooling", "base"]
 MOVES: tuple[Move, ...] = get_args(Move)
@@ -31,6 +32,7 @@ class Settings(Frozen):
     kinds: bool = True
     moves: tuple[Move, ...] = MOVES
     forms: tuple[Form, ...] = ()
+    ignore: tuple[Change, ...] = ()
     cell: Cell | None = None
     normalise: Normalise = "none"
     candidates: int = Field(default=600, ge=8, le=1_000_000)
@@ -53,6 +55,11 @@ class Settings(Frozen):
     @classmethod
     def _named(cls, value: Any) -> Any:
         return forms_named(value or ())
+
+    @field_validator("ignore", mode="before")
+    @classmethod
+    def _ignored(cls, value: Any) -> Any:
+        return changes_named(value or ())
 
     @field_validator("class_weight", mode="before")
     @classmethod

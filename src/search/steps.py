@@ -214,7 +214,8 @@ class Stepper:
         taken = set() if state.frame.is_page else {detector.node for detector in present}
 
         def offer(detectors: list[Detector], trusted: int, hopeful: bool = False) -> list[Detector]:
-            usable = [d for d in detectors if d.node not in taken and proposer.fits(d, most)]
+            allowed = map(proposer.allowed, detectors)
+            usable = [d for d in allowed if d.node not in taken and proposer.fits(d, most)]
             halving.run(usable, trusted=trusted, hopeful=hopeful)
             return usable
 

@@ -31,7 +31,7 @@ def one_image(image: Any, rule: Preprocessing | None) -> Pixels:
         raise DataError("give one image, such as data.test.images[0], not a whole data set")
     rule, given = rule or rule_for(image), rule
     if not isinstance(image, str | os.PathLike):
-        image = _stacked(image, given)
+        image = stacked(image, given)
     batches = read_batches(image, rule)
     batch = next(batches, None)
     if batch is None or len(batch) != 1 or next(batches, None) is not None:
@@ -45,7 +45,7 @@ def one_image(image: Any, rule: Preprocessing | None) -> Pixels:
 def rule_for(image: Any) -> Preprocessing:
     """How to read one image when no model says."""
     is_file = isinstance(image, str | os.PathLike)
-    return settle_inputs(image) if is_file else settle(_stacked(image, None), name="the image")
+    return settle_inputs(image) if is_file else settle(stacked(image, None), name="the image")
 
 
 def many_images(data: Any, subject: Graph | Model) -> tuple[Split, tuple[str, ...]]:
@@ -70,7 +70,7 @@ def as_batch(images: Pixels) -> torch.Tensor:
     return torch.from_numpy(np.array(as_float(images)))
 
 
-def _stacked(image: Any, rule: Preprocessing | None) -> Pixels:
+def stacked(image: Any, rule: Preprocessing | None) -> Pixels:
     """Give a lone image the axis that counts images."""
     image = image.images.view(Prepared) if isinstance(image, Split) else image
     array = image if isinstance(image, Prepared) else as_real(image, "the image")

@@ -60,7 +60,8 @@ class Sheet:
 
 def put_image(axes: Axes, image: NDArray[Any]) -> None:
     """Draw a (C, H, W) image, with the axes counting its pixels from the top-left corner."""
-    show_image(axes, image)
+    step = max(1, max(image.shape) // 800)
+    show_image(axes, image[:, ::step, ::step])
     axes.images[-1].set_extent((0, image.shape[2], image.shape[1], 0))
     if max(image.shape) > 150:
         axes.images[-1].set_interpolation("antialiased")

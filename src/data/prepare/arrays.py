@@ -58,7 +58,7 @@ class Survey:
             raise DataError(f"the resize rule is stretch, crop or pad, not {resize!r}")
         if size and (len(size) != 2 or max(size) > MAX_SIDE):
             raise DataError(f"the size is a height and a width, each at most {MAX_SIDE}")
-        height, width = size or self._usual_size()
+        height, width = size or self.usual_size()
         black, white = self._range()
         settled = Preprocessing(
             height=height,
@@ -71,7 +71,7 @@ class Survey:
         )
         return with_scale(settled, scale)
 
-    def _usual_size(self) -> Shape:
+    def usual_size(self) -> Shape:
         """The size of the image of median area, shrunk if it is large."""
         rest = self.sizes.total() / 2
         for size in sorted(self.sizes, key=lambda size: (math.prod(size), size)):

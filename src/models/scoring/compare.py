@@ -244,7 +244,7 @@ def _score_models(
                 f"{first_name} and {name} read images differently; score them separately"
             )
     data = load(first)
-    test = _new_images(data, [model for _, model in models])
+    test = new_images(data, [model for _, model in models])
     classes = list(dict.fromkeys([*data.classes, *(c for _, m in models for c in m.classes)]))
     present = [classes[index] for index in np.unique(test.targets)]
     # A model keeps its training images' classes, and so knows the commonest.
@@ -268,7 +268,7 @@ def _score_models(
     return scores
 
 
-def _new_images(data: Dataset, models: list[Model]) -> Split:
+def new_images(data: Dataset, models: list[Model]) -> Split:
     """The test part; of a source that has no parts, the images that no model was fitted on."""
     seen = np.any([fitted_on(model, data.test.images) for model in models], axis=0)
     if not seen.any():

@@ -60,6 +60,14 @@ class Head(nn.Module):
                 return f"{name} is not finite"
         return None if state["temperature"] > 0 else "the temperature is not positive"
 
+    def leaning(self, index: int, log_odds: float) -> Self:
+        """The same head with the odds of one class raised, as a class weight would raise them."""
+        state = self.state_dict()
+        name = "bias" if "bias" in state else "offsets"
+        state[name] = state[name].clone()
+        state[name][index] += log_odds * self.temperature
+        return type(self)(self.config, **state)
+
     def evidence(self, scores: Tensor) -> Tensor:
         """The scores on a scale where differences are log-odds, but for the temperature."""
         return scores

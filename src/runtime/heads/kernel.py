@@ -12,6 +12,7 @@ from ...errors import ModelError
 from ...graph.heads import Kernel
 from .base import Head
 from .solvers import TILE, solve_exact, solve_nystrom
+from .spectrum import soft_scale
 from .training import Training, choose
 
 _WIDTHS = {"rbf": (4.0, 1.0, 0.5, 0.25), "yat": (4.0, 1.0, 0.25, 0.05)}
@@ -89,6 +90,9 @@ class KernelHead(Head):
         mean, variance = plain.moments()
         # One scale for every dimension: the spec's normalisation decides what each one counts for.
         factor = torch.where(variance > 1e-14, (2 * variance.sum()).rsqrt(), 0)
+        if config.standardise:
+            each = soft_scale(plain)[1]
+            factor = each * (2 * (variance * each**2).sum()).clamp(min=1e-30).rsqrt()
         space = _Space(config, mean.float(), factor.float())
         settings = [
             (width, penalty)

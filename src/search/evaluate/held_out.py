@@ -161,7 +161,9 @@ class HeldOut:
                 .double()
                 .to(device)
             )
-            return VotesJudge(sample, solved, self._settings.seed + step)
+            return VotesJudge(
+                sample, solved, self._settings.seed + step, "mirror" in self._settings.ignore
+            )
         if config.kind in ("prototypes", "centroid"):
             seed = self._settings.seed + step
             judge = PrototypeJudge(sample, getattr(config, "per_class", None), seed)

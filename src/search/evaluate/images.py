@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ...graph import rewrite
+from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.heads import Prototypes
 from ...graph.layers import Detector, Layer
@@ -31,6 +32,8 @@ class Images:
     """One path for the whole search, so that every machine and every resumption agrees."""
     _maps: dict[Call, tuple[NDArray[np.uint8], NDArray[np.bool_]]] = field(default_factory=dict)
     """A shape takes hundreds of steps, so its map is kept, with the rows that are filled in."""
+    _columns: dict[tuple[int, Detector], NDArray[np.float32]] = field(default_factory=dict)
+    """Of the sentences that give one number for the whole image; NaN in the rows not yet made."""
 
     def features(self, graph: Graph, rows: Rows | None = None) -> Tensor:
         rows = np.arange(len(self.pixels)) if rows is None else rows
@@ -43,6 +46,29 @@ class Images:
 
     def blocks(self, graph: Graph, rows: Rows, size: int) -> Iterator[Tensor]:
         """The features of about so many images at a time."""
+        layer, *above = graph.layers
+        whole = all(d.pooling.grid == (1, 1) for d in layer.detectors)
+        if self.fused and whole and not (above or layer.is_linked) and layer.normalise == "none":
+            yield from self._kept(layer, rows).split(max(16, size // 16 * 16))
+        else:
+            yield from self._made(graph, rows, size)
+
+    def _kept(self, layer: Layer, rows: Rows) -> Tensor:
+        unknown = np.full(len(self.pixels), np.nan, np.float32)
+        columns = {d: self._columns.pop((layer.cell, d), unknown).copy() for d in layer.detectors}
+        if missing := [d for d, column in columns.items() if np.isnan(column[rows]).any()]:
+            graph = rewrite.values_of([changed(layer, detectors=missing)], Prototypes())
+            # Where folds take turns, the next step would miss the other rows.
+            some = np.arange(len(unknown)) if 2 * len(rows) > len(unknown) else rows
+            made = torch.cat([*self._made(graph, some, len(some))]).numpy()
+            for detector, values in zip(missing, made.T, strict=True):
+                columns[detector][some] = values
+        self._columns.update({(layer.cell, d): column for d, column in columns.items()})
+        while len(self._columns) * unknown.nbytes > _KEPT_BYTES / 4:
+            del self._columns[next(iter(self._columns))]
+        return torch.from_numpy(np.stack([columns[d][rows] for d in layer.detectors], axis=1))
+
+    def _made(self, graph: Graph, rows: Rows, size: int) -> Iterator[Tensor]:
         shapes = _shapes(graph) if self.fused else {}
         extractor = Extractor(graph, self.device, fused=self.fused, ready=[*shapes])
         step = max(

@@ -34,8 +34,12 @@ _RAMPS = ((0.02, 0.98), (0.02, 0.6), (0.4, 0.98), (0.02, 0.25), (0.75, 0.99), (0
 class VotesJudge(Judge):
     fewest_rows = 3000  # The best of hundreds of rectangles looks good by chance on fewer.
 
-    def __init__(self, sample: Sample, solved: Tensor, seed: int) -> None:
-        """``solved`` are the head's weights on the sample's fitted rows."""
+    def __init__(self, sample: Sample, solved: Tensor, seed: int, symmetric: bool = False) -> None:
+        """``solved`` are the head's weights on the sample's fitted rows.
+
+        With ``symmetric``, a rectangle must be its own mirror image.
+        """
+        self._symmetric = symmetric
         fitted, labels, weights = sample.fitted, sample.labels, sample.weights
         whole = Softmax.of(sample.features[:fitted], labels[:fitted], weights[:fitted], len(solved))
         chances = whole.chances(solved)
@@ -104,7 +108,9 @@ class VotesJudge(Judge):
             @ (vectors * (values.clamp(min=0) + 0.1 / len(values)).rsqrt())
         )
         on_values = torch.cat([pulls - basis @ (basis.T @ pulls), basis], dim=1).T.contiguous()
-        return RectangleEstimate(rows, on_values.cpu(), root.T.cpu(), torch.zeros(0), len(values))
+        return RectangleEstimate(
+            rows, on_values.cpu(), root.T.cpu(), torch.zeros(0), len(values), self._symmetric
+        )
 
     def trial(self, block: Tensor, most: int | None) -> Trial:
         """Of a block's columns, the one that gains most."""
@@ -199,6 +205,7 @@ class RectangleEstimate(BulkEstimate):
     whose roots are ``on_squares``. A rectangle is taken for the sum of its regions."""
 
     classes: int
+    symmetric: bool
 
     def gains(self, blocks: Iterable[Tensor], sizes: list[int], most: int | None) -> list[float]:
         return [float(each.max()) for each in self.by_rectangle(blocks, sizes)]
@@ -217,11 +224,13 @@ class RectangleEstimate(BulkEstimate):
             ]
         found = []
         for gram, own in zip(grams, sums.split(sizes, dim=1), strict=True):
-            masks = rectangle_masks((math.isqrt(len(gram)),) * 2)[1]
+            stretches, masks = rectangle_masks((side := math.isqrt(len(gram)),) * 2)
             pulls, known = own[: self.classes], own[self.classes :]
             new = (1.002 * gram.cpu() - known.T @ known) @ masks
             found.append(
                 (pulls @ masks).square().sum(dim=0)
                 / (2 * (new * masks).sum(dim=0).clamp(min=0) + 1e-9)
             )
+            if self.symmetric:
+                found[-1][torch.tensor([sum(across) != side - 1 for _, across in stretches])] = -1
         return found

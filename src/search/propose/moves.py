@@ -69,7 +69,9 @@ class Proposer:
         crop = int(min(self._cells) >= 6)
         side = min(4, min(self._cells) - 2 * crop)
         self._plain = Pooling(crop=crop, grid=(side, side))
-        self._forms = () if self._fixed else settings.forms
+        # The library's shapes are made for strokes of a known contrast.
+        unfit = "shapes" if "light" in settings.ignore else None
+        self._forms = () if self._fixed else tuple(f for f in settings.forms if f != unfit)
         self._depth = Depth(self._forms, self._leaves, size, cell)
         self._present: Sequence[Detector] = ()
         self._known: list[Node] = []
@@ -96,6 +98,10 @@ class Proposer:
         )
         counts = self._depth.counts() if stuck or last is None else []
         return [*placed, *self._depth.singles(), *pairs, *counts]
+
+    def allowed(self, detector: Detector) -> Detector:
+        """The detector in the form in which it may compete."""
+        return detector
 
     def unplaced(self, detector: Detector) -> Detector:
         """The detector as it was proposed, before a judge chose its regions."""

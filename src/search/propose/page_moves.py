@@ -4,20 +4,24 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any
 
+from ...compiler.extension import read_bodies, sentences_above
 from ...errors import SightwordError
 from ...graph.describe.alignment import WIDTH
 from ...graph.describe.line import phrase, style_of
 from ...graph.describe.short_names import short_name, short_noun
 from ...graph.frozen import changed
 from ...graph.graph import Graph
+from ...graph.heads import Votes
 from ...graph.layers import Detector
-from ...graph.nodes import Node, Word
+from ...graph.nodes import Node, Turning, Word
 from ...graph.pooling import Grid, Pooling
 from ...graph.trees import leaves, substitute, written
 from ...graph.words import WORDS, choices
 from ..settings import Settings
+from . import textures
 from .candidates import Vocabulary
 from .depth import is_sound
+from .ignoring import ignoring, unturned
 from .moves import Proposer
 from .vocabulary import scales_for
 
@@ -26,6 +30,7 @@ _POWER = 0.5
 _GAMMAS = (0.25, 0.5, 1.0, 2.0)
 _CONTRASTS = (0, 0, 0, 0, 0, 0, 1, 2, 4)
 """Repeats are drawn more often."""
+_TURNINGS: tuple[Turning, ...] = "strongest", "weakest", "any"
 _SETTLED = 10
 """Coarser words are offered from so many sentences on. Taken first, they blur what others need."""
 
@@ -41,7 +46,9 @@ class PageProposer(Proposer):
     ) -> None:
         super().__init__(base, settings, size, cell, given)
         least = min(self._cells)
-        side = settings.grid or (least if least <= 8 else _GRID)
+        side = (
+            1 if "turns" in settings.ignore else settings.grid or (least if least <= 8 else _GRID)
+        )
         if side > least:
             raise SightwordError(
                 f"a grid of {side} is finer than the {least} cells across the images"
@@ -49,6 +56,42 @@ class PageProposer(Proposer):
         self._plain = Pooling(grid=(side, side), power=_POWER)
         self._scales = scales_for(size)
         self._more_scales = sorted({*self._scales, *(n * self._scales[-1] // 2 for n in (3, 4))})
+
+        self._textures = self._for_textures() if side == 1 and not self._fixed else []
+
+    def _for_textures(self) -> list[Detector]:
+        ignore, scales = self._settings.ignore, self._scales
+        lines = [*textures.marks(scales, ignore), *textures.unevenness(scales, ignore)]
+        lines += [f"{line} contrast=4" for line in textures.marks(scales, ignore)]
+        colour = any(isinstance(leaf, Word) and WORDS[leaf.name].colour for leaf in self._leaves)
+        lines += [*textures.colours(scales)] * colour
+        found = sentences_above(Graph(layers=(), head=Votes()), read_bodies(lines))
+        nodes = (each.detector.node for each in found)
+        plain = [node for node in nodes if self._forms or node.is_simple or self._settings.ignore]
+        poolings = [changed(self._plain, pool=pool) for pool in ("mean", "max")]
+        return [Detector(node=node, pooling=pooling) for node in plain for pooling in poolings]
+
+    def survey(self, random: Random, stuck: bool) -> list[Detector]:
+        """Without rectangles the values are kept, so these cost nothing after the first step."""
+        return super().survey(random, stuck) * (stuck or not self._textures) + self._textures
+
+    def allowed(self, detector: Detector) -> Detector:
+        if not self._settings.ignore:
+            return detector
+        return Detector(
+            node=ignoring(detector.node, self._settings.ignore), pooling=detector.pooling
+        )
+
+    def mutant(self, random: Random, parent: Detector) -> Detector:
+        """What must be ignored is set aside while the sentence changes."""
+        if not ({"turns", "mirror"} & {*self._settings.ignore}):
+            return super().mutant(random, parent)
+        child = super().mutant(random, changed(parent, node=unturned(parent.node), call=None))
+        how = getattr(parent.node, "how", "mirror")
+        how = random.choice(_TURNINGS) if how == "mirror" or random.random() < 0.2 else how
+        return Detector(
+            node=ignoring(child.node, self._settings.ignore, how), pooling=child.pooling
+        )
 
     def fresh(self, random: Random, count: int, most: int) -> list[Detector]:
         """Most are single words, each measured in a way of its own: those are what mostly pay."""
@@ -104,7 +147,10 @@ class PageProposer(Proposer):
 
     def plainer(self, detector: Detector) -> list[Detector]:
         grid = self.unplaced(detector).pooling.grid
-        return [each for each in super().plainer(detector) if each.pooling.grid == grid]
+        inside = changed(detector, node=unturned(detector.node), call=None)
+        found = super().plainer(inside if self._settings.ignore else detector)
+        found = [self.allowed(each) for each in found if each.pooling.grid == grid]
+        return [each for each in found if not self._settings.ignore or each.node != detector.node]
 
     def _first_pooling(self, random: Random, most: int) -> Pooling:
         return (

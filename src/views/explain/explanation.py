@@ -1,5 +1,6 @@
 """Why an image got its class and not another, in sentences."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ...graph.describe.places import exact_place
 from ...graph.graph import Graph
 from ...graph.heads import Votes
 from ...models.fitting import class_index, probabilities
-from ...models.model import Model
+from ...models.model import Model, out_of_range
 from ...models.opener import Entry, open_model
 from ...runtime.extract import extract
 from ...runtime.heads.training import NEVER
@@ -22,7 +23,9 @@ from ..show.terms import peak_in, pooled_map, region_box
 from .effects import Effects
 from .figure import draw_explanation
 from .findings import WHOLE, Findings, Mark, Reason, ReceiptLine
+from .heat import heat_map, save_heat
 from .neighbours import nearest_images, winning_prototype
+from .photograph import Photograph
 
 MOST_REASONS = 24
 OBJECTIONS = 2
@@ -33,26 +36,37 @@ _REGIONS_TRIED = 512
 class Explanation(Findings):
     """What ``explain`` found. ``str`` gives it in words, and it shows itself in Jupyter.
 
-    ``lead`` is the score of ``predicted`` less that of ``rival``, and ``baseline`` is that lead
-    for the average training image. ``contributions`` has every sentence that the head sees,
-    largest first; if ``method`` is "linear", they add up to ``lead - baseline``.
+    ``about`` is the class that is explained. ``lead`` is its score less that of ``rival``, and
+    ``baseline`` is that lead for the average training image. ``contributions`` has every sentence
+    that the head sees, largest first; if ``method`` is "linear", they add up to the difference.
     """
 
     def figure(self) -> Picture:
         """The reasons, each with its regions marked on the image."""
         return draw_explanation(self)
 
+    def save_heat(self, path: str | os.PathLike[str]) -> None:
+        """Write the picture at its own size, tinted by ``heat``, as a .png or .jpg file."""
+        save_heat(path, self.image, self.heat)
+
     def _repr_png_(self) -> bytes:
         return self.figure().to_bytes()
 
 
 def explain(
-    model: Entry, image: Any, *, against: str | None = None, data: Any = None, top: int = 5
+    model: Entry,
+    image: Any,
+    *,
+    about: str | None = None,
+    against: str | None = None,
+    data: Any = None,
+    top: int = 5,
 ) -> Explanation:
     """Say why a model gives one image its class and not the runner-up, or the class ``against``.
 
     ``model`` is a Model, its file, a page or a fitted SpecClassifier. With ``data``, the data set
-    that it was fitted on, the nearest training images are found too.
+    that it was fitted on, the nearest training images are found too. ``about`` names a class to
+    explain in place of the answer. Places are in the image's own pixels.
 
     >>> import sightword as sw
     >>> data = sw.load_data("digits")
@@ -67,21 +81,25 @@ def explain(
     pixels = one_image(image, fitted.preprocessing)
     features = extract(fitted.graph, pixels)[0]
     scores = fitted.head.scores(features[None])
-    winner, rival = _contest(fitted, scores[0], against)
+    winner, rival = _contest(fitted, scores[0], about, against)
     effects = Effects(fitted.head, features, winner, rival)
     seen = [sentence for sentence in fitted.graph.sentences if sentence.columns]
     amounts = effects.of([sentence.columns for sentence in seen]).tolist()
     ranked = sorted(zip(seen, amounts, strict=True), key=lambda pair: -pair[1])
-    network = Network(fitted.graph)
+    network, photograph = (
+        Network(fitted.graph),
+        Photograph.of(image, pixels[0], fitted.preprocessing),
+    )
 
     def reasons(pairs: list[tuple[Sentence, float]], sign: int) -> tuple[Reason, ...]:
         telling = (pair for pair in pairs if sign * pair[1] > 1e-9 * abs(effects.lead) + 1e-12)
-        return tuple(_reason(network, pixels, effects, *pair) for pair in telling)
+        return tuple(_reason(network, pixels, photograph, effects, *pair) for pair in telling)
 
     chances = probabilities(fitted.head, scores)[0]
     prototype = winning_prototype(fitted, features, winner)
     return Explanation(
-        predicted=fitted.classes[winner],
+        predicted=fitted.classes[scores.argmax()],
+        about=fitted.classes[winner],
         rival=fitted.classes[rival],
         probabilities=(float(chances[winner]), float(chances[rival])),
         lead=effects.lead,
@@ -92,7 +110,9 @@ def explain(
         objections=reasons(ranked[::-1][: min(OBJECTIONS, top)], -1),
         prototype=prototype,
         neighbours=() if data is None else nearest_images(fitted, data, features, prototype),
-        image=pixels[0],
+        photograph=photograph,
+        heat=photograph.spread(heat_map(network, pixels, effects)),
+        unfamiliar=out_of_range(fitted, pixels)[0],
         receipt=_receipt(fitted.graph, features, winner, rival),
     )
 
@@ -113,23 +133,34 @@ def _receipt(
     return (*items, ReceiptLine("(start)", "", 1.0, (ours.start, theirs.start)))
 
 
-def _contest(model: Model, scores: NDArray[np.float64], against: str | None) -> tuple[int, int]:
-    winner, *others = np.argsort(-scores, kind="stable").tolist()
-    others = [index for index in others if scores[index] > NEVER / 2]
+def _contest(
+    model: Model, scores: NDArray[np.float64], about: str | None, against: str | None
+) -> tuple[int, int]:
+    order = np.argsort(-scores, kind="stable").tolist()
+    winner = order[0] if about is None else class_index(about, model.classes)
+    others = [index for index in order if index != winner and scores[index] > NEVER / 2]
+    if scores[winner] <= NEVER / 2:
+        raise ModelError(f"the model never answers {about!r}: it had no training image of it")
     if against is None:
         if not others:
             raise ModelError(f"the model can only answer {model.classes[winner]!r}")
         return winner, others[0]
     rival = class_index(against, model.classes)
     if rival == winner:
-        raise SightwordError(f"{against!r} is the model's own answer; name another class")
+        own = "the model's own answer" if about is None else "the class that is explained"
+        raise SightwordError(f"{against!r} is {own}; name another class")
     if rival not in others:
         raise ModelError(f"the model never answers {against!r}: it had no training image of it")
     return winner, rival
 
 
 def _reason(
-    network: Network, pixels: Pixels, effects: Effects, sentence: Sentence, amount: float
+    network: Network,
+    pixels: Pixels,
+    photograph: Photograph,
+    effects: Effects,
+    sentence: Sentence,
+    amount: float,
 ) -> Reason:
     pooling, cell = sentence.detector.pooling, sentence.layer.cell
     unusual = (effects.features - effects.usual)[sentence.columns]
@@ -147,6 +178,15 @@ def _reason(
         peak = peak_in(values, box, cell) if pooling.pool == "max" and stronger else None
         name, where = Column(sentence, *region).name, exact_place(region, pooling)
         where = WHOLE if (region.height, region.width) == region.grid else where
-        marks.append(Mark(name, where, stronger, float(own[place]), box, peak))
+        marks.append(
+            Mark(
+                name,
+                where,
+                stronger,
+                float(own[place]),
+                photograph.box(box),
+                peak and photograph.inside(*peak),
+            )
+        )
     value = float(unusual[0]) if network.graph.head.kind == "votes" else None
     return Reason(sentence.name, sentence.english, amount, tuple(marks), values, cell, value)

@@ -10,6 +10,7 @@ from .. import sheet as draw
 from ..figures import Picture, literal
 from ..sheet import FAINT, MARK, Sheet, tile_size, wrapped
 from .findings import Findings, Mark
+from .heat import glowing
 
 WEAKER = "#ffb000"
 FOR, AGAINST = "#b2182b", "#2166ac"
@@ -25,25 +26,41 @@ def draw_explanation(why: Findings) -> Picture:
     title = wrapped(why.verdict, width - 0.9, 12, 3)
     note = wrapped(why.footnote, width - 2 * MARGIN, 7.5, 4)
     top = MARGIN + 0.2 * len(title) + 0.34
-    below = (tile[1] + 0.7) * bool(why.neighbours) + 0.13 * len(note) + MARGIN
+    large = tile_size(size, 1.6 if max(size) <= 64 else 3.0)
+    below = large[1] + 0.35 + (tile[1] + 0.7) * bool(why.neighbours) + 0.13 * len(note) + MARGIN
     sheet = Sheet(width, top + max(len(reasons), 1) * down + below)
     sheet.write(MARGIN, MARGIN, title, 12, weight="bold")
+    heated = sheet.tile(MARGIN, top, large)
+    draw.put_image(heated, glowing(why.image, why.heat).transpose(2, 0, 1))
+    where = (
+        "strongest at x={}, y={}".format(*why.hottest) if why.hottest else "nowhere in particular"
+    )
+    sheet.write(
+        MARGIN,
+        top - 0.27,
+        [f"The evidence for {literal(why.about, 40)} is tinted: {where}."],
+        8,
+        color=FAINT,
+    )
+    top += large[1] + 0.35
     legend = "Solid box: stronger than usual. Dashed: weaker."
     legend = "Each box is where its sentence is measured." if why.receipt else legend
     legend += " Ring: the maximum." * any(mark.peak for each in reasons for mark in each.marks)
     sheet.write(MARGIN, top - 0.27, [legend], 8, color=FAINT)
     if not reasons:
-        draw.put_image(sheet.tile(MARGIN, top, tile), why.image)
-        sheet.write(left, top, ["No single sentence changes the lead."], 9)
+        sheet.write(MARGIN, top, ["No single sentence changes the lead."], 9)
         top += down
     largest = max((abs(reason.contribution) for reason in reasons), default=1)
     for reason in reasons:
         marked, seen = (sheet.tile(MARGIN + column * across, top, tile) for column in (0, 1))
         draw.put_image(marked, why.image)
         draw.put_map(seen, reason.map, reason.cell, size, float(reason.map.max()))
+        rows, columns = (side * reason.cell for side in reason.map.shape)
+        (x, y), (right, bottom) = why.photograph.point(0, 0), why.photograph.point(columns, rows)
+        seen.images[-1].set_extent((x, right, bottom, y))
         for axes in (marked, seen):
             _mark(axes, reason.marks)
-        colour, side = (FOR, why.predicted) if reason.contribution > 0 else (AGAINST, why.rival)
+        colour, side = (FOR, why.about) if reason.contribution > 0 else (AGAINST, why.rival)
         sheet.write(left, top, wrapped(reason.sentence, TEXT - 0.3, 9, 1), 9, weight="bold")
         bar = sheet.tile(left, top + 0.2, (1.6, 0.11))
         bar.barh(0, abs(reason.contribution) / largest, 1, color=colour)

@@ -10,13 +10,14 @@ from ...wording import listing
 from ..inputs import Pixels
 from ..show.terms import Box
 from .neighbours import Neighbour
+from .photograph import Photograph
 
 WHOLE = "in the picture as a whole"
 
 
 @dataclass(frozen=True)
 class Mark:
-    """A region in which a sentence mattered. Places are in the pixels that the model sees.
+    """A region in which a sentence mattered. Places are in the picture's own pixels.
 
     ``peak`` is the (x, y) of the maximum, for a sentence that is pooled by its maximum and was
     stronger than usual.
@@ -77,6 +78,7 @@ class ReceiptLine:
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings:
     predicted: str
+    about: str
     rival: str
     probabilities: tuple[float, float]
     lead: float
@@ -87,14 +89,32 @@ class Findings:
     objections: tuple[Reason, ...]
     prototype: int | None
     neighbours: tuple[Neighbour, ...]
-    image: Pixels
+    photograph: Photograph
+    heat: NDArray[np.float32]
+    """At the picture's own size, from 0 to 1: where the evidence for ``about`` lies."""
+    unfamiliar: str = ""
     receipt: tuple[ReceiptLine, ...] = ()
+
+    @property
+    def image(self) -> Pixels:
+        return self.photograph.pixels
+
+    @property
+    def hottest(self) -> tuple[int, int] | None:
+        """The x and y of the heat's peak; None if no place speaks for the class."""
+        y, x = np.unravel_index(self.heat.argmax(), self.heat.shape)
+        return (int(x), int(y)) if self.heat.any() else None
 
     @property
     def verdict(self) -> str:
         first, second = self.probabilities
+        if self.lead < 0:
+            return (
+                f"Not {self.about} ({first:.0%}) but {self.rival} ({second:.0%}),"
+                f" by a score of {-self.lead:.3g}"
+            )
         return (
-            f"{self.predicted} ({first:.0%}) rather than {self.rival} ({second:.0%}),"
+            f"{self.about} ({first:.0%}) rather than {self.rival} ({second:.0%}),"
             f" by a score of {self.lead:.3g}"
         )
 
@@ -121,14 +141,21 @@ class Findings:
         return f"Training images nearest to {near}"
 
     def lines(self) -> list[str]:
-        lines = [self.verdict + ".", *self._receipt_lines()]
-        sides = (self.predicted, self.reasons), (self.rival, self.objections)
+        lines = [self.verdict + "."]
+        if self.unfamiliar:
+            lines.append(f"The picture is unfamiliar: {self.unfamiliar}.")
+        if hottest := self.hottest:
+            lines.append(
+                "The evidence for {} is strongest at x={}, y={}.".format(self.about, *hottest)
+            )
+        lines += self._receipt_lines()
+        sides = (self.about, self.reasons), (self.rival, self.objections)
         for title, reasons in () if self.receipt else sides:
             lines += ["", f"For {title}:"] if reasons else []
             for reason in reasons:
                 lines += [f"  {reason.contribution:+.3g}  {reason.sentence}", f"      {reason}"]
         if not (self.reasons or self.receipt):
-            lines += ["", f"No single sentence speaks for {self.predicted}."]
+            lines += ["", f"No single sentence speaks for {self.about}."]
         if self.neighbours:
             lines += ["", f"{self.neighbours_title}:"]
             for each in self.neighbours:
@@ -138,7 +165,7 @@ class Findings:
     def _receipt_lines(self) -> list[str]:
         if not self.receipt:
             return []
-        rows = [["", "value", self.predicted, self.rival, ""]]
+        rows = [["", "value", self.about, self.rival, ""]]
         peaks = {
             reason.sentence.partition("/")[2]: " (at x={}, y={})".format(*map(int, mark.peak))
             for reason in (*self.reasons, *self.objections)
@@ -168,8 +195,8 @@ class Findings:
         return {
             key: list(map(plain, value)) if key in lists else value
             for key, value in vars(self).items()
-            if key != "image"
-        }
+            if key not in ("photograph", "heat")
+        } | {"hottest": self.hottest}
 
     def __str__(self) -> str:
         return "\n".join(self.lines())

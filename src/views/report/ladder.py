@@ -18,6 +18,8 @@ from ...graph.nodes import And, Node
 from ...graph.settings import AndForm
 from ...graph.trees import substitute, written
 from ...models.baselines.baseline import Baseline
+from ...models.fitting import scorer
+from ...models.model import Model
 from ...models.pages import stand_in
 from ...models.scoring.metrics import paired_interval
 from ...models.scoring.result import Score, Truth
@@ -95,16 +97,24 @@ def with_gains(rungs: list[Rung], data: Dataset) -> list[Rung]:
 
 
 def trained_rung(
-    name: str, network: Baseline, data: Dataset, metric: str, base: Rung | None
+    name: str, network: Baseline | Model, data: Dataset, metric: str, base: Rung | None
 ) -> Rung:
-    """A trained baseline on the test images."""
+    """A trained baseline or a fitted model on the test images."""
     if unknown := [each for each in network.classes if each not in data.classes]:
         raise DataError(
             f"{name} was trained on other data: {data.name} has no class {unknown[0]!r}"
         )
     indices = np.array([data.classes.index(each) for each in network.classes])
-    answers = indices[network.predict(data.test)][None]
-    score = Truth.of(data, metric).judge(name, None, answers, base.score if base else None)
+    if isinstance(network, Model):
+        graph, own = (
+            network.graph,
+            scorer(network.graph, network.head, "cpu")(data.test.images).argmax(axis=1),
+        )
+    else:
+        graph, own = None, network.predict(data.test)
+    score = Truth.of(data, metric).judge(
+        name, graph, indices[own][None], base.score if base else None
+    )
     return Rung(name, "trained", score)
 
 

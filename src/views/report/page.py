@@ -53,12 +53,12 @@ def write_report(
     """Write a report on a spec, a model, a search folder, a baseline, a module or tuning curves.
 
     With ``data`` it has scores too: ``split``, ``seeds`` and ``metric`` are those of
-    ``score_specs``, ``compare`` adds specs and baselines to the ladder, and ``redundancy`` costs a
-    fit for each sentence. ``layer``, ``size`` and ``preprocess`` are those of ``tuning_curves``.
+    ``score_specs``, ``compare`` adds specs, models and baselines to the ladder, and ``redundancy``
+    costs a fit for each sentence. ``layer``, ``size`` and ``preprocess`` are ``tuning_curves``'s.
     """
     check_path(path)
     subject, run, name = _open(target)
-    rivals = open_all(compare, Graph, Baseline)
+    rivals = open_all(compare, Graph, Baseline, Model)
     if data is None and (rivals or split or metric or seeds != 1):
         raise SightwordError("--compare, --split, --seeds and --metric need --data")
     if data is not None and isinstance(subject, TuningCurves):

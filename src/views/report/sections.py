@@ -18,7 +18,7 @@ from ...models.baselines.baseline import Baseline
 from ...models.model import Model, fit_model, page_model
 from ...models.opener import graph_of, rule_of
 from ...models.pages import classes_of, has_votes
-from ...models.scoring.compare import Options, Progress, score_specs
+from ...models.scoring.compare import Options, Progress, held_out_parts, new_images, score_specs
 from ...models.scoring.result import Score
 from ...search.result import SearchResult
 from ..draw.dot import draw_graph
@@ -30,6 +30,7 @@ from .classes import classes_view
 from .ladder import climb, designs, trained_rung, with_gains
 from .searching import count_view, front_view, redundancy_view
 from .sprites import Sprites, data_uri
+from .trust import trust_view
 from .tuning import tuning_view
 from .vocabulary import vocabulary_view
 
@@ -51,7 +52,7 @@ layer shapes cell=2 grid=1
 """
 """The detectors after which trained channels are named."""
 MATCHED_PIXELS = 300_000
-Rivals = list[tuple[str, Graph | Baseline]]
+Rivals = list[tuple[str, Graph | Baseline | Model]]
 
 
 @dataclass(frozen=True)
@@ -107,16 +108,14 @@ def spec_sections(
     }
     if run is not None:
         sections["front"] = front_view(run)
-    if model := _linear_model(subject, size, request):
+    model = _as_model(subject, size, request)
+    if model and graph.head.kind in ("votes", "ridge", "logistic"):
         sections["classes"] = classes_view(model, data, sprites)
     if data is None:
         return sections | {"vocabulary": vocabulary_view(graph, None, (), size, sprites)}
+    assert model is not None
+    sections["trust"] = _trust(subject, model, data, request)
     if isinstance(subject, Model):
-        if data.preprocessing.shape != subject.preprocessing.shape:
-            raise SightwordError(
-                f"the model takes {subject.preprocessing} images and these are"
-                f" {data.preprocessing}; read them with load_data(..., like=model)"
-            )
         # Images read for a model have no test part kept from the rungs, which are fitted afresh.
         request = replace(request, split="validation")
     afresh = changed(graph, head=unvoted(graph.head)) if isinstance(subject, Model) else graph
@@ -143,10 +142,7 @@ def _rim(graph: Graph, layer: str, size: Sequence[int]) -> int:
     return int(min(-(-(2 * scale - 1) // cell), min(max(28, min(size)), 64) // (4 * cell)))
 
 
-def _linear_model(subject: Graph | Model, size: Sequence[int], request: Request) -> Model | None:
-    """The subject as a model whose classes can be explained, if it is or can become one."""
-    if graph_of(subject).head.kind not in ("votes", "ridge", "logistic"):
-        return None
+def _as_model(subject: Graph | Model, size: Sequence[int], request: Request) -> Model | None:
     if isinstance(subject, Model):
         return subject
     if request.data is not None:
@@ -154,6 +150,26 @@ def _linear_model(subject: Graph | Model, size: Sequence[int], request: Request)
             return fit_model(subject, request.data, class_weight=request.class_weight)
     rule = Preprocessing(height=size[0], width=size[1])
     return page_model(subject, rule) if has_votes(subject) else None
+
+
+def _trust(subject: Graph | Model, model: Model, data: Dataset, request: Request) -> dict[str, Any]:
+    """Of the subject, and of the fitted models that it is compared with."""
+    models = {"the page" if has_votes(model.graph) else "this model": model}
+    models |= {name: each for name, each in request.rivals if isinstance(each, Model)}
+    for each in models.values():
+        if each.preprocessing.shape != data.preprocessing.shape:
+            raise SightwordError(
+                f"the model takes {each.preprocessing} images and these are"
+                f" {data.preprocessing}; read them with load_data(..., like=model)"
+            )
+    with warnings.catch_warnings(action="ignore"):  # Scoring says the same.
+        if request.split == "validation" and isinstance(subject, Graph):
+            fitted, held = map(data.train.take, held_out_parts(data, None)[0])
+            own = fit_model(subject, replace(data, train=fitted), class_weight=request.class_weight)
+            models, split = {next(iter(models)): own}, "validation"
+        else:
+            held, split = new_images(data, [*models.values()]), "test"
+    return trust_view(models, data, held, request.metric, request.progress) | {"split": split}
 
 
 def network_sections(
@@ -184,7 +200,7 @@ def network_sections(
 
 def _ladder(graph: Graph | None, data: Dataset, request: Request) -> tuple[dict[str, Any], Any]:
     """The ladder, and the Score of the spec itself. Without a spec, only the rivals stand on it."""
-    trained = [(name, each) for name, each in request.rivals if isinstance(each, Baseline)]
+    trained = [(name, each) for name, each in request.rivals if not isinstance(each, Graph)]
     if trained and request.split == "validation":
         raise SightwordError(
             f"{trained[0][0]} was trained on the validation images too, so it can stand only on"

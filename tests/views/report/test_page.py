@@ -112,6 +112,7 @@ def test_the_figures_are_those_that_the_other_functions_give(visit, spec_report,
     page = visit(spec_report)
     assert page.locator("h2").all_inner_texts() == [
         "What it looks for",
+        "What would fool it",
         *("Graph", "Vocabulary", "Ladder", "Confusion", "Redundancy", "The wall", "Probe"),
     ]
     assert page.evaluate("document.querySelector('#graph img').naturalWidth") > 100
@@ -359,3 +360,24 @@ def test_a_wide_matrix_says_that_it_scrolls_and_pairs_count_both_ways(visit, fol
     both = np.triu(counts + counts.T, 1)
     one, other = np.unravel_index(both.argmax(), both.shape)
     assert f"both ways: {one} and {other} ({both.max()})" in page.locator("#confusion").inner_text()
+
+
+def test_what_would_fool_it_and_the_curve_of_misses(visit, folder):
+    images, labels = bars(300, noise=140)
+    data = sw.load_data((images, np.where(labels == "flat", "flat", "other")))
+    model = sw.fit_model("layer a grid=2\nedge all\nhead ridge", data, recall={"flat": 0.95})
+    sw.write_report(model, folder / "trust.html", data=data, redundancy=False)
+    page = visit(folder / "trust.html")
+    turned = (
+        model.predict(np.rot90(data.test.images, axes=(2, 3)))
+        == np.array(data.classes)[data.test.targets]
+    )
+    row = page.locator("#trust tr", has_text="turned a quarter")
+    assert row.locator("b").first.inner_text() == f"{100 * turned.mean():.1f}"
+    assert row.locator(".worse").count() == 1
+    alarms, flat = model.predict(data.test) == "flat", data.test.targets == 0
+    place = [float(page.locator("#trust circle").get_attribute(key)[:-1]) for key in ("cx", "cy")]
+    assert place == pytest.approx(
+        [100 * alarms[~flat].mean(), 100 * (~alarms[flat]).mean()], abs=0.1
+    )
+    assert "Set to find 95% of flat" in page.locator("#trust").inner_text()

@@ -1,0 +1,179 @@
+"""Near-copies: one picture under another exposure, moved a little or compressed again.
+
+Each picture is reduced to its detail, at even contrast. The spectrum, which a shift hardly changes,
+proposes some partners, and each pair is correlated at its best shift. Most of the partners are only
+look-alikes, and a copy must stand out from them.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft, ndimage
+
+from .prepare.pixels import as_float, conform
+from .preprocessing import Preprocessing
+
+Floats = NDArray[np.float32]
+Spectra = NDArray[np.complex64]
+
+SMALLEST = 24
+"""Smaller pictures have too little detail to tell a copy from a look-alike."""
+_PARTNERS = 24
+"""And the most pictures in a group, so that look-alikes cannot chain a whole set together."""
+_REACH = 0.1
+"""The largest shift, as a share of the side."""
+_CHECKED, _SEARCHED = 300, 4000
+_SURE_SHARE, _SMALL_SURE_SHARE, _LIKELY_SHARE = 0.04, 0.12, 0.45
+"""Of the pictures checked. Less can be reached by distinct things: neighbouring wafers, or garments
+under 48 pixels."""
+_FREQUENCIES = 12
+_AT_ONCE = 64
+
+
+class _Band(NamedTuple):
+    """Detail between two blurs, on a thumbnail of at most this side."""
+
+    side: int
+    finest: float
+    coarsest: float
+
+    def shape(self, images: NDArray[Any]) -> tuple[int, int]:
+        return min(images.shape[2], self.side), min(images.shape[3], self.side)
+
+    def of(self, images: NDArray[Any]) -> Spectra:
+        height, width = self.shape(images)
+        rule, parts = Preprocessing(height=height, width=width), []
+        for start in range(0, len(images), _AT_ONCE):
+            grey = as_float(conform(np.asarray(images[start : start + _AT_ONCE]), rule))[:, 0]
+            detail = _blurred(grey, self.finest) - _blurred(grey, self.coarsest)
+            strength = np.sqrt(_blurred(detail**2, 3))
+            detail /= strength + 0.1 * strength.mean(axis=(1, 2), keepdims=True) + 1e-5
+            detail *= np.outer(_window(height), _window(width))
+            parts.append(fft.rfft2(_unit(detail.reshape(len(grey), -1)).reshape(grey.shape)))
+        return np.concatenate(parts)
+
+
+COARSE, _FINE = _Band(64, 0.7, 2), _Band(128, 0.6, 1.2)
+
+
+class _Matches(NamedTuple):
+    """(pictures, partners), the best partner first."""
+
+    partners: NDArray[np.int64]
+    correlations: Floats
+
+    @property
+    def usual(self) -> Floats:
+        return np.asarray(np.quantile(self.correlations, 0.3, axis=1, keepdims=True))
+
+    def nearer_than(self, share: float) -> NDArray[np.bool_]:
+        """Whether a pair differs by less than this share of what the look-alikes do."""
+        close = 1 - self.correlations < share * (1 - self.usual)
+        return np.asarray(close & (self.correlations > 0.65))
+
+
+class Sampled(NamedTuple):
+    checked: int
+    copies: int = 0
+    """0 also if they are no more than look-alikes can give."""
+    example: tuple[int, int] = 0, 0
+
+
+def sampled(images: NDArray[Any], among: NDArray[Any]) -> Sampled:
+    """A quick look within one array, or between two. There exact copies do not count."""
+    if min(images.shape[2:]) < SMALLEST or not len(images) or len(among) < 4:
+        return Sampled(0)
+    random = np.random.default_rng(0)
+    columns = random.permutation(len(among))[:_SEARCHED]
+    rows = (columns if images is among else random.permutation(len(images)))[:_CHECKED]
+    found = _matches(images[rows], among[columns], images is among)
+    others = columns[found.partners[:, 0]]
+    inexact = (images[rows] != among[others]).any(axis=(1, 2, 3)) | (images is among)
+    near, likely = (found.nearer_than(share)[:, 0] & inexact for share in (0.4, 0.2))
+    seventh = found.correlations[:, :7][:, -1]
+    sure = near & (seventh < 0.35)  # Hardly anything else is at all like it.
+    if (doubtful := near & ~sure).any():
+        sure[doubtful] = _fine(images[rows[doubtful]], among[others[doubtful]]) > 0.95
+    share = _SURE_SHARE if min(images.shape[2:]) >= 48 else _SMALL_SURE_SHARE
+    if likely.mean() <= _LIKELY_SHARE and sure.sum() <= max(1, share * len(rows)):
+        return Sampled(len(rows))
+    best = (found.correlations[:, 0] * inexact + sure).argmax()
+    copies = sure | (near & (likely.mean() > _LIKELY_SHARE))
+    return Sampled(len(rows), int(copies.sum()), (int(rows[best]), int(others[best])))
+
+
+def groups_of(images: NDArray[Any], given: NDArray[Any] | None = None) -> NDArray[np.int64]:
+    """A number for each picture, which near-copies share, and those of one ``given`` group.
+
+    In doubt two pictures are joined, since keeping look-alikes together does no harm.
+    """
+    from scipy.cluster.hierarchy import DisjointSet
+
+    groups = DisjointSet(range(len(images)))
+    if min(images.shape[2:]) >= SMALLEST and len(images) >= 4:
+        found = _matches(images, images, True)
+        rows, places = found.nearer_than(0.45).nonzero()
+        for pair in np.argsort(-found.correlations[rows, places], kind="stable"):
+            ends = int(rows[pair]), int(found.partners[rows[pair], places[pair]])
+            if sum(map(groups.subset_size, ends)) <= _PARTNERS:
+                groups.merge(*ends)
+    firsts: dict[Any, int] = {}
+    for row, group in enumerate(() if given is None else given):
+        groups.merge(row, firsts.setdefault(group, row))
+    return np.unique([groups[row] for row in range(len(images))], return_inverse=True)[1]
+
+
+def _matches(images: NDArray[Any], among: NDArray[Any], first_rows: bool) -> _Matches:
+    """With ``first_rows``, the images are the first of ``among``."""
+    theirs, shape = COARSE.of(among), COARSE.shape(among)
+    ours = theirs[: len(images)] if first_rows else COARSE.of(images)
+    known = _signatures(theirs)
+    centre, spread = known.mean(axis=0), known.std(axis=0) + 1e-6
+    known, count = _unit((known - centre) / spread), min(_PARTNERS, len(among) - first_rows)
+    down, across = (np.r_[-round(_REACH * side) : round(_REACH * side) + 1] for side in shape)
+    parts = []
+    for rows in np.array_split(np.arange(len(ours)), -(-len(ours) // _AT_ONCE)):
+        likeness = (_signatures(ours[rows]) - centre) / spread @ known.T
+        if first_rows:
+            likeness[rows - rows[0], rows] = -np.inf
+        partners = np.argpartition(-likeness, count - 1, axis=1)[:, :count]
+        shifted = fft.irfft2(ours[rows, None] * theirs[partners].conj(), shape)
+        best = shifted[..., down, :][..., across].max(axis=(2, 3))
+        order = np.argsort(-best, axis=1, kind="stable")
+        parts.append([np.take_along_axis(each, order, 1) for each in (partners, best)])
+    return _Matches(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _fine(ones: NDArray[Any], others: NDArray[Any]) -> Floats:
+    """The correlation of each pair's finest detail, at the best shift to a sixth of a pixel."""
+    shape = _FINE.shape(ones)
+    shifted = fft.irfft2(_FINE.of(ones) * _FINE.of(others).conj(), shape)
+    peaks = np.unravel_index(shifted.reshape(len(ones), -1).argmax(axis=1), shape)
+    down, across = (
+        np.exp(
+            2j * np.pi * (peak[:, None] + np.linspace(-0.5, 0.5, 7))[..., None] * fft.fftfreq(side)
+        )
+        for peak, side in zip(peaks, shape, strict=True)
+    )
+    between = down @ fft.fft2(shifted, norm="forward") @ across.swapaxes(1, 2)
+    return np.asarray(between.real.max(axis=(1, 2)))
+
+
+def _signatures(spectra: Spectra) -> Floats:
+    low = spectra[:, np.r_[-_FREQUENCIES:_FREQUENCIES], 1 : _FREQUENCIES + 1]
+    return _unit(np.abs(low).reshape(len(low), -1))
+
+
+def _window(side: int) -> Floats:
+    """It fades the rim, which a shift cuts off or fills in."""
+    inward = np.minimum(np.arange(side), np.arange(side)[::-1]) + 0.5
+    return np.asarray(np.minimum(inward / (0.15 * side), 1), np.float32)
+
+
+def _blurred(images: Floats, width: float) -> Floats:
+    return np.asarray(ndimage.gaussian_filter(images, width, axes=(1, 2), truncate=3))
+
+
+def _unit(rows: Floats) -> Floats:
+    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12))

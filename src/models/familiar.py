@@ -1,0 +1,163 @@
+"""Whether a picture is like those that a model was fitted on.
+
+A model's own sentences were chosen to tell its classes apart, and may be blind to all else. So some
+general sentences keep watch, and a picture is unfamiliar if their values lie far from those of
+every training picture that is kept.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from ..compiler.compile import compile_spec
+from ..data import splits
+from ..data.dataset import Split
+from ..errors import ModelError
+from ..graph.graph import Graph
+from ..graph.nodes import Word
+from ..runtime.extract import extract
+
+Floats = NDArray[np.float64]
+
+UNFAMILIAR = "unfamiliar"
+_FALSE_FLAGS = 0.012
+"""The share of held-out training pictures that lie beyond the limit."""
+_KEPT, _KEPT_PIXELS, _FEWEST_KEPT = 2000, 30_000_000, 300
+_FEWEST = 10
+"""With fewer pictures nothing is known of their range."""
+_NEIGHBOURS, _ALIKE = 2, 50
+_FLOOR = 0.002
+"""Added before the logarithm, so that differences among values near 0 do not count."""
+
+
+@dataclass(frozen=True, eq=False)
+class Familiar:
+    graph: Graph
+    """The sentences that keep watch."""
+    values: NDArray[np.float32]
+    """(pictures, sentences), of some training pictures."""
+    owners: NDArray[np.int64]
+    limit: float
+
+    @classmethod
+    def of(cls, model: Graph, train: Split) -> Self | None:
+        channels, height, width = train.images.shape[1:]
+        most = min(_KEPT, max(_FEWEST_KEPT, _KEPT_PIXELS // (height * width)))
+        kept = train.take(splits.sample(train.targets, most))
+        groups = len(kept) if kept.groups is None else len(np.unique(kept.groups))
+        if groups < _FEWEST:
+            return None
+        words = [node for node in model.nodes if isinstance(node, Word) and node.style]
+        relative = bool(words) and all(word.light == "relative" for word in words)
+        graph = _watch(min(height, width), channels == 3, relative)
+        values = extract(graph, np.asarray(kept.images))
+        distances = np.concatenate(
+            [
+                cls(graph, values[known], kept.targets[known], 0)._distances(values[held])
+                for known, held in splits.folds(kept.targets, 10, groups=kept.groups)
+            ]
+        )
+        # Few pictures have seldom met the rare ones, so the limit lies beyond the furthest.
+        rank = (groups + 1) * (1 - _FALSE_FLAGS) / groups
+        limit = np.quantile(distances, min(rank, 1), method="higher") * max(rank, 1) ** 8
+        return cls(graph, values, kept.targets, float(limit))
+
+    def reasons(self, images: NDArray[Any]) -> list[str]:
+        """For each prepared image, the sentence that is most out of its range; or ""."""
+        values = extract(self.graph, images)
+        far = self._distances(values) > self.limit + 1e-3
+        return [self._reason(row) if odd else "" for row, odd in zip(values, far, strict=True)]
+
+    def with_class(self, images: NDArray[Any], index: int) -> Self:
+        more = extract(self.graph, images[:_FEWEST_KEPT])
+        owners = np.append(self.owners, np.full(len(more), index))
+        return replace(self, values=np.concatenate([self.values, more]), owners=owners)
+
+    def without_class(self, index: int) -> Self | None:
+        kept, owners = self.owners != index, self.owners - (self.owners > index)
+        left = replace(self, values=self.values[kept], owners=owners[kept])
+        return left if kept.sum() >= _FEWEST else None
+
+    def tensors(self) -> dict[str, torch.Tensor]:
+        parts = {"values": self.values, "owners": self.owners, "limit": np.array(self.limit)}
+        return {name: torch.tensor(array) for name, array in parts.items()}
+
+    @classmethod
+    def restored(cls, graph: Graph, tensors: Mapping[str, torch.Tensor]) -> Self:
+        shapes = {name: tuple(tensor.shape) for name, tensor in tensors.items()}
+        count = max(_NEIGHBOURS, *shapes.get("owners", (0,)), 0)
+        if shapes != {"values": (count, graph.dimensions), "owners": (count,), "limit": ()}:
+            raise ModelError("its familiar pictures do not fit their sentences")
+        values, owners = tensors["values"].float().numpy(), tensors["owners"].long().numpy()
+        return cls(graph, values, owners, float(tensors["limit"]))
+
+    @cached_property
+    def _whitening(self) -> Floats:
+        """Undoes the ways in which the sentences vary together. Few pictures show less of those."""
+        logs = _logs(self.values)
+        spread = logs.std(axis=0) + 0.02
+        standard = (logs - logs.mean(axis=0)) / spread
+        variances, axes = np.linalg.eigh(standard.T @ standard / len(logs))
+        return np.asarray(axes / np.sqrt(variances + 0.005 + 5 / len(logs)) / spread[:, None])
+
+    def _apart(self, values: NDArray[np.float32]) -> Floats:
+        return np.asarray(cdist(*(_logs(each) @ self._whitening for each in (values, self.values))))
+
+    def _distances(self, values: NDArray[np.float32]) -> Floats:
+        nearest = np.partition(self._apart(values), _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]
+        return np.asarray(nearest.mean(axis=1))
+
+    def _reason(self, row: NDArray[np.float32]) -> str:
+        """The range is that of all the pictures, or else of those most like this one."""
+        order = self._apart(row[None])[0].argsort(kind="stable")
+        for count in (len(order), _ALIKE, _NEIGHBOURS):
+            some = self.values[order[:count]]
+            low, high = some.min(axis=0), some.max(axis=0)
+            beyond = np.maximum(_logs(low) - _logs(row), _logs(row) - _logs(high))
+            beyond /= _logs(some).std(axis=0) + 0.05
+            if beyond[worst := int(beyond.argmax())] > 0.5:
+                break
+        whose = "training pictures" if count >= len(order) else "the most similar training pictures"
+        return (
+            f"{self.graph.sentences[worst].english} is {row[worst]:.2g}, where {whose} have"
+            f" {low[worst]:.2g} to {high[worst]:.2g}"
+        )
+
+
+def _logs(values: NDArray[np.float32]) -> Floats:
+    return np.log(values.astype(np.float64) + _FLOOR)
+
+
+@cache
+def _watch(side: int, colour: bool, relative: bool) -> Graph:
+    """Turning or mirroring a picture changes none of them."""
+    said = {"pixel": "the mean brightness", "pixel pool=max": "the highest brightness"}
+    said = (
+        {"pixel pool=max": "the highest brightness, where the mean is 0.5,"} if relative else said
+    )
+    said |= {f"band {n}": f"the share of brightness near {n}%" for n in (0, 25, 50, 75, 100)}
+    hues = "redder", "greener", "yellower", "bluer"
+    said |= {hue: f"the amount of {hue} colour" for hue in hues if colour}
+    for scale in (2**n for n in range(max(1, min(4, int(math.log2(side)) - 2)))):
+        wide = f"about {scale} pixels wide" if scale > 1 else "1 pixel wide"
+        for sentence, english in {
+            "edge 0 {} with strongest turn": "the amount of edges {} at their commonest angle",
+            "edge 0 {} with weakest turn": "the amount of edges {} at their rarest angle",
+            "edge 0 {} with any turn pool=max": "the strongest edge {}",
+            "brightline 0 {} with any turn": "the amount of bright lines {}",
+            "darkline 0 {} with any turn": "the amount of dark lines {}",
+            "brightspot {}": "the amount of bright spots {}",
+            "darkspot {}": "the amount of dark spots {}",
+            "texture {}": "the amount of grain {}",
+            "texture {} contrast 4": "the amount of grain {}, beside the edges near it,",
+        }.items():
+            said[sentence.format(f"scale {scale}")] = english.format(wide)
+    opening = "layer watch grid=1 orientations=4 normalise=none" + " light=relative" * relative
+    return compile_spec("\n".join([opening, *(f'{s} says "{text}"' for s, text in said.items())]))

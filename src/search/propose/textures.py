@@ -1,0 +1,57 @@
+"""Sentences for pictures in which place does not matter. Each gives one number for the whole."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from .ignoring import Change
+
+COLOURS = "redder", "greener", "yellower", "bluer"
+_ANGLED = "edge", "brightline", "darkline"
+
+
+def _at_every_angle(sentence: str, ignore: Collection[Change], weakest: bool = True) -> list[str]:
+    """``sentence`` has ``{a}`` for its angle and ``{b}`` for the one across it."""
+
+    def at(angle: int) -> str:
+        return sentence.format(a=angle, b=(angle + 90) % 180)
+
+    if "turns" in ignore:
+        return [f"({at(0)}) with {how} turn" for how in ("strongest", "weakest")[: 1 + weakest]]
+    if "mirror" in ignore:
+        return [at(0), f"({at(30)}) with mirror", f"({at(60)}) with mirror", at(90)]
+    return [at(angle) for angle in range(0, 180, 30)]
+
+
+def marks(scales: Sequence[int], ignore: Collection[Change]) -> Iterator[str]:
+    for scale in scales:
+        for word in _ANGLED:
+            yield from _at_every_angle(f"{word} {{a}} scale {scale}", ignore)
+        yield from (f"{word} scale {scale}" for word in ("brightspot", "darkspot", "texture"))
+
+
+def long_lines(scales: Sequence[int], ignore: Collection[Change]) -> Iterator[str]:
+    """Lines and edges that run on, as cracks and scratches do. They need cells of 2 pixels."""
+    for scale in scales[:3]:
+        for word in _ANGLED:
+            term = f"{word} {{a}} scale {scale}"
+            for steps in (2,), (2, 4):
+                further = (
+                    f"{term} along {{a}} {side * n * scale}" for n in steps for side in (1, -1)
+                )
+                yield from _at_every_angle(" and ".join([term, *further]), ignore)
+
+
+def unevenness(scales: Sequence[int], ignore: Collection[Change]) -> Iterator[str]:
+    """How the edges themselves come and go, along and across their own direction."""
+    for scale in scales[:3]:
+        for angle in "ab":
+            outer = f"edge {{{angle}}} scale {2 * scale} light absolute"
+            yield from _at_every_angle(f"{outer} of (edge {{a}} scale {scale})", ignore)
+
+
+def colours(scales: Sequence[int]) -> Iterator[str]:
+    for colour in COLOURS:
+        yield colour
+        for scale in scales[1:3]:
+            for spot in "brightspot", "texture":
+                yield f"{spot} scale {scale} light absolute of {colour}"
+    yield from (f"{one} and {other}" for one in COLOURS[:2] for other in COLOURS[2:])

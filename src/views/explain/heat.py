@@ -1,0 +1,72 @@
+"""Where in a picture the evidence for a class lies.
+
+A dimension that is higher than usual, and so adds to the class's lead, was pooled from a map. What
+it adds is laid back on the cells of that map that made it high. Something absent has no place.
+"""
+
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+import torch
+from matplotlib import colormaps
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from ...data.prepare.pixels import as_float
+from ...errors import SightwordError
+from ...files import write_bytes
+from ...runtime.geometry import cells
+from ...runtime.network import Network
+from ..inputs import Pixels
+from ..show.terms import region_box, sentence_maps
+from .effects import Effects
+
+_BLUR = 0.04
+"""As a share of the picture's side."""
+
+
+def heat_map(network: Network, pixels: Pixels, effects: Effects) -> NDArray[np.float32]:
+    """At the model's size, from 0 to 1."""
+    size, point = pixels.shape[2:], torch.from_numpy(effects.features)[None].requires_grad_()
+    with torch.enable_grad():
+        scores = effects.head(point)[0]
+        (slopes,) = torch.autograd.grad(scores[effects.winner] - scores[effects.rival], point)
+    shares = slopes[0].numpy().clip(min=0) * (effects.features - effects.usual).clip(min=0)
+    heat = np.zeros(size, np.float32)
+    for sentence, maps in sentence_maps(network, pixels).items():
+        cell, pooling = sentence.layer.cell, sentence.detector.pooling
+        sharpness = 8 if pooling.pool == "max" else 2
+        strong = (maps[0] / max(maps.max(), 1e-9)).astype(float) ** sharpness
+        laid = np.zeros_like(strong)
+        for region, share in zip(pooling.kept, shares[sentence.columns], strict=False):
+            if share:
+                left, top, right, bottom = region_box(sentence, region, size)
+                inside = np.s_[top // cell : cells(bottom, cell), left // cell : cells(right, cell)]
+                laid[inside] += share * strong[inside] / max(strong[inside].sum(), 1e-300)
+        heat += laid.repeat(cell, 0).repeat(cell, 1)[: size[0], : size[1]] / cell**2
+    heat = ndimage.gaussian_filter(heat, _BLUR * np.sqrt(heat.size), mode="constant").clip(min=0)
+    return np.asarray(heat / max(heat.max(), 1e-30), np.float32)
+
+
+def glowing(image: Pixels, heat: NDArray[np.float32]) -> NDArray[np.uint8]:
+    """(H, W, 3): the picture, tinted from dark red to yellow where it is hot."""
+    tint = colormaps["autumn"](heat, bytes=True)[..., :3]
+    cover = 0.6 * heat[..., None] ** 1.5
+    picture = 255 * as_float(image).transpose(1, 2, 0)
+    return np.asarray(np.rint(picture * (1 - cover) + tint * cover), np.uint8)
+
+
+def heat_format(path: str | os.PathLike[str]) -> str:
+    """Commands call this before they start work."""
+    format = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}.get(Path(path).suffix.lower())
+    if format is None:
+        raise SightwordError(f"cannot draw {path}: a heat map's name must end in .png or .jpg")
+    return format
+
+
+def save_heat(path: str | os.PathLike[str], image: Pixels, heat: NDArray[np.float32]) -> None:
+    Image.fromarray(glowing(image, heat)).save(file := io.BytesIO(), heat_format(path))
+    write_bytes(path, file.getvalue())
