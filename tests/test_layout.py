@@ -71,6 +71,7 @@ assert sw.Graph.from_json(graph.to_json()) == graph and graph.to_spec() and grap
 assert "torch" not in sys.modules
 images = numpy.eye(12, dtype="uint8")[None] * 200
 sw.load_model("bars-v1.model").predict(images)
+sw.load_model("bars-v2.model").unfamiliar(images)
 pickle.load(open("estimators-v1.pickle", "rb"))["ridge"].predict(images)
 print("lark" in sys.modules)
 """

@@ -91,3 +91,10 @@ def test_a_graph_with_every_form():
     expected = json.loads((SAMPLES / "forms-values.json").read_bytes())
     images = torch.from_numpy(bars(2, noise=120)[0][:, None] / 255).float()
     np.testing.assert_allclose(sw.Network(graph)(images), expected, atol=1e-4)
+
+
+def test_a_version_2_model_keeps_its_recall_and_its_watch():
+    model, (images, labels) = sw.load_model(SAMPLES / "bars-v2.model"), bars(30, seed=1)
+    assert (model.recall.name, model.recall.wanted) == ("flat", 0.9)
+    assert np.array_equal(model.predict(images), labels)
+    assert not any(model.unfamiliar(images)) and all(model.unfamiliar(255 - images))

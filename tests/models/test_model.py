@@ -114,7 +114,7 @@ def test_a_failed_save_leaves_the_old_file(model, saved, monkeypatch):
         (lambda content: content.replace(b"upright", b"uptight"), "do not match their checksum"),
         (lambda content: b"", "is not a Sightword model"),
         (lambda content: b"<html>Not found</html>", "is not a Sightword model"),
-        (lambda content: content.replace(b'"version":"1"', b'"version":"2"'), "version 2 model"),
+        (lambda content: content.replace(b'"version":"2"', b'"version":"3"'), "version 3 model"),
         (lambda content: content.replace(b"sightword-model", b"something-other"), "some other"),
     ],
 )

@@ -157,7 +157,7 @@ def test_class_weights_reach_the_votes():
         ("fit mine.sight --data bars.npz --votes 0 -o a.sight", "a whole number from 1, or all"),
         ("score page.sight --data bars.npz --classes flat,rund", "there is no class 'rund'"),
         ("explain page.sight --class round", "there is no class 'round'"),
-        ("explain page.sight bar.png --class flat", "takes no IMAGE"),
+        ("explain page.sight --class flat --against upright", "need an IMAGE"),
         ("explain layer1 --data bars.npz --class flat", "a prototypes head has no weight"),
         ("forget page.sight flat -o a.model", "a votes head cannot forget"),
         ("baseline --data bars.npz --head votes", "votes are fitted to the named sentences"),

@@ -24,7 +24,9 @@ def model():
 @pytest.fixture(scope="module")
 def hard():
     """One image in three is flat, and the noise hides many of the bars."""
-    (x, y), (u, v) = bars(600, noise=155), bars(1500, noise=155, seed=1)
+    (x, y), (u, v) = bars(600), bars(1500, seed=1)
+    random = np.random.default_rng(0)
+    x, u = (random.normal(80 + 0.4 * each, 22).clip(0, 255).astype(np.uint8) for each in (x, u))
     return sw.load_data(
         (x, np.where(y == "flat", y, "other")), test=(u, np.where(v == "flat", v, "other"))
     )

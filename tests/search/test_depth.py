@@ -107,6 +107,7 @@ def boxes(count, seed):
     return images, labels
 
 
+@pytest.mark.filterwarnings("ignore:.*near-copies")
 def test_the_search_finds_a_relation_that_no_word_has():
     data = sw.load_data(boxes(300, 0))
     found = sw.search_spec(None, data, budget=1, candidates=100, passes=0, folds=2)

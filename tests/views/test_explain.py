@@ -147,7 +147,7 @@ def test_a_small_defect_is_pointed_at(plates, head, grid):
         assert why.predicted == "rust"
         assert np.abs(np.subtract(mark.peak, place + 0.5)).max() <= 3
         assert "at x={}, y={}".format(*map(int, mark.peak)) in str(why)
-    (ring,) = why.figure().axes[0].lines[:1]
+    (ring,) = why.figure().axes[1].lines[:1]
     assert tuple(ring.get_xydata()[0]) == mark.peak
 
 
@@ -162,7 +162,7 @@ def test_regions_are_named_and_marked(tmp_path):
     assert str(dark.reasons[0]) == "brightness: weaker than usual in the top right"
     (mark,) = lit.reasons[0].marks
     assert (mark.feature, mark.box, mark.peak) == ("a/pixel/r0c1", (10, 0, 20, 6), None)
-    (box,) = lit.figure().axes[0].patches
+    (box,) = lit.figure().axes[1].patches
     assert (box.get_xy(), box.get_width(), box.get_height()) == ((10, 0), 10, 6)
 
 

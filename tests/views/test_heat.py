@@ -46,7 +46,7 @@ def test_places_are_in_the_picture_s_own_pixels(picture, resize, head, box):
     for given in (picture, np.asarray(Image.open(picture))):
         why = sw.explain(model, given)
         assert why.heat.shape == why.image.shape[1:] == (120, 240)
-        mark = why.reasons[0].marks[0]
+        (mark,) = next(each.marks for each in why.reasons if "brightspot" in each.sentence)
         assert math.dist(why.hottest, SPECK) < 7 and math.dist(mark.peak, SPECK) < 7
         assert mark.box == box and why.heat[:, :50].max() < 0.3
 

@@ -5,14 +5,16 @@ from typing import Literal, get_args
 
 from ...errors import SightwordError
 from ...graph.frozen import changed
-from ...graph.nodes import Node, Turned, Turning, Word
+from ...graph.nodes import Node, Ref, Shift, Somewhere, Turned, Turning, Use, Word
 from ...graph.poses import MIRROR
-from ...graph.trees import substitute
+from ...graph.trees import substitute, walk
 from ...graph.turns import Turner, posed
 from ...wording import comma_list, listing, suggest
 
 Change = Literal["turns", "mirror", "light"]
 CHANGES: tuple[Change, ...] = get_args(Change)
+_POSED = Shift, Somewhere, Use, Ref, Turned
+"""A turned copy of these may have no text."""
 
 
 def changes_named(names: str | Iterable[str]) -> tuple[Change, ...]:
@@ -37,7 +39,8 @@ def ignoring(node: Node, ignore: Collection[Change], how: Turning | None = None)
         return node
     how, bare = own or ((how or "strongest") if "turns" in ignore else None), unturned(node)
     copies = Turner(()).copies(Turned(source=bare, how=how)) if how else [bare]
-    bare = min(copies, key=lambda copy: copy.key)  # `edge 0` stands for `edge 30`.
+    if not any(isinstance(part, _POSED) for part in walk(bare)):
+        bare = min(copies, key=lambda copy: copy.key)  # `edge 0` stands for `edge 30`.
     if "mirror" in ignore and posed(bare, MIRROR) not in copies:
         bare = Turned(source=bare, how="mirror")
     return Turned(source=bare, how=how) if how and copies[1:] else bare

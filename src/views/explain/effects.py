@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from ...runtime.heads import Head, LinearHead
@@ -40,6 +41,17 @@ class Effects:
                 row[list(group)] = self.usual[list(group)]
             leads.append(self._leads(rows))
         return np.asarray(self.lead - np.concatenate(leads))
+
+    def of_rises(self) -> Floats:
+        """What each feature adds by being above its usual value; by the slope, if there is one."""
+        point = torch.from_numpy(self.features)[None].requires_grad_()
+        rises = (self.features - self.usual).clip(min=0)
+        with torch.enable_grad():
+            scores = self.head(point)[0]
+            lead = scores[self.winner] - scores[self.rival]
+        if not lead.requires_grad:
+            return self.of([[index] for index in range(len(rises))]).clip(min=0) * (rises > 0)
+        return np.asarray(torch.autograd.grad(lead, point)[0][0].numpy().clip(min=0) * rises)
 
     def _leads(self, rows: Floats) -> Floats:
         scores = self.head.scores(rows)

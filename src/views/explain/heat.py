@@ -9,7 +9,6 @@ import os
 from pathlib import Path
 
 import numpy as np
-import torch
 from matplotlib import colormaps
 from numpy.typing import NDArray
 from PIL import Image
@@ -30,11 +29,7 @@ _BLUR = 0.04
 
 def heat_map(network: Network, pixels: Pixels, effects: Effects) -> NDArray[np.float32]:
     """At the model's size, from 0 to 1."""
-    size, point = pixels.shape[2:], torch.from_numpy(effects.features)[None].requires_grad_()
-    with torch.enable_grad():
-        scores = effects.head(point)[0]
-        (slopes,) = torch.autograd.grad(scores[effects.winner] - scores[effects.rival], point)
-    shares = slopes[0].numpy().clip(min=0) * (effects.features - effects.usual).clip(min=0)
+    size, shares = pixels.shape[2:], effects.of_rises()
     heat = np.zeros(size, np.float32)
     for sentence, maps in sentence_maps(network, pixels).items():
         cell, pooling = sentence.layer.cell, sentence.detector.pooling

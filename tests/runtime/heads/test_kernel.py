@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import torch
@@ -66,7 +64,7 @@ def test_learns_what_no_linear_head_can(name):
 
 
 def test_too_many_centres_for_the_memory_are_refused(monkeypatch):
-    monkeypatch.setattr(kernel.psutil, "virtual_memory", lambda: SimpleNamespace(total=8e9))
+    monkeypatch.setattr(kernel.memory, "limit", lambda: 8e9)
     x, y = np.zeros((30_000, 1), np.float32), np.arange(30_000) % 2
     message = (
         "20,000 centres needs 16.0 GB, and there are 8.0; lower `centres` or set `solver=exact`"
