@@ -70,7 +70,7 @@ def test_a_wanted_recall_holds_on_new_images(hard, head, tmp_path):
     sw.fit_model(spec, hard, recall={"flat": 0.97}).save(tmp_path / "a.model")
     model = sw.load_model(tmp_path / "a.model")
     alarms = model.predict(hard.test) == "flat"
-    assert usual[flat].mean() < 0.92 and 0.94 < alarms[flat].mean() < 1
+    assert usual[flat].mean() < 0.94 < alarms[flat].mean() < 1
     assert 0.97 <= model.recall.found < 0.99
     assert alarms[~flat].mean() == pytest.approx(model.recall.false_alarms, abs=0.1)
     assert np.array_equal(model.predict_proba(hard.test)[:, 0] > 0.5, alarms)

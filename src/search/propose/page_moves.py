@@ -142,7 +142,8 @@ class PageProposer(Proposer):
         name = short_name(detector) if anywhere else f"{short_noun(node)}_bottom_right"
         line = f"  {name}2: {phrase(node, style_of(node))} over {'all' if anywhere else 'r1-2c3-4'}"
         # A lone word has its place from its rectangle, and needs no offset.
-        placed = any(each.dx == each.dy == 0 for each in leaves(node))
+        terms = leaves(unturned(node) if self._settings.ignore else node)
+        placed = any(each.dx == each.dy == 0 for each in terms)
         return self._fixed or (placed and len(line) <= WIDTH and is_sound(node))
 
     def plainer(self, detector: Detector) -> list[Detector]:
