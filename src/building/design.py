@@ -120,7 +120,7 @@ class Design:
             return
         own += f" orientations=4 contrast={min(2 * unit, 8)}"
         outer = f"scale {2 * unit} contrast 0 light absolute"
-        words = "rise", "brightline", "darkline"
+        words = ["rise", "brightline", "darkline"]
         lines = [f"{word} all {outer} of (edge {angle})" for angle in _FOUR for word in words]
         yield layer("of_edges", "How the edges of each angle come and go.", 3, lines, own)
         sides = ["1,0", "0,1", *["-1,0"] * exact]

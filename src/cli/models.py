@@ -91,7 +91,8 @@ def fit(
     train, test = dataset.train, dataset.test
     if everything:
         labels = np.concatenate([train.targets, test.targets])
-        groups = None if train.groups is None else np.append(train.groups, test.groups)
+        known = [part.groups for part in (train, test) if part.groups is not None]
+        groups = np.concatenate(known) if len(known) == 2 else None
         dataset = replace(
             dataset, train=Split(join([train.images, test.images]), labels, None, groups)
         )

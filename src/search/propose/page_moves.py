@@ -87,7 +87,7 @@ class PageProposer(Proposer):
         if not ({"turns", "mirror"} & {*self._settings.ignore}):
             return super().mutant(random, parent)
         child = super().mutant(random, changed(parent, node=unturned(parent.node), call=None))
-        how = getattr(parent.node, "how", "mirror")
+        how: Turning = getattr(parent.node, "how", "mirror")
         how = random.choice(_TURNINGS) if how == "mirror" or random.random() < 0.2 else how
         return Detector(
             node=ignoring(child.node, self._settings.ignore, how), pooling=child.pooling

@@ -50,7 +50,8 @@ class Effects:
             scores = self.head(point)[0]
             lead = scores[self.winner] - scores[self.rival]
         if not lead.requires_grad:
-            return self.of([[index] for index in range(len(rises))]).clip(min=0) * (rises > 0)
+            each = self.of([[index] for index in range(len(rises))])
+            return np.where(rises > 0, each.clip(min=0), 0)
         return np.asarray(torch.autograd.grad(lead, point)[0][0].numpy().clip(min=0) * rises)
 
     def _leads(self, rows: Floats) -> Floats:
