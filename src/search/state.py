@@ -94,5 +94,6 @@ class State(_Choice):
         """An estimate, which is 0 only once the search is over."""
         additions = self.additions_left(settings)
         revising = bool({"drop", "swap"} & set(settings.moves))
-        passes = (settings.passes - self.passes) * revising * (len(self.chosen) + additions)
+        unbegun = settings.passes - self.passes - bool(self.revisits)
+        passes = unbegun * revising * (len(self.chosen) + additions)
         return (self.step == 0) + additions + len(self.revisits) + passes + len(self.doubted)

@@ -10,6 +10,7 @@ from bars import bars, write_npz, write_pictures
 from PIL import Image
 
 import sightword as sw
+from sightword.graph.describe.short_names import with_names
 
 PAGE = """# Mine.
 size=12
@@ -256,3 +257,14 @@ def test_sentences_with_no_head_line_get_a_page_s_grid(cli, tmp_path):
     page = sw.read_spec(path)
     assert [each.name for each in page.head.classes] == ["1", "7"]
     assert page.sentences[0].detector.pooling.grid == (7, 7)
+
+
+@pytest.mark.parametrize(
+    ("level", "name", "said"),
+    [(0, "dark", "black"), (50, "tone", "a middle tone"), (75, "pale", "a pale tone")],
+)
+def test_a_band_is_called_by_its_tone(level, name, said):
+    graph = with_names(sw.compile_spec(f"band {level} scale 2 over all\nhead votes"))
+    assert graph.sentences[0].label == f"{name}_overall"
+    start = f"{said} (brightness near {level}%; blurred over 2 pixels), on average"
+    assert graph.columns[0].english.startswith(start)

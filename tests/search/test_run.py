@@ -149,6 +149,17 @@ def test_a_third_layer_is_built_from_names(data):
     assert "lit" in result.sentences[0]
 
 
+def test_progress_does_not_fall_back_when_a_pass_begins(data):
+    shares = []
+
+    def progress(stage, done, total):
+        if stage.startswith("searching"):
+            shares.append(done / total)
+
+    sw.search_spec(None, data, head="votes", budget=4, candidates=24, folds=2, progress=progress)
+    assert shares == sorted(shares) and shares[-1] > 0.8
+
+
 def _stop_at(step, error):
     def progress(stage, done, total):
         if done == step:

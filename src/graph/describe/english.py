@@ -38,6 +38,7 @@ _SIDES = (
     "upper",
     "upper right",
 )
+_TONES = "black", "a dark tone", "a middle tone", "a pale tone", "white"
 _TURNS = {
     "any": "at any angle",
     "strongest": "at whichever angle gives most",
@@ -133,7 +134,9 @@ def _word(word: Word, angle: str = "") -> str:
     info, value = WORDS[word.name], word.value or 0.0
     notes = _notes({**STYLE, **word.style})
     if info.domain not in PERIODS or angle:
-        text = f"a {info.english} {angle}" if angle else info.english.format(show(value))
+        tone = _TONES[round(value / 25)] if info.domain == "level" else ""
+        text = info.english.format(level=show(value), tone=tone)
+        text = f"a {text} {angle}" if angle else text
         if text.endswith(")") and notes:
             return f"{text[:-1]}; {'; '.join(notes)})"
         return text + f" ({'; '.join(notes)})" * bool(notes)

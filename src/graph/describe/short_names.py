@@ -14,7 +14,7 @@ from ..words import PERIODS, WORDS
 from .english import lean
 from .places import bands
 
-_NOUNS = {"pixel": "light", "texture": "grain", "band": "tone", "brightspot": "spot"}
+_NOUNS = {"pixel": "light", "texture": "grain", "brightspot": "spot"}
 _LINES = {"brightline": "line", "darkline": "darkline"}
 _ROWS = "top", "upper", "mid", "lower", "bottom"
 _COLUMNS = "left", "left", "", "right", "right"
@@ -34,6 +34,8 @@ def short_noun(node: Node, turned: bool = False) -> str:
     word = node.word if isinstance(node, Of) else node
     if WORDS[word.name].domain in PERIODS:
         return _LINES.get(word.name) or ("edge" if turned else lean(word.value or 0.0))
+    if word.name == "band":
+        return {0: "dark", 25: "dark", 50: "tone"}.get(int(word.value or 0), "pale")
     return _NOUNS.get(word.name, word.name)
 
 
