@@ -179,6 +179,7 @@ def test_a_name_that_two_pictures_have(refusal):
     [
         ("filename, cat, dog", (" 1, 0", " 0, 1")),
         ("id,label_cat,label_dog", ("True,False", "False,True")),
+        ("id,cat,dog", ("1.0E+00,0.0E+00", "0E+00,1E+00")),
     ],
 )
 def test_one_hot_labels(refusal, header, marks):
@@ -187,6 +188,12 @@ def test_one_hot_labels(refusal, header, marks):
     check("d", 8, 2)
     write("d/_classes.csv", header, "{n}.png,{c}", [*pairs[:9], (9, "1,1")])
     assert "line 11: the columns of the classes must hold one 1" in refusal("d")
+
+
+def test_a_row_of_units_does_not_name_the_one_hot_classes():
+    pairs = [(n, ("1,0", "0,1")[n % 2]) for n, _ in put("d/{n}.png", 10)]
+    write("d/_classes.csv", "filename,cat,dog\nname,yes/no,yes/no", "{n}.png,{c}", pairs)
+    check("d", 8, 2)
 
 
 def test_leading_zeros():

@@ -85,7 +85,7 @@ def label_text(value: object) -> str:
     if text.isdigit():
         return text
     text = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", unicodedata.normalize("NFC", text)).strip()
-    whole = re.fullmatch(r"-?\d+[.,]0+|-?\d\.\d+e\+\d\d", text)
+    whole = re.fullmatch(r"-?\d+[.,]0+|-?\d([.,]\d+)?[eE]\+\d\d", text)
     if whole and (number := float(text.replace(",", "."))).is_integer():
         return str(int(number))
     return text

@@ -33,6 +33,7 @@ SAMPLE = 40
 NUMBER = re.compile(r"\s*[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE)
 NO_VALUE = re.compile(r"nan|NaN|-?inf|#N/A|#NAME\?|#(DIV/0|VALUE|REF|NUM|NULL)!")
 LABEL_NAMES = {"label", "labels", "class", "classes", "target", "y", "category"}
+PATH_NAMES = {"path", "file", "filename", "file name", "filepath", "file path", "image path"}
 INDEX_NAMES = {"index", "idx", "id", "imageid", "image id", "row", "unnamed 0", "no"}
 
 csv.field_size_limit(2**30)  # A cell may hold a whole image.
@@ -176,7 +177,8 @@ def open_table(path: Path, reading: Reading) -> Table:
     sample = top[first:]
     filled = statistics.mode(_filled(cells) for _, cells in sample)
     above = [cells for _, cells in top[:first] if _filled(cells) >= max(filled - 1, min(filled, 2))]
-    header = next(filter(_names_labels, above), above[-1] if above else None)
+    headed = (cells for cells in above if _names(cells, LABEL_NAMES | PATH_NAMES))
+    header = next(headed, above[-1] if above else None)
     if skipped := [line for line, cells in top[:first] if cells is not header]:
         reading.note(f"{path}: left out {counted(len(skipped), 'line')} above the table")
     if header and all(len(cells) == len(header) + 1 and cells[-1] for _, cells in sample):
@@ -194,7 +196,7 @@ def read_label_list(path: Path, count: int, reading: Reading) -> list[str]:
     rows = list(_rows(path, _separator(path, spaces=False)))
     if not rows:
         return []
-    named = _names_labels(rows[0][1])
+    named = _names(rows[0][1], LABEL_NAMES)
     only_once = all(cells != rows[0][1] for _, cells in rows[1:])
     # A lone "0" is what pandas writes over an unnamed column.
     heading = rows[0][1] == ["0"] or not all(map(is_number, rows[0][1]))
@@ -296,8 +298,8 @@ def _filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _names_labels(cells: list[str]) -> bool:
-    return any(" ".join(words_of(cell)) in LABEL_NAMES for cell in cells)
+def _names(cells: list[str], headings: set[str]) -> bool:
+    return any(" ".join(words_of(cell)) in headings for cell in cells)
 
 
 def _is_data(cells: list[str]) -> bool:

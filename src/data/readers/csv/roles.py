@@ -12,10 +12,9 @@ from ...prepare.axes import Shape, cannot_fold, fold
 from ..chunks import Reading
 from ..parts import part_in
 from ..pictures import is_picture
-from .cells import FEWEST_PIXELS, LABEL_NAMES, Table, is_number, is_packed, numbers_in
+from .cells import FEWEST_PIXELS, LABEL_NAMES, PATH_NAMES, Table, is_number, is_packed, numbers_in
 from .labels import Labels, labels_among, labels_in_paths
 
-PATH_NAMES = {"path", "file", "filename", "file name", "filepath", "file path", "image path"}
 PART_NAMES = {"split", "set", "subset", "part", "partition", "usage"}
 
 
