@@ -103,7 +103,7 @@ def test_the_search_s_keywords_are_its_settings_and_its_command_s_options():
 def test_a_search_edits_graphs_and_its_front_carries_them(monkeypatch):
     base = sw.compile_spec("layer edges grid=1\npixel\nedge 0\nhead ridge")
     monkeypatch.setattr(parse, "_parse", None)
-    result = sw.search_spec(base, PAIR, **QUICK)
+    result = sw.search_spec(base, bars(300), **QUICK)
     assert isinstance(result, sw.SearchResult) and len(result.front) > 1
     assert [p.graph.dimensions for p in result.front] == [p.dimensions for p in result.front]
     table = pd.DataFrame(result.front)

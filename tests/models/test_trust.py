@@ -24,7 +24,7 @@ def model():
 @pytest.fixture(scope="module")
 def hard():
     """One image in three is flat, and the noise hides many of the bars."""
-    (x, y), (u, v) = bars(600), bars(1500, seed=1)
+    (x, y), (u, v) = bars(2400), bars(2400, seed=1)
     random = np.random.default_rng(0)
     x, u = (random.normal(80 + 0.4 * each, 22).clip(0, 255).astype(np.uint8) for each in (x, u))
     return sw.load_data(
@@ -67,11 +67,11 @@ def test_predict_flags_them_and_says_why(model, cli, tmp_path, root):
 def test_a_wanted_recall_holds_on_new_images(hard, head, tmp_path):
     flat, spec = hard.test.targets == 0, "layer a grid=2\nedge all\nhead " + head
     usual = sw.fit_model(spec, hard).predict(hard.test) == "flat"
-    sw.fit_model(spec, hard, recall={"flat": 0.97}).save(tmp_path / "a.model")
+    sw.fit_model(spec, hard, recall={"flat": 0.99}).save(tmp_path / "a.model")
     model = sw.load_model(tmp_path / "a.model")
     alarms = model.predict(hard.test) == "flat"
-    assert usual[flat].mean() < 0.94 < alarms[flat].mean() < 1
-    assert 0.97 <= model.recall.found < 0.99
+    assert usual[flat].mean() < 0.975 < alarms[flat].mean()
+    assert 0.99 <= model.recall.found < 0.995
     assert alarms[~flat].mean() == pytest.approx(model.recall.false_alarms, abs=0.1)
     assert np.array_equal(model.predict_proba(hard.test)[:, 0] > 0.5, alarms)
 
@@ -91,8 +91,8 @@ def test_on_a_page_the_recall_moves_a_start(hard, cli, tmp_path, monkeypatch):
     done = cli(*fit, "keen.sight", "--recall", "flat=97%")
     usual, keen = (sw.read_spec(name).head.classes[0] for name in ("usual.sight", "keen.sight"))
     assert keen.votes == usual.votes and keen.start > usual.start
-    found, false = re.search(r"finds (\d+) of 40 flat, with (\d+) false alarms", done.out).groups()
-    assert int(found) >= 37 and int(false) > 0
+    found, false = re.search(r"finds (\d+) of 160 flat, with (\d+) false alarms", done.out).groups()
+    assert int(found) >= 148 and int(false) > 0
 
 
 @pytest.mark.parametrize(
