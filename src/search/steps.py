@@ -209,7 +209,12 @@ class Stepper:
         random = Random(f"{settings.seed} {state.step}")
         limit = most if "regions" in settings.moves else None
         charge = self._charger(judge, present)
-        halving = Halving(self._workers, judge, state.frame.alone, limit, self._tick, charge)
+        # Without rectangles a sentence's values are kept, and a short rung would save nothing.
+        dear = state.frame.is_page and settings.grid != 1
+        pixels = self._held_out.images.pixels[0, 0].size if dear else 1
+        halving = Halving(
+            self._workers, judge, state.frame.alone, limit, self._tick, charge, pixels
+        )
         # On a page, one sentence may stand again over another rectangle.
         taken = set() if state.frame.is_page else {detector.node for detector in present}
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from bars import bars
 from scipy.stats import spearmanr
 
 import sightword as sw
@@ -130,3 +131,14 @@ def test_halving_spends_images_on_the_promising(fashion_folder):
         [judge.sample.fitted // 4] * 42 + [judge.sample.fitted] * 14
     )
     assert halved.best(2) == thorough.best(2)
+
+
+def test_large_images_get_a_shorter_first_rung():
+    held_out, frame, *_ = setup(sw.load_data(bars(2400)), "ridge")
+    candidates = [Detector(node=candidate.node) for candidate in sw.vocabulary()[::8]]
+    judge, fewest = held_out.judge(frame, [], 0), []
+    for pixels in (28 * 28, 128 * 128):
+        halving = Halving(Workers(held_out.images), judge, frame.alone, None, pixels=pixels)
+        halving.run(candidates)
+        fewest.append(min(entry.images for entry in halving.seen.values()))
+    assert fewest == [judge.sample.fitted, judge.sample.fitted // 4]

@@ -20,6 +20,8 @@ _BLOCK_FLOATS = 6_000_000
 _KEPT_FLOATS = 30_000_000
 _GLANCE = 1000
 """The images of an extra first rung, for a survey's dear candidates."""
+_RUNG_PIXELS, _FEWEST = 4_000_000, 300
+"""Large images make a first rung shorter, down to so many."""
 _HOPEFUL = 0.7
 _THINNING = 4
 """Each rung keeps one candidate in this many, and gives it this many times the images."""
@@ -56,15 +58,17 @@ class Halving:
         most: int | None,
         tick: Callable[[], None] = lambda: None,
         charge: Callable[[Detector], float] = lambda _: 0.0,
+        pixels: int = 1,
     ) -> None:
         rows = judge.sample.rows[: judge.sample.fitted]
         self._workers, self._rows, self._graph_of = workers, rows, graph_of
         self._most, self._tick, self._charge = most, tick, charge
-        sizes = [len(rows)]
-        while sizes[0] // _THINNING >= judge.fewest_rows and len(sizes) < 3:
+        sizes, afforded = [len(rows)], max(_FEWEST, _RUNG_PIXELS // pixels)
+        while sizes[0] // _THINNING >= min(judge.fewest_rows, afforded) and len(sizes) < 3:
             sizes.insert(0, sizes[0] // _THINNING)
         self._estimates = [judge.bulk(size) for size in sizes]
-        self._glance = cache(lambda: judge.bulk(min(sizes[0], _GLANCE)))
+        self._glance_rows = min(_GLANCE, afforded)
+        self._glance = cache(lambda: judge.bulk(self._glance_rows))
         self.seen: dict[Detector, Estimated] = {}
 
     def run(
@@ -77,7 +81,7 @@ class Halving:
         enough = _HOPEFUL * max((each.net for each in self.seen.values()), default=0.0)
         waiting = [d for d in dict.fromkeys(detectors) if d not in self.seen]
         rungs = self._estimates[min(trusted, len(self._estimates) - 1) :]
-        if hopeful and rungs[0].rows > 2 * _GLANCE:
+        if hopeful and rungs[0].rows > 2 * self._glance_rows:
             rungs = [self._glance(), *rungs]
         for estimate in rungs:
             for detector, gain in zip(waiting, self._gains(waiting, estimate), strict=True):

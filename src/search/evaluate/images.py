@@ -30,8 +30,9 @@ class Images:
     device: str
     fused: bool
     """One path for the whole search, so that every machine and every resumption agrees."""
-    _maps: dict[Call, tuple[NDArray[np.uint8], NDArray[np.bool_]]] = field(default_factory=dict)
-    """A shape takes hundreds of steps, so its map is kept, with the rows that are filled in."""
+    _maps: dict[Call, tuple[NDArray[np.uint8], Rows]] = field(default_factory=dict)
+    """A shape takes hundreds of steps, so its maps are kept, with each image's place among them or
+    -1. They are filled from the front, so that the rest takes no memory."""
     _columns: dict[tuple[int, Detector], NDArray[np.float32]] = field(default_factory=dict)
     """Of the sentences that give one number for the whole image; NaN in the rows not yet made."""
 
@@ -81,21 +82,23 @@ class Images:
 
     def _map(self, shape: Use, rows: Rows) -> NDArray[np.uint8]:
         count, _, *size = self.pixels.shape
-        maps, known = self._maps.pop(shape.call, None) or (
-            np.zeros((count, *size), np.uint8),
-            np.zeros(count, bool),
+        maps, places = self._maps.pop(shape.call, None) or (
+            np.empty((count, *size), np.uint8),
+            np.full(count, -1),
         )
-        if len(missing := rows[~known[rows]]):
+        if len(missing := np.unique(rows[places[rows] < 0])):
             whole = Detector(node=shape, pooling=Pooling.model_construct(grid=(*size,)))
             layer = Layer(name="map", normalise="none", detectors=(whole,))
             found = Extractor(rewrite.values_of([layer], Prototypes()), fused=True)(
                 self.pixels[missing]
             )
-            maps[missing], known[missing] = (255 * found).round().reshape(-1, *size), True
-        while self._maps and (len(self._maps) + 1) * maps.nbytes > _KEPT_BYTES:
+            places[missing] = places.max() + 1 + np.arange(len(missing))
+            maps[places[missing]] = (255 * found).round().reshape(-1, *size)
+        self._maps[shape.call] = maps, places
+        most = _KEPT_BYTES // maps[0].size
+        while len(self._maps) > 1 and sum(own.max() + 1 for _, own in self._maps.values()) > most:
             del self._maps[next(iter(self._maps))]
-        self._maps[shape.call] = maps, known
-        return maps[rows]
+        return maps[places[rows]]
 
 
 def _shapes(graph: Graph) -> dict[Call, Use]:
