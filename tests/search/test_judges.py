@@ -134,7 +134,7 @@ def test_halving_spends_images_on_the_promising(fashion_folder):
 
 
 def test_large_images_get_a_shorter_first_rung():
-    held_out, frame, *_ = setup(sw.load_data(bars(2400)), "ridge")
+    held_out, frame, *_ = setup(sw.load_data(bars(3200)), "ridge")
     candidates = [Detector(node=candidate.node) for candidate in sw.vocabulary()[::8]]
     judge, fewest = held_out.judge(frame, [], 0), []
     for pixels in (28 * 28, 128 * 128):
