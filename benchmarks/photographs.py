@@ -65,6 +65,7 @@ class Benchmark:
             found: Figures = {
                 "seconds to the page": round((out / "page.sight").stat().st_mtime - started),
                 "seconds": round(time.time() - started),
+                "CPU seconds": round(usage.ru_utime + usage.ru_stime),
                 "GB": round(usage.ru_maxrss / 1e6, 1),
             }
             for kind in ("page", "best"):

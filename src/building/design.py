@@ -62,8 +62,8 @@ class Design:
 
     @property
     def _unit(self) -> int:
-        """The pixels to one of a picture of 32."""
-        return max(1, round(math.sqrt(math.prod(self.size)) / 32))
+        """The pixels to one of a picture of 32, as far as twice that is a scale."""
+        return max(1, min(16, round(math.sqrt(math.prod(self.size)) / 32)))
 
     def _anywhere(self, depth: int) -> Iterator[str]:
         rim = round(_RIM * min(self.size) / 2) * (self.place == "middle")

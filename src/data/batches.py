@@ -79,6 +79,19 @@ def read_batches(
         yield from batches_of(chunk, rule, skip_unreadable=skip_unreadable)
 
 
+def read_images(inputs: Any, rule: Preprocessing) -> Iterable[NDArray[Any]]:
+    """The images of ``read_batches``, with a warning for each kind of flag."""
+    # The readers would take longer over one ordinary grey frame than a page does.
+    if (
+        type(inputs) is np.ndarray
+        and inputs.shape in (shape := rule.shape, shape[1:], (1, *shape))
+        and (inputs.dtype, rule.channels, rule.offset, rule.scale) == (np.uint8, 1, 0, 255)
+        and flags_of(image := inputs.reshape(1, *shape), rule) == [""]
+    ):
+        return [image]
+    return (batch.images for batch in with_warnings(read_batches(inputs, rule), rule))
+
+
 def settle_inputs(
     inputs: DataPath | Sequence[DataPath],
     *,

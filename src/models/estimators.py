@@ -16,7 +16,7 @@ from ..errors import DataError
 from ..runtime.extract import extract
 from . import fitting
 from .estimator_base import ImageEstimator
-from .model import fit_model
+from .model import fit_model, scorer_of
 from .pages import has_votes
 
 
@@ -136,8 +136,7 @@ class SpecClassifier(ClassifierMixin, ImageEstimator):
 
     def _scores(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self, "model_")
-        images, model = self._images(X), self.model_
-        return fitting.scorer(model.graph, model.head, self.device)(images)
+        return scorer_of(self.model_, self.device)(self._images(X))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

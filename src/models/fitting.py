@@ -24,6 +24,7 @@ from ..runtime.heads import Head, fit_head
 from ..wording import listed
 
 ClassWeight = str | Mapping[Any, float] | None
+Scorer = Callable[[NDArray[Any]], NDArray[np.float64]]
 
 _CHUNK_VALUES = 1 << 23
 
@@ -87,11 +88,13 @@ def examples(
     return Examples(graph.head, features, np.tile(labels, len(kinds)), groups)
 
 
-def scorer(graph: Graph, head: Head, device: str) -> Callable[[NDArray[Any]], NDArray[np.float64]]:
+def scorer(graph: Graph, head: Head, device: str) -> Scorer:
     """From images to (N, classes) scores, without holding every image's features at once."""
     extract = Extractor(graph, device)
 
     def score(images: NDArray[Any]) -> NDArray[np.float64]:
+        if len(images) == 1:
+            return head.scores(extract(images))
         scores = np.empty((len(images), head.n_classes))
         for rows in chunks(graph, images):
             scores[rows] = head.scores(extract(images[rows]))

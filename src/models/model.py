@@ -5,11 +5,11 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from ..compiler.spec_files import Spec, as_graph, bundled, read_spec
-from ..data.batches import Batch, read_batches, with_warnings
+from ..data.batches import read_images
 from ..data.dataset import Dataset
 from ..data.load import Data, as_dataset
 from ..data.prepare.pixels import as_float, join
@@ -66,7 +66,7 @@ class Model:
 
     def predict(self, images: Any, *, device: str = "cpu") -> NDArray[np.str_]:
         """The name of each image's class."""
-        return np.asarray(np.array(self.classes)[self._scores(images, device).argmax(axis=1)])
+        return self._names.take(self._scores(images, device).argmax(axis=1))
 
     def predict_proba(self, images: Any, *, device: str = "cpu") -> NDArray[np.float64]:
         """(N, classes) probabilities, in the order of ``classes``."""
@@ -76,7 +76,7 @@ class Model:
         """(N, D) features; ``graph.columns`` says what each one is."""
         fitting.check_device(device)
         extract = Extractor(self.graph, device)
-        parts = [extract(batch.images) for batch in self._read(images)]
+        parts = [*map(extract, read_images(images, self.preprocessing))]
         return np.concatenate([np.zeros((0, self.graph.dimensions), np.float32), *parts])
 
     def unfamiliar(self, images: Any) -> list[str]:
@@ -84,9 +84,8 @@ class Model:
 
         For the others it is "", as it is for all under a page's text or a version 1 file.
         """
-        return [
-            reason for batch in self._read(images) for reason in out_of_range(self, batch.images)
-        ]
+        batches = read_images(images, self.preprocessing)
+        return [reason for batch in batches for reason in out_of_range(self, batch)]
 
     def learn(self, name: str, images: Any, *, seed: int = 0) -> Self:
         """A model with one more class, made from these images alone. Other scores do not move."""
@@ -95,7 +94,7 @@ class Model:
             raise ModelError("the new class needs a name")
         if name in self.classes:
             raise ModelError(f"the model knows {name!r} already; forget it first to replace it")
-        if not (parts := [batch.images for batch in self._read(images)]):
+        if not (parts := [*read_images(images, self.preprocessing)]):
             raise DataError(f"there are no images to learn {name!r} from")
         pixels = join(parts)
         labels = np.full(len(pixels), len(self.classes))
@@ -142,14 +141,13 @@ class Model:
             f" {self.graph.dimensions} dimensions; head {self.graph.head.kind}>"
         )
 
-    def _read(self, images: Any) -> Iterator[Batch]:
-        return with_warnings(read_batches(images, self.preprocessing), self.preprocessing)
+    @cached_property
+    def _names(self) -> NDArray[np.str_]:
+        return np.array(self.classes)
 
     def _scores(self, images: Any, device: str) -> NDArray[np.float64]:
-        fitting.check_device(device)
-        score = fitting.scorer(self.graph, self.head, device)
-        parts = [score(batch.images) for batch in self._read(images)]
-        return np.concatenate([np.zeros((0, len(self.classes))), *parts])
+        parts = [*map(scorer_of(self, device), read_images(images, self.preprocessing))]
+        return parts[0] if len(parts) == 1 else np.vstack([np.zeros((0, len(self.classes))), *parts])
 
     def _prototypes(self, verb: str) -> PrototypeHead:
         if not isinstance(self.head, PrototypeHead):
@@ -158,6 +156,18 @@ class Model:
                 " fitted together; fit it again, or use head prototypes, centroid or discriminant"
             )
         return self.head
+
+
+_SCORERS = WeakKeyDictionary[Model, dict[str, fitting.Scorer]]()
+
+
+def scorer_of(model: Model, device: str) -> fitting.Scorer:
+    """Kept beside the model, so that it plans once and a pickle holds none of that."""
+    scorers = _SCORERS.setdefault(model, {})
+    if device not in scorers:
+        fitting.check_device(device)
+        scorers[device] = fitting.scorer(model.graph, model.head, device)
+    return scorers[device]
 
 
 def fit_model(

@@ -32,7 +32,7 @@ def starter_for(images: Preprocessing) -> str:
     side = math.sqrt(images.height * images.width)
     small, colours = side <= SMALL_SIDE, COLOURS * (images.channels == 3)
     cell = _cell(images)
-    coarse = max(1, round(side / 64))
+    coarse = max(1, min(32, round(side / 64)))
 
     def grid(regions: float, cell: int = 1) -> str:
         """About regions² regions that are nearly square and hold a whole cell each."""

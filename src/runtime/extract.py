@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
 _WORTH_FUSING = 20_000_000
 """The cells, over all maps and images, from which a job loads the fused path."""
+_MANY_CALLS = 8
+"""So does a job that keeps coming, as a camera's does: a plain call has a large fixed cost."""
+_LARGE_IMAGE = 512 * 512
+"""So does one image of more pixels, whose plain maps would not fit in any cache."""
 
 
 def extract(
@@ -52,7 +56,7 @@ class Extractor:
         if fused and self._device.type != "cpu":
             raise SightwordError(f"the fused path runs on the CPU, not on `{device}`")
         self._fused = fused if self._device.type == "cpu" else False
-        self._work = 0
+        self._work = self._calls = 0
         self._programs: dict[tuple[int, ...], Prepared | None] = {}
 
     def __call__(self, images: NDArray[Any], *maps: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -81,21 +85,25 @@ class Extractor:
         height, width = images.shape[2:]
         sizes = (cells(height, step.cell) * cells(width, step.cell) for step in self._plan.steps)
         self._work += len(images) * sum(sizes)
-        return self._work >= _WORTH_FUSING
+        self._calls += 1
+        large = height * width > _LARGE_IMAGE
+        if self._work >= _WORTH_FUSING or self._calls >= _MANY_CALLS or large:
+            self._fused = True
+        return bool(self._fused)
 
     def _fill_fused(
         self, images: NDArray[Any], maps: Sequence[NDArray[np.uint8]], features: NDArray[np.float32]
     ) -> bool:
-        from .fused import runner
-
         shape = images.shape[1:]
         if shape not in self._programs:
+            from .fused import runner
+
             self._programs[shape] = runner.prepare(self._plan, *shape)
         if program := self._programs[shape]:
             planes: list[NDArray[Any]] = [each[:, None] for each in maps]
             planes = planes if images.dtype == np.uint8 else [p / np.float32(255) for p in planes]
             images = np.concatenate([images, *planes], axis=1) if planes else images
-            runner.run(program, images, features, torch.get_num_threads())
+            program.run(images, features, torch.get_num_threads())
         return program is not None
 
     def _fill_plainly(self, images: NDArray[Any], features: NDArray[np.float32]) -> None:

@@ -17,6 +17,7 @@ SIDES = st.integers(1, 40) | st.integers(1, 4096)
 @example(8, 8, 1)
 @example(200, 300, 3)
 @example(1, 4096, 1)
+@example(4096, 4096, 1)
 def test_a_starter_is_tidy_and_fits_its_images(height, width, channels):
     text = starter_for(Preprocessing(height=height, width=width, channels=channels))
     with warnings.catch_warnings():

@@ -1,5 +1,7 @@
 """The fused path against the plain one, which is the definition."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -16,6 +18,7 @@ from sightword.runtime.planner import plan_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::sightword.SpecWarning")
 ONE_TILE, MANY_TILES = (23, 30), (131, 100)
+WIDE = (70, 530)
 
 
 @pytest.fixture(autouse=True)
@@ -46,6 +49,8 @@ def assert_same(graph, images, tolerance=2e-5):
     """Equal to rounding. A root of nearly 0 magnifies rounding, so powers are undone first."""
     assert runner.prepare(plan_of(graph), *images.shape[1:])
     fused, plain = (extract(graph, images, fused=path) for path in (True, False))
+    with patch.object(runner, "_FEW", 0):  # As a block, rather than one by one.
+        assert np.array_equal(extract(graph, images, fused=True), fused)
     power = np.array([min(1, c.sentence.detector.pooling.power) for c in graph.columns])
     np.testing.assert_allclose(
         fused ** (1 / power), plain ** (1 / power), rtol=10 * tolerance, atol=tolerance
@@ -57,7 +62,7 @@ def assert_same(graph, images, tolerance=2e-5):
 @given(
     specs() | specs(ARTICLE_WORDS, FORMS),
     st.sampled_from([1, 3]),
-    st.sampled_from([(20, 20), (29, 22), (21, 133), (90, 77)]),
+    st.sampled_from([(20, 20), (29, 22), (21, 533), (90, 77)]),
 )
 def test_random_specs(text, channels, size):
     graph = sw.compile_spec(text)
@@ -79,7 +84,7 @@ def test_every_word_at_every_pixel(name, style):
     assert plain.max() > 0
 
 
-@pytest.mark.parametrize("size", [ONE_TILE, MANY_TILES])
+@pytest.mark.parametrize("size", [ONE_TILE, MANY_TILES, WIDE])
 @pytest.mark.parametrize("pool", ["mean", "max", "smooth"])
 @pytest.mark.parametrize(
     "pooling",
@@ -97,7 +102,7 @@ def test_poolings(pooling, pool, size):
     assert_same(sw.compile_spec(text), pictures(3, 1, *size))
 
 
-@pytest.mark.parametrize("size", [ONE_TILE, MANY_TILES, (300, 17)])
+@pytest.mark.parametrize("size", [ONE_TILE, MANY_TILES, WIDE, (300, 17)])
 def test_shifts_of_shifts_and_beyond_the_image(size):
     graph = sw.compile_spec(
         """
@@ -138,7 +143,7 @@ def test_settings_and_sizes_at_their_limits(layer, size):
 
 
 @pytest.mark.parametrize("name", ["layer1", "full", "reach2", "layer2-alone", "pixels"])
-@pytest.mark.parametrize("size", [(28, 28), (200, 300)])
+@pytest.mark.parametrize("size", [(28, 28), (200, 300), WIDE])
 def test_bundled_specs(name, size):
     assert_same(sw.read_spec(name), pictures(2, 1, *size), 1e-6)
 
@@ -186,7 +191,7 @@ def test_scratch_memory_grows_with_neither_sentences_nor_pixels():
     def scratch(count, side):
         lines = (f"edge 0 and edge 30 at 1,0.5 unless corner k={n + 1}" for n in range(count))
         graph = sw.compile_spec("layer a cell=2 grid=1 normalise=none\n" + "\n".join(lines))
-        return runner.prepare(plan_of(graph), 1, side, side).program.scratch_bytes
+        return runner.prepare(plan_of(graph), 1, side, side).for_blocks.scratch_bytes
 
     assert scratch(200, 28) < 1.1 * scratch(2, 28)
     assert scratch(2, 4096) < 1.1 * scratch(2, 256) < 2_000_000

@@ -174,16 +174,15 @@ def flags_of(
     images: NDArray[Any], preprocessing: Preprocessing, raw: NDArray[Any] | None = None
 ) -> list[str]:
     """What is suspect about each prepared image; ``raw`` holds the values before scaling."""
-    flags = np.full(len(images), "", object)
-    high, low = images.max(axis=(2, 3)), images.min(axis=(2, 3))
-    peak = high.max(axis=1) / (255 if images.dtype == np.uint8 else 1)
-    flags[peak < min(1 / 15, preprocessing.faintest / 2)] = TOO_DARK
-    flags[(high == low).all(axis=1)] = BLANK
-    if raw is not None:
-        black, span = preprocessing.offset, preprocessing.scale
+    black, span = preprocessing.offset, preprocessing.scale
+    dark = min(1 / 15, preprocessing.faintest / 2) * (255 if images.dtype == np.uint8 else 1)
+    ranges = zip(images.max(axis=(2, 3)).tolist(), images.min(axis=(2, 3)).tolist(), strict=True)
+    flags = [BLANK if high == low else TOO_DARK * (max(high) < dark) for high, low in ranges]
+    if raw is not None and (raw.dtype != np.uint8 or (black, span) != (0, 255)):
         top, bottom = (f(raw, axis=(1, 2, 3)).astype(float) - black for f in (np.max, np.min))
-        flags[(top > 1.5 * span) | (bottom < -0.25 * span)] = TOO_BRIGHT
-    return list(flags)
+        for row in np.flatnonzero((top > 1.5 * span) | (bottom < -0.25 * span)):
+            flags[row] = TOO_BRIGHT
+    return flags
 
 
 def describe_flags(flags: Sequence[str] | Counter[str], preprocessing: Preprocessing) -> list[str]:

@@ -26,7 +26,7 @@ from .lanes import (
 def add_tile(step: Record, block: Record, area: Area, tables: NDArray[np.int64]) -> None:
     """Pool down the columns into one line, then along it. ``program._grid`` has the form."""
     top, bottom, left, right = area
-    table, stride = step.argument, step.strides[0]
+    table, stride, pitch = step.argument, step.strides[0], block.pitch
     rows, columns, greatest = tables[table], tables[table + 1], tables[table + 2]
     across = table + 3 + 3 * rows
     places = across + 3 * columns
@@ -41,7 +41,7 @@ def add_tile(step: Record, block: Record, area: Area, tables: NDArray[np.int64])
         weights = tables[span + 2] + y0
         for y in range(first, stop):
             at, weight = source + y * stride, constant(k, weights + y)
-            x, end = left * CELL, right * CELL
+            x, end = left * pitch, right * pitch
             if y == first:
                 while x < end:
                     store(line + x, load(at + x) * weight)
@@ -61,7 +61,7 @@ def add_tile(step: Record, block: Record, area: Area, tables: NDArray[np.int64])
                 continue
             total, weights = load(target + place * CELL), tables[span + 2] + x0
             while x < end:
-                value = load(line + x * CELL)
+                value = formulas.one_cell(line + x * pitch, pitch)
                 total = most(total, value) if greatest else total + value * constant(k, weights + x)
                 x += 1
             store(target + place * CELL, total)

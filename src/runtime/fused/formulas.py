@@ -9,7 +9,19 @@ import math
 
 from ..plan import TINY
 from .jit import inlined
-from .lanes import Lanes, absolute, constant, exponent, if_less, least, load, most, root, two_to
+from .lanes import (
+    CELL,
+    Lanes,
+    absolute,
+    constant,
+    exponent,
+    if_less,
+    least,
+    load,
+    most,
+    root,
+    two_to,
+)
 
 _FLAT = 1e-24
 _ROUNDER = 1.5 * 2**23
@@ -34,6 +46,12 @@ def _polynomial(x: Lanes, terms: tuple[float, ...]) -> Lanes:
     low = (x * terms[1] + terms[0]) + (x * terms[3] + terms[2]) * square
     high = (x * terms[5] + terms[4]) + (x * terms[7] + terms[6]) * square
     return low + high * (square * square)
+
+
+@inlined
+def one_cell(address: int, pitch: int) -> Lanes:
+    """The cell of a lone image goes in every lane."""
+    return load(address) if pitch == CELL else constant(address, 0)
 
 
 @inlined

@@ -89,6 +89,7 @@ BLOCK = np.dtype(
         ("features", np.int64),  # and of its features.
         ("feature_bytes", np.int64),
         ("last", np.int64),  # The last lane in use. Any after it repeat its image.
+        ("pitch", np.int64),  # The bytes from a map's cell to the next: CELL or ALONE.
         ("scratch", np.int64),
         ("constants", np.int64),
         ("tile_row", np.int64),

@@ -1,4 +1,4 @@
-"""A numba type for 16 floats, one from each image of a block, and its arithmetic.
+"""A numba type for 16 floats, and its arithmetic.
 
 LLVM splits it over whatever vector registers the CPU has. Each operation is one exactly rounded
 IEEE operation, never reordered or contracted, so a result depends on neither the lane nor the
@@ -17,8 +17,10 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 LANES = 16
 CELL = 4 * LANES
 """The bytes of one vector."""
+ALONE = 4
+"""The bytes of a cell of one image."""
 
-_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_FLOAT, _INT, _BYTE = ir.FloatType(), ir.IntType(32), ir.IntType(8)
 _FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
 
 Lanes = Any
@@ -166,6 +168,33 @@ def constant(_: Any, address: Any, index: Any) -> Any:
     return _LANES(types.int64, types.int64), lower
 
 
+@intrinsic
+def lane_numbers(_: Any) -> Any:
+    return _LANES(), lambda *_: ir.Constant(_FLOATS, [*map(float, range(LANES))])
+
+
+@intrinsic
+def load_bytes(_: Any, address: Any) -> Any:
+    def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.uitofp(_read(builder, args[0], ir.VectorType(_BYTE, LANES)), _FLOATS)
+
+    return _LANES(types.int64), lower
+
+
+@intrinsic
+def load_apart(_: Any, address: Any, apart: Any) -> Any:
+    """Floats that lie so many bytes from each other."""
+
+    def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        made = ir.Constant(_FLOATS, ir.Undefined)
+        for lane in range(LANES):
+            address = builder.add(args[0], builder.mul(args[1], args[1].type(lane)))
+            made = builder.insert_element(made, _read(builder, address, _FLOAT), _INT(lane))
+        return made
+
+    return _LANES(types.int64, types.int64), lower
+
+
 def _transposer(element: Any, reads: int, writes: int) -> Any:
     """``(source, stride, last, target, stride, last)``: copy ``reads`` rows of ``writes`` elements
     to ``writes`` rows of ``reads`` floats. On each side, rows after ``last`` stand for that row.
@@ -215,7 +244,7 @@ def _transposed(builder: Any, vectors: list[Any]) -> list[Any]:
 
 
 transpose_floats = _transposer(_FLOAT, LANES, LANES)
-transpose_bytes = _transposer(ir.IntType(8), LANES, LANES)
+transpose_bytes = _transposer(_BYTE, LANES, LANES)
 gather_float = _transposer(_FLOAT, LANES, 1)
-gather_byte = _transposer(ir.IntType(8), LANES, 1)
+gather_byte = _transposer(_BYTE, LANES, 1)
 scatter_float = _transposer(_FLOAT, 1, LANES)

@@ -2,6 +2,9 @@
 
 A map is stored for one tile, with margins as wide as later instructions reach. Margins inside
 the image are computed again for each tile; those beyond it are filled in.
+
+A lone image's tiles are wider but no taller, so that its sums run in the order of a block's. Its
+vectors overrun a row at either end, into a gap that is left for that.
 """
 
 import math
@@ -20,6 +23,7 @@ _TILE = 32
 """The side of a tile in pixels, at least."""
 _MARGINS_IN_TILE = 6
 """A tile is also at least this many times as wide as the widest margin."""
+_WIDER = 8
 
 
 class Program(NamedTuple):
@@ -27,12 +31,16 @@ class Program(NamedTuple):
     tables: NDArray[np.int64]
     constants: NDArray[np.float32]
     tiles: tuple[int, int]
+    pitch: int
     scratch_bytes: int
+    work: int
+    """The cells of all of one image's maps."""
     relative: int
     """The images must be followed by so many of their channels, in relative light."""
 
 
-def lay_out(assembly: Assembly) -> Program:
+def lay_out(assembly: Assembly, pitch: int) -> Program:
+    """``pitch`` is CELL for a block of images, and ALONE for one."""
     matrix = np.zeros((assembly.count, INSTRUCTION.itemsize // 8), np.int64)
     matrix[:, : len(WRITTEN)] = np.fromiter(assembly.fields, np.int64).reshape(assembly.count, -1)
     code = matrix.view(INSTRUCTION)[:, 0].copy()
@@ -47,6 +55,7 @@ def lay_out(assembly: Assembly) -> Program:
     for axis, side, pixels in ("y", "height", assembly.height), ("x", "width", assembly.width):
         margin, beyond = code[f"margin_{axis}"], code[f"beyond_{axis}"]
         wanted = max(_TILE, _MARGINS_IN_TILE * int((margin * cell).max()))
+        wanted *= _WIDER if axis == "x" and pitch != CELL else 1
         wanted = pixels if (code["op"] == Op.REPEAT).any() else wanted  # A loop reaches anywhere.
         tile = cells(cells(pixels, max(1, pixels // wanted)), unit) * unit
         tiles.append(cells(pixels, tile))
@@ -56,13 +65,16 @@ def lay_out(assembly: Assembly) -> Program:
             margin[:] = beyond
 
     # Scratch memory holds POOL's line, then the waiting features, then the maps.
-    waiting = code["column"] - (code["run"] if tiles == [1, 1] else 0) + code["tile_x"].max()
+    line = cells(int(code["tile_x"].max()) * pitch, CELL) + 1
+    waiting = code["column"] - (code["run"] if tiles == [1, 1] else 0) + line
     counts = np.where(code["op"] == Op.REPEAT, 0, code["count"])
     code["target"] = waiting * CELL
-    end = _allocate(code, reads, int((waiting + counts).max()) * CELL)
+    end = _allocate(code, reads, int((waiting + counts).max()) * CELL, pitch)
+    end += CELL * int(cell.max()) * (pitch != CELL)  # Coarsening reads that far past a row.
     tables, constants = np.array(assembly.tables, np.int64), np.array(assembly.constants, "f4")
+    work, relative = int((code["height"] * code["width"]).sum()), assembly.relative
     return Program(
-        code, tables, constants, (tiles[0], tiles[1]), end, assembly.relative * assembly.channels
+        code, tables, constants, (tiles[0], tiles[1]), pitch, end, work, relative * assembly.channels
     )
 
 
@@ -86,7 +98,7 @@ def _trace_reach(code: NDArray[Any], reads: NDArray[np.int64]) -> None:
 
 
 @entry
-def _allocate(code: NDArray[Any], reads: NDArray[np.int64], end: int) -> int:
+def _allocate(code: NDArray[Any], reads: NDArray[np.int64], end: int, pitch: int) -> int:
     """Give out memory from ``end`` on, and return the new end.
 
     A map takes over the memory freed most recently that suits it, which is likely still cached.
@@ -97,12 +109,13 @@ def _allocate(code: NDArray[Any], reads: NDArray[np.int64], end: int) -> int:
         for place in range(READS):
             if reads[index, place, 0] >= 0:
                 last_reader[reads[index, place, 0]] = index
-    freed = 0
+    freed, gap = 0, 0 if pitch == CELL else CELL
     for index in range(len(code)):
         step = code[index]
         if step.op < Op.POOL:
-            step.stride = (step.tile_x + 2 * step.margin_x) * CELL
-            size = (step.tile_y + 2 * step.margin_y) * step.stride
+            before = -(-step.margin_x * pitch // CELL) * CELL
+            step.stride = -(-(step.tile_x + 2 * step.margin_x) * pitch // CELL) * CELL + gap
+            size = (step.tile_y + 2 * step.margin_y) * step.stride + 2 * gap
             found = freed - 1
             while found >= 0 and not size <= sizes[free[found]] <= 2 * size:
                 found -= 1
@@ -114,13 +127,13 @@ def _allocate(code: NDArray[Any], reads: NDArray[np.int64], end: int) -> int:
                 freed -= 1
                 for later in range(found, freed):
                     free[later] = free[later + 1]
-            step.target = starts[index] + step.margin_y * step.stride + step.margin_x * CELL
+            step.target = starts[index] + gap + step.margin_y * step.stride + before
         for place in range(READS):
             read, dx, dy = reads[index, place, 0], reads[index, place, 1], reads[index, place, 2]
             if read < 0:
                 break
             source = code[read]
-            step.sources[place] = source.target + dy * source.stride + dx * CELL
+            step.sources[place] = source.target + dy * source.stride + dx * pitch
             step.strides[place] = source.stride
             if last_reader[read] == index:
                 last_reader[read], free[freed] = -1, read

@@ -10,15 +10,21 @@ from . import features, formulas
 from .instructions import Area, Op, Record
 from .jit import entry, inlined, inner
 from .lanes import (
+    ALONE,
     CELL,
     LANES,
+    Lanes,
     absolute,
     any_lane,
     constant,
     gather_byte,
     gather_float,
+    if_less,
+    lane_numbers,
     least,
     load,
+    load_apart,
+    load_bytes,
     most,
     spread,
     store,
@@ -45,10 +51,10 @@ def _sweep(formula: Any) -> Any:
         top, bottom, left, right = area
         sources, strides, stride = step.sources, step.strides, step.stride
         sa, sb, sc, sd = strides[0], strides[1], strides[2], strides[3]
-        start, k = block.scratch + left * CELL, block.constants + 4 * step.constants
+        start, k = block.scratch + left * block.pitch, block.constants + 4 * step.constants
         a, b = start + sources[0] + top * sa, start + sources[1] + top * sb
         c, d = start + sources[2] + top * sc, start + sources[3] + top * sd
-        target, end = start + step.target + top * stride, (right - left) * CELL
+        target, end = start + step.target + top * stride, (right - left) * block.pitch
         for _ in range(top, bottom):
             x = 0
             while x < end:
@@ -76,11 +82,17 @@ _line, _spot, _flicker = _sweep(formulas.line), _sweep(formulas.spot), _sweep(fo
 def _load(step: Record, block: Record, area: Area) -> None:
     top, bottom, left, right = area
     size, apart, last, count = block.pixel_bytes, block.image_bytes, block.last, right - left
-    first_row = step.argument * step.height + block.tile_row * step.tile_y
+    first_row, pitch = step.argument * step.height + block.tile_row * step.tile_y, block.pitch
     for y in range(top, bottom):
         pixel = (first_row + y) * step.width + block.tile_column * step.tile_x + left
         source = block.images + pixel * size
-        target = block.scratch + step.target + y * step.stride + left * CELL
+        target = block.scratch + step.target + y * step.stride + left * pitch
+        if pitch != CELL and count >= LANES:
+            for start in range(0, count, LANES):
+                x = min(start, count - LANES)
+                pixels = load_bytes(source + x) if size == 1 else load(source + 4 * x)
+                store(target + x * pitch, pixels / 255.0 if size == 1 else pixels)
+            continue
         if count >= LANES:
             for start in range(0, count, LANES):
                 x = min(start, count - LANES)
@@ -91,68 +103,78 @@ def _load(step: Record, block: Record, area: Area) -> None:
         else:
             for x in range(count):
                 if size == 1:
-                    gather_byte(source + x, apart, last, target + x * CELL, CELL, LANES)
+                    gather_byte(source + x, apart, last, target + x * pitch, CELL, LANES)
                 else:
-                    gather_float(source + 4 * x, apart, last, target + x * CELL, CELL, LANES)
+                    gather_float(source + 4 * x, apart, last, target + x * pitch, CELL, LANES)
         if size == 1:
-            for x in range(count):
-                store(target + x * CELL, load(target + x * CELL) / 255.0)
+            for at in range(target, target + count * pitch, CELL):
+                store(at, load(at) / 255.0)
+
+
+@inlined
+def _square_sum(at: int, stride: int, pitch: int, factor: int, rows: int, columns: int) -> Lanes:
+    if pitch == CELL and rows == 2 and columns == 2:
+        return load(at) + load(at + CELL) + load(at + stride) + load(at + stride + CELL)
+    total = spread(0.0)
+    for row in range(rows):
+        for column in range(columns):
+            cell = at + row * stride + column * pitch
+            total = total + (load(cell) if pitch == CELL else load_apart(cell, factor * pitch))
+    return total
 
 
 @inner
 def _coarsen(step: Record, block: Record, area: Area, tables: NDArray[np.int64]) -> None:
     """Its table has the factor and the last cell's size; its constants are 1 / each area."""
     top, bottom, left, right = area
-    table, stride = step.argument, step.strides[0]
+    table, stride, pitch = step.argument, step.strides[0], block.pitch
     factor, last_rows, last_columns = tables[table], tables[table + 1], tables[table + 2]
     k = block.constants + 4 * step.constants
     last_row = step.height - 1 - block.tile_row * step.tile_y
     last_column = step.width - 1 - block.tile_column * step.tile_x
+    whole = right if last_columns == factor else min(right, last_column)
     for y in range(top, bottom):
-        rows = last_rows if y == last_row else factor
+        rows, shares = (last_rows, 2) if y == last_row else (factor, 0)
         source = block.scratch + step.sources[0] + y * factor * stride
         target = block.scratch + step.target + y * step.stride
-        for x in range(left, right):
-            columns = last_columns if x == last_column else factor
-            at = source + x * factor * CELL
-            if rows == 2 and columns == 2:
-                total = load(at) + load(at + CELL) + load(at + stride) + load(at + stride + CELL)
-            else:
-                total = spread(0.0)
-                for row in range(rows):
-                    for column in range(columns):
-                        total = total + load(at + row * stride + column * CELL)
-            store(target + x * CELL, total * constant(k, 2 * (y == last_row) + (x == last_column)))
+        for x in range(left * pitch, whole * pitch, CELL):
+            total = _square_sum(source + x * factor, stride, pitch, factor, rows, factor)
+            store(target + x, total * constant(k, shares))
+        if whole < right:
+            x = whole * pitch
+            total = _square_sum(source + x * factor, stride, pitch, factor, rows, last_columns)
+            store(target + x, total * constant(k, shares + 1))
 
 
 @inner
 def _extend(step: Record, block: Record, area: Area) -> None:
     """Fill in the cells beyond the image that later instructions read."""
-    top, bottom, left, right = area
+    top, bottom, pitch, zeros = area[0], area[1], block.pitch, spread(0.0)
     outer = _area(step, block, step.beyond_y, step.beyond_x)
+    left, right, far_left, far_right = area[2] * pitch, area[3] * pitch, outer[2], outer[3]
     start, stride, repeats = block.scratch + step.target, step.stride, step.repeats
     for y in range(outer[0], outer[1]):
         row, nearest = start + y * stride, start + min(max(y, top), bottom - 1) * stride
-        x = outer[2]
-        while x < outer[3]:
-            if x == left and row == nearest:
-                x = right
-                continue
-            border = nearest + min(max(x, left), right - 1) * CELL
-            store(row + x * CELL, load(border) if repeats else spread(0.0))
-            x += 1
+        for x in range(left, right if row != nearest else left, CELL):
+            store(row + x, load(nearest + x) if repeats else zeros)
+        for x in range(far_left * pitch - left, 0, CELL):
+            border = formulas.one_cell(nearest + left, pitch) if repeats else zeros
+            store(row + left + min(x, -CELL), border)
+        for x in range(right, far_right * pitch, CELL):
+            store(row + x, formulas.one_cell(nearest + right - pitch, pitch) if repeats else zeros)
 
 
 @inner
 def _advance(step: Record, block: Record, area: Area) -> None:
     top, bottom, left, right = area
-    moved = spread(0.0)
+    moved, end = spread(0.0), right * block.pitch
     for y in range(top, bottom):
         new = block.scratch + step.sources[0] + y * step.strides[0]
         old = block.scratch + step.sources[1] + y * step.strides[1]
-        for x in range(left * CELL, right * CELL, CELL):
-            value = least(load(new + x), LOOP_CEILING)
-            moved = most(moved, absolute(value - load(old + x)))
+        for x in range(left * block.pitch, end, CELL):
+            before, inside = load(old + x), (end - x) // ALONE
+            value = if_less(lane_numbers(), inside, least(load(new + x), LOOP_CEILING), before)
+            moved = most(moved, if_less(lane_numbers(), inside, absolute(value - before), 0.0))
             store(old + x, value)
     if any_lane(moved):
         block.moved = 1
@@ -220,8 +242,9 @@ def run(
 ) -> None:
     """Fill in the features of so many images, from the addresses in ``state[0]`` on."""
     block = state[0]
-    for done in range(0, images, LANES):
-        block.last = min(images - done, LANES) - 1
+    together = block.pitch // ALONE
+    for done in range(0, images, together):
+        block.last = min(images - done, together) - 1
         for tile in range(tiles[0] * tiles[1]):
             block.tile_row, block.tile_column = tile // tiles[1], tile % tiles[1]
             finishing = tile == tiles[0] * tiles[1] - 1
@@ -252,5 +275,5 @@ def run(
                         _make(step, block, area)
                     if step.beyond_y or step.beyond_x:
                         _extend(step, block, area)
-        block.images += LANES * block.image_bytes
-        block.features += LANES * block.feature_bytes
+        block.images += together * block.image_bytes
+        block.features += together * block.feature_bytes

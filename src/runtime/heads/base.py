@@ -82,6 +82,9 @@ class Head(nn.Module):
             raise DataError(
                 f"the head takes rows of {self.dimensions} features, not shape {features.shape}"
             )
+        return self._scores(features)
+
+    def _scores(self, features: NDArray[Any]) -> NDArray[np.float64]:
         scores = np.empty((len(features), self.n_classes))
         step = self._batch_rows()
         with torch.no_grad():

@@ -1,6 +1,7 @@
 """Ridge and logistic heads: a score is a weighted sum of named features."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +18,8 @@ from .training import NEVER, Training, calibrate, choose
 
 _RIDGE_PENALTIES = tuple(10 ** (power / 2) for power in range(3, -9, -1))
 _LOGISTIC_PENALTIES = tuple(10 ** (power / 2) for power in range(0, -11, -1))
+_FEW_VALUES = 4096
+"""With up to so many, torch's fixed cost is most of the work, so NumPy does it."""
 
 Solution = tuple[Tensor, Tensor]
 """(classes, D) weights and (classes,) biases, on the features as they come."""
@@ -34,6 +37,16 @@ class LinearHead(Head):
 
     def forward(self, features: Tensor) -> Tensor:
         return features @ self.weights.to(features).T + self.bias.to(features)
+
+    def _scores(self, features: NDArray[Any]) -> NDArray[np.float64]:
+        if features.size > _FEW_VALUES:
+            return super()._scores(features)
+        weights, bias = self._arrays
+        return np.asarray(features.astype(np.float64).dot(weights) + bias)
+
+    @cached_property
+    def _arrays(self) -> list[NDArray[np.float64]]:
+        return [each.cpu().double().numpy() for each in (self.weights.T, self.bias)]
 
     @classmethod
     def fit(cls, config: Ridge | Logistic, training: Training) -> Self:
