@@ -1,8 +1,10 @@
 """Commands that make, use and change a saved model, and ``transform``."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -40,6 +42,18 @@ Inputs = Annotated[
 ]
 ModelOutput = Annotated[Path, output_option("The model file to write.", "MODEL")]
 Seed = Annotated[int, option("N", "The head's seed.", min=0, max=2**32 - 1)]
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Modules are never garbage, and looking through torch's, now and at exit, takes a fifth of the
+    time of one prediction."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @commands.command()
@@ -159,14 +173,15 @@ def predict(
     if output:
         check_apart(output, model_file, *inputs)
 
-    from ..data.batches import read_batches, settle_inputs
-    from ..data.prepare.arrays import with_scale
-    from ..models import fitting
-    from ..models.familiar import UNFAMILIAR
-    from ..models.model import is_page, load_model, out_of_range
-    from ..models.opener import open_model
-    from .predictions import Prediction, csv_lines, json_lines, table_lines
-    from .streams import watched
+    with _importing():
+        from ..data.batches import read_batches, settle_inputs
+        from ..data.prepare.arrays import with_scale
+        from ..models import fitting
+        from ..models.familiar import UNFAMILIAR
+        from ..models.model import is_page, load_model, out_of_range
+        from ..models.opener import open_model
+        from .predictions import Prediction, csv_lines, json_lines, table_lines
+        from .streams import watched
 
     look = partial(settle_inputs, inputs, skip_unreadable=skip_unreadable, **reading.keywords())
     model = open_model(model_file, look) if is_page(model_file) else load_model(model_file)
@@ -304,10 +319,13 @@ def forget(
 def export(
     model_file: ModelArgument,
     output: Annotated[Path, output_option("The .onnx file to write.")],
+    raw: Annotated[
+        bool, option("--raw", "Take bytes of any size, and resize and scale them in the graph.")
+    ] = False,
 ) -> None:
-    """Write a model as ONNX."""
+    """Write a model as ONNX, and check the file against it."""
     from ..models.export.onnx import export_onnx
 
     check_apart(output, model_file)
-    export_onnx(model_file, output)
-    console.notice(f"wrote {output}")
+    export_onnx(model_file, output, raw=raw)
+    console.notice(f"wrote {output}; under onnxruntime it agrees with the model")

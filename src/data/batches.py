@@ -21,7 +21,8 @@ from .preprocessing import Preprocessing, Resize
 from .readers.choose import DataPath, add_to_survey, fixed_scale, read_source
 from .readers.chunks import Chunk, Reading
 from .readers.memory import array_chunks
-from .readers.pictures import is_picture, read_picture
+from .readers.picture_runs import read_pictures_as
+from .readers.pictures import is_picture
 
 ShapeOption = int | str | Sequence[int] | None
 
@@ -139,13 +140,14 @@ def batches_of(
             flags, kept = flags_of(images, preprocessing, raw), list(rows)
         else:
             paths, read = chunk.paths or [], {}
-            for row in rows:
-                try:
-                    read[row] = read_picture(paths[row], preprocessing)
-                except DataError as error:
-                    if not skip_unreadable:
-                        raise
-                    skipped.append((paths[row], str(error).removeprefix(f"{paths[row]}: ")))
+            found = read_pictures_as([paths[row] for row in rows], preprocessing, chunk.kept)
+            for row, each in zip(rows, found, strict=True):
+                if not isinstance(each, DataError):
+                    read[row] = each
+                elif skip_unreadable:
+                    skipped.append((paths[row], str(each).removeprefix(f"{paths[row]}: ")))
+                else:
+                    raise each
             kept, none = list(read), np.zeros((0, *preprocessing.shape), np.uint8)
             images = join([none, *(image for image, _ in read.values())])
             names, flags = [paths[row] for row in kept], [flag for _, flag in read.values()]

@@ -5,14 +5,16 @@ proposes some partners, and each pair is correlated at its best shift. Most of t
 look-alikes, and a copy must stand out from them.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import fft
 from numpy.typing import NDArray
-from scipy import fft, ndimage
 
 from .prepare.pixels import as_float, conform
 from .preprocessing import Preprocessing
+from .threads import on_threads
 
 Floats = NDArray[np.float32]
 Spectra = NDArray[np.complex64]
@@ -43,15 +45,17 @@ class _Band(NamedTuple):
 
     def of(self, images: NDArray[Any]) -> Spectra:
         height, width = self.shape(images)
-        rule, parts = Preprocessing(height=height, width=width), []
-        for start in range(0, len(images), _AT_ONCE):
+        rule = Preprocessing(height=height, width=width)
+
+        def spectra(start: int) -> Spectra:
             grey = as_float(conform(np.asarray(images[start : start + _AT_ONCE]), rule))[:, 0]
             detail = _blurred(grey, self.finest) - _blurred(grey, self.coarsest)
             strength = np.sqrt(_blurred(detail**2, 3))
             detail /= strength + 0.1 * strength.mean(axis=(1, 2), keepdims=True) + 1e-5
             detail *= np.outer(_window(height), _window(width))
-            parts.append(fft.rfft2(_unit(detail.reshape(len(grey), -1)).reshape(grey.shape)))
-        return np.concatenate(parts)
+            return fft.rfft2(_unit(detail.reshape(len(grey), -1)).reshape(grey.shape))
+
+        return np.concatenate(on_threads(spectra, range(0, len(images), _AT_ONCE)))
 
 
 COARSE, _FINE = _Band(64, 0.7, 2), _Band(128, 0.6, 1.2)
@@ -93,9 +97,11 @@ def sampled(images: NDArray[Any], among: NDArray[Any]) -> Sampled:
     near, likely = (found.nearer_than(share)[:, 0] & inexact for share in (0.4, 0.2))
     seventh = found.correlations[:, :7][:, -1]
     sure = near & (seventh < 0.35)  # Hardly anything else is at all like it.
+    if small := min(images.shape[2:]) < 48:  # Among few pictures, any two T-shirts stand out.
+        sure &= found.correlations[:, 0] > 0.9
     if (doubtful := near & ~sure).any():
         sure[doubtful] = _fine(images[rows[doubtful]], among[others[doubtful]]) > 0.95
-    share = _SURE_SHARE if min(images.shape[2:]) >= 48 else _SMALL_SURE_SHARE
+    share = _SMALL_SURE_SHARE if small else _SURE_SHARE
     if likely.mean() <= _LIKELY_SHARE and sure.sum() <= max(1, share * len(rows)):
         return Sampled(len(rows))
     best = (found.correlations[:, 0] * inexact + sure).argmax()
@@ -131,15 +137,16 @@ def _matches(images: NDArray[Any], among: NDArray[Any], first_rows: bool) -> _Ma
     known = _signatures(theirs)
     centre, spread = known.mean(axis=0), known.std(axis=0) + 1e-6
     known, count = _unit((known - centre) / spread), min(_PARTNERS, len(among) - first_rows)
-    down, across = (np.r_[-round(_REACH * side) : round(_REACH * side) + 1] for side in shape)
+    down, across = _waves(shape[0]), _waves(shape[1])[:, : theirs.shape[2]].T
+    across[1 : (shape[1] + 1) // 2] *= 2  # These stand for the half that rfft2 leaves out too.
     parts = []
     for rows in np.array_split(np.arange(len(ours)), -(-len(ours) // _AT_ONCE)):
         likeness = (_signatures(ours[rows]) - centre) / spread @ known.T
         if first_rows:
             likeness[rows - rows[0], rows] = -np.inf
         partners = np.argpartition(-likeness, count - 1, axis=1)[:, :count]
-        shifted = fft.irfft2(ours[rows, None] * theirs[partners].conj(), shape)
-        best = shifted[..., down, :][..., across].max(axis=(2, 3))
+        pairs = (theirs[some] * ours[row].conj() for row, some in zip(rows, partners, strict=True))
+        best = np.array([(down @ each @ across).real.max(axis=(1, 2)) for each in pairs])
         order = np.argsort(-best, axis=1, kind="stable")
         parts.append([np.take_along_axis(each, order, 1) for each in (partners, best)])
     return _Matches(*map(np.concatenate, zip(*parts, strict=True)))
@@ -172,7 +179,23 @@ def _window(side: int) -> Floats:
 
 
 def _blurred(images: Floats, width: float) -> Floats:
-    return np.asarray(ndimage.gaussian_filter(images, width, axes=(1, 2), truncate=3))
+    down, across = (_gaussian(side, width) for side in images.shape[1:])
+    return np.asarray(down @ images @ across)
+
+
+@cache
+def _gaussian(side: int, width: float) -> Floats:
+    """A blur as a matrix, which is several times as quick as a filter at these sizes."""
+    from scipy.ndimage import gaussian_filter1d
+
+    # The matrix is symmetric.
+    return np.asarray(gaussian_filter1d(np.eye(side, dtype=np.float32), width, 0, truncate=3))
+
+
+def _waves(side: int) -> Spectra:
+    """The rows of an inverse Fourier transform that give the shifts within reach."""
+    shifts = np.r_[-round(_REACH * side) : round(_REACH * side) + 1]
+    return np.asarray(fft.ifft(np.eye(side))[shifts], np.complex64)
 
 
 def _unit(rows: Floats) -> Floats:

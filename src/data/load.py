@@ -31,6 +31,8 @@ from .warning_signs import warn_of_classes, warn_of_leaks, warn_of_near_copies
 SizeRule = Callable[[Survey, tuple[int, ...]], tuple[int, ...]]
 """Chooses the size from what is known of the images, and the size that they would get."""
 
+_KEPT_BYTES = 2**28
+
 
 class Fitted(Protocol):
     """What reading needs of a model."""
@@ -251,7 +253,7 @@ def _settle(
     resize: Resize,
     reading: Reading,
 ) -> Preprocessing:
-    survey = Survey()
+    survey = Survey(min(_KEPT_BYTES, memory.limit() // 16))
     for chunk in chunks:
         add_to_survey(survey, chunk)
     size = size(survey, survey.usual_size()) if callable(size) else size

@@ -14,7 +14,6 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 from ..compiler.compile import compile_spec
 from ..data import splits
@@ -108,7 +107,8 @@ class Familiar:
         return np.asarray(axes / np.sqrt(variances + 0.005 + 5 / len(logs)) / spread[:, None])
 
     def _apart(self, values: NDArray[np.float32]) -> Floats:
-        return np.asarray(cdist(*(_logs(each) @ self._whitening for each in (values, self.values))))
+        points = (torch.from_numpy(_logs(each) @ self._whitening) for each in (values, self.values))
+        return torch.cdist(*points, compute_mode="donot_use_mm_for_euclid_dist").numpy()
 
     def _distances(self, values: NDArray[np.float32]) -> Floats:
         nearest = np.partition(self._apart(values), _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]

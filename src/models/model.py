@@ -147,7 +147,9 @@ class Model:
 
     def _scores(self, images: Any, device: str) -> NDArray[np.float64]:
         parts = [*map(scorer_of(self, device), read_images(images, self.preprocessing))]
-        return parts[0] if len(parts) == 1 else np.vstack([np.zeros((0, len(self.classes))), *parts])
+        return (
+            parts[0] if len(parts) == 1 else np.vstack([np.zeros((0, len(self.classes))), *parts])
+        )
 
     def _prototypes(self, verb: str) -> PrototypeHead:
         if not isinstance(self.head, PrototypeHead):

@@ -61,7 +61,15 @@ def combine(step: Step, inputs: Sequence[Tensor]) -> Tensor:
 
 def _coarsen(maps: Tensor, factor: int) -> Tensor:
     height, width = maps.shape[-2:]
-    if torch.compiler.is_compiling() or factor > 4 or height % factor or width % factor:
+    if torch.compiler.is_compiling():  # ONNX's back ends disagree on the mean of a partial window.
+        down, across = (
+            torch.arange(side, 0, -factor).clamp(max=factor) for side in (height, width)
+        )
+        whole = functional.pad(maps, (0, -width % factor, 0, -height % factor))
+        return functional.avg_pool2d(whole, factor) * (factor**2 / torch.outer(down, across)).to(
+            maps
+        )
+    if factor > 4 or height % factor or width % factor:
         return functional.avg_pool2d(maps, factor, ceil_mode=True)
     # The same, several times as fast.
     rows = functools.reduce(torch.add, torch.unflatten(maps, -2, (-1, factor)).unbind(-2))

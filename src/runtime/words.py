@@ -50,11 +50,24 @@ def _blurred(image: Tensor, scale: int) -> Tensor:
     return padded
 
 
+def _arctangent(y: Tensor, x: Tensor) -> Tensor:
+    if not torch.compiler.is_compiling():
+        return torch.atan2(y, x)
+    # The exporter's own tests for NaN, which OpenCV cannot.
+    steep = y.abs() > x.abs()
+    low = torch.atan(torch.minimum(y.abs(), x.abs()) / torch.maximum(y.abs(), x.abs()))
+    angle = torch.where(steep, math.pi / 2 - low, low)
+    angle = torch.where(x < 0, math.pi - angle, angle)
+    return torch.where(y < 0, -angle, angle)
+
+
 def in_relative_light(images: Tensor) -> Tensor:
     """Each image brightened or dimmed until its mean grey is a half."""
-    means = images.flatten(2).double().mean(dim=2)
-    grey = means @ means.new_tensor(LUMA if images.shape[1] == 3 else [1])
-    return images * (0.5 / grey.clamp(min=DARKEST_MEAN)).to(images.dtype)[:, None, None, None]
+    precision = images.dtype if torch.compiler.is_compiling() else torch.float64
+    means = images.to(precision).mean(dim=(2, 3), keepdim=True)
+    luma = means.new_tensor(LUMA if images.shape[1] == 3 else [1]).view(1, -1, 1, 1)
+    grey = (means * luma).sum(dim=1, keepdim=True)
+    return images * (0.5 / grey.clamp(min=DARKEST_MEAN)).to(images.dtype)
 
 
 class Toned:
@@ -127,7 +140,7 @@ class Toned:
             flat = self.energy < 1e-24
             gx, gy = self.gradient
             y, x = widened(gy.masked_fill(flat, 0)), widened(gx.masked_fill(flat, 1))
-            return torch.atan2(y, x).to(gx.dtype)
+            return _arctangent(y, x).to(gx.dtype)
 
         return self._once("direction", make)
 

@@ -189,7 +189,10 @@ def test_forget_then_learn_in_place(cli):
 
 def test_export_writes_a_file_that_onnxruntime_runs(cli, model):
     result = cli("export", "a.model", "-o", "a.onnx")
-    assert (result.out, result.err) == ("", "wrote a.onnx\n")
+    assert (result.out, result.err) == (
+        "",
+        "wrote a.onnx; under onnxruntime it agrees with the model\n",
+    )
     images = bars(7, seed=3)[0][:, None]
     session = onnxruntime.InferenceSession("a.onnx", providers=["CPUExecutionProvider"])
     odds, _ = session.run(None, {"images": images / np.float32(255)})

@@ -48,3 +48,9 @@ def test_one_texture_or_one_product_does_not_set_it_off(fashion_folder):
     for pixels in (images, product.clip(0, 255).astype(np.uint8)):
         assert likeness.sampled(*[sw.load_data((pixels, labels)).train.images] * 2).copies == 0
     assert len(sw.load_data(fashion_folder, train=5000).train) == 5000
+
+
+@pytest.mark.parametrize("count", [20, 100])
+def test_a_few_training_garments_do_not_set_it_off(fashion_folder, count):
+    data = sw.load_data("fashion-mnist")
+    assert not likeness.sampled(data.test.images, data.train.images[:count]).copies

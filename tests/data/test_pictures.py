@@ -8,7 +8,7 @@ from PIL import Image
 
 import sightword as sw
 from sightword.data.preprocessing import Preprocessing
-from sightword.data.readers.pictures import read_picture
+from sightword.data.readers.picture_runs import read_pictures_as
 
 
 def test_a_folder_as_people_leave_it(tmp_path, save, read, grey):
@@ -51,10 +51,10 @@ def test_an_unlabelled_test_folder_is_left_out(tmp_path, save, grey, labels):
 def test_transparency_shows_white(tmp_path):
     rule = Preprocessing(height=1, width=3)
     Image.fromarray(np.uint8([[[0, 0], [0, 255], [0, 51]]])).save(tmp_path / "a.png")
-    assert read_picture(str(tmp_path / "a.png"), rule)[0].ravel().tolist() == [255, 0, 204]
+    assert read_pictures_as([f"{tmp_path}/a.png"], rule, {})[0][0].ravel().tolist() == [255, 0, 204]
     palette = Image.fromarray(np.uint8([[0, 9, 7]])).convert("P")
     palette.save(tmp_path / "p.png", transparency=9)
-    assert read_picture(str(tmp_path / "p.png"), rule)[0].ravel().tolist() == [0, 255, 7]
+    assert read_pictures_as([f"{tmp_path}/p.png"], rule, {})[0][0].ravel().tolist() == [0, 255, 7]
 
 
 def test_sixteen_bits_are_kept(tmp_path, save, read, grey, labels):

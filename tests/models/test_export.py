@@ -1,17 +1,27 @@
 import json
+import re
 import typing
 
+import cv2
+import hypothesis
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
+import torch
 from bars import bars, write_npz
+from hypothesis import strategies as st
 
 import sightword as sw
+from sightword.data.prepare.pixels import as_float, conform, to_unit
+from sightword.data.preprocessing import Preprocessing
 from sightword.graph import settings
 from sightword.graph.heads import HEADS
 from sightword.graph.words import WORDS
 from sightword.models.export import onnx as export
+from sightword.models.export import raw_input
 
+SIDES = st.tuples(st.integers(2, 90), st.integers(2, 90))
 VALUES = {None: "", "orientation": " 30", "direction": " 210", "level": " 25"}
 EVERY_WORD = "\n".join(name + VALUES[word.domain] for name, word in WORDS.items())
 EVERYTHING = f"""
@@ -41,6 +51,8 @@ layer turns grid=2 orientations=2
 inside (pixel > 0.3)
 head ridge
 """
+LOOPS_EXPORT = torch.__version__ >= (2, 13)
+WITHOUT_LOOPS = re.sub(r".*(pool=count|inside).*| rounds=9|or grown with slack 1", "", EVERYTHING)
 
 
 def run(model, images, path):
@@ -78,7 +90,7 @@ def test_every_word_and_pooling_predicts_the_same_under_onnxruntime(tmp_path, ro
     # Flat ground and exactly upright or level edges are where an arctangent can differ.
     images[::2] = np.kron(images[::2, :, :3, :3] > 128, np.full((5, 5), 255))[:, :, :13]
     np.savez(tmp_path / "a.npz", images=images[:60], labels=np.arange(60) % 3)
-    model = sw.fit_model(EVERYTHING, tmp_path / "a.npz")
+    model = sw.fit_model(EVERYTHING if LOOPS_EXPORT else WITHOUT_LOOPS, tmp_path / "a.npz")
     images[-1] = 0
     run(model, images, tmp_path / "a.onnx")
     assert str(root).encode() not in (tmp_path / "a.onnx").read_bytes()
@@ -88,3 +100,73 @@ def test_without_the_extra_the_message_says_what_to_install(monkeypatch, tmp_pat
     monkeypatch.setattr(export, "find_spec", lambda name: None)
     with pytest.raises(sw.ModelError, match=r"pip install 'sightword\[onnx\]'"):
         sw.export_onnx("unused", tmp_path / "a.onnx")
+
+
+def test_partial_cells_agree_and_a_linear_model_runs_in_opencv(tmp_path):
+    data = sw.load_data("digits", size=18)
+    spec = """
+        light=relative
+        layer a cell=4 grid=2
+        edge all
+        brightline 30 scale 2 contrast 2
+        layer b cell=4 grid=1 pool=max
+        texture
+        head ridge"""
+    model, path = sw.fit_model(spec, data), tmp_path / "a.onnx"
+    sw.export_onnx(model, path)
+    images, odds = np.asarray(data.test.images), model.predict_proba(data.test)
+    session = onnxruntime.InferenceSession(path)
+    np.testing.assert_allclose(session.run(None, {"images": images})[0], odds, atol=1e-3)
+    assert session.get_inputs()[0].shape == ["batch", 1, 18, 18]
+    graph = onnx.shape_inference.infer_shapes(onnx.load(path)).graph
+    assert onnx.TensorProto.DOUBLE not in {v.type.tensor_type.elem_type for v in graph.value_info}
+    net = cv2.dnn.readNetFromONNX(str(path))
+    for image, own in zip(images[:20], odds, strict=False):
+        net.setInput(image[None])
+        np.testing.assert_allclose(net.forward("probabilities")[0], own, atol=1e-3)
+
+
+@pytest.mark.parametrize(("resize", "colour"), [("stretch", 1), ("crop", 3), ("pad", 1)])
+def test_a_raw_export_takes_bytes_of_any_size(resize, colour, tmp_path):
+    images, labels = bars(60, noise=100)
+    images = np.stack([images, images // 2, images // 3][:colour], axis=-1)
+    data = sw.load_data((images, labels), size="10x14", resize=resize)
+    model = sw.fit_model("layer a grid=3 normalise=none\npixel\nredder\nhead logistic", data)
+    sw.export_onnx(model, tmp_path / "a.onnx", raw=True)
+    session = onnxruntime.InferenceSession(tmp_path / "a.onnx")
+    assert session.get_inputs()[0].shape == ["batch", "height", "width", "channels"]
+    assert session.get_modelmeta().custom_metadata_map["sightword_export_version"] == "2"
+    random = np.random.default_rng(0)
+    for shape in (1, 10, 14, 1), (3, 97, 41, 3), (2, 7, 9, 3), (2, 200, 333, 1):
+        pixels = random.integers(0, 256, shape, np.uint8)
+        odds, _ = session.run(None, {"pixels": pixels})
+        np.testing.assert_allclose(odds, model.predict_proba(pixels), atol=0.01)
+
+
+@hypothesis.settings(max_examples=60)
+@hypothesis.given(
+    SIDES, SIDES, st.sampled_from(["stretch", "crop", "pad"]), st.sampled_from([255, 16])
+)
+def test_a_raw_export_resizes_as_the_model_does(given_size, size, resize, white):
+    rule = Preprocessing(height=size[0], width=size[1], resize=resize, scale=white)
+    pixels = np.random.default_rng(0).integers(1, white, (2, *given_size, 3), np.uint8)
+    found = raw_input.prepared(torch.from_numpy(pixels), rule).numpy()
+    apart = np.abs(found - as_float(conform(to_unit(pixels.transpose(0, 3, 1, 2), rule), rule)))
+    assert apart.max() < 2.1 / 255 and apart.mean() < 0.3 / 255
+
+
+def test_an_export_that_disagrees_is_not_written(monkeypatch, tmp_path):
+    model = sw.fit_model("layer a grid=2 normalise=none\npixel\nhead ridge", bars(30))
+    monkeypatch.setattr(export, "Network", lambda graph: lambda x: sw.Network(graph)(x * 0.9))
+    with pytest.raises(sw.ModelError, match="differs from the model on 24 of 24"):
+        sw.export_onnx(model, tmp_path / "a.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_exports_still_answer_as_their_model(version, root):
+    model, pixels = sw.load_model(root / "tests/samples/bars-v1.model"), bars(9, seed=3)[0]
+    session = onnxruntime.InferenceSession(root / f"tests/samples/bars-v{version}.onnx")
+    feed = [{"images": np.float32(pixels[:, None] / 255)}, {"pixels": pixels[..., None]}]
+    odds, _ = session.run(None, feed[version - 1])
+    np.testing.assert_allclose(odds, model.predict_proba(pixels), atol=1e-3)

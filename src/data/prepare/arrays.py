@@ -34,7 +34,9 @@ class Prepared(np.ndarray[Any, Any]):
 class Survey:
     """Gathers, block by block, what a Preprocessing is settled from."""
 
-    def __init__(self) -> None:
+    def __init__(self, room: int = 0) -> None:
+        self.room = room
+        """The bytes left for keeping decoded pictures."""
         self.sizes: Counter[tuple[int, int]] = Counter()
         self.colour = False
         self.low, self.high, self.whole = math.inf, -math.inf, True

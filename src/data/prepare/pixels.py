@@ -75,6 +75,8 @@ def _white(images: NDArray[Any]) -> int:
 
 
 def _like(images: NDArray[Any], values: Any) -> NDArray[Any]:
+    if values.dtype == images.dtype == np.uint8:
+        return np.asarray(values)
     values = np.rint(values) if images.dtype == np.uint8 else values
     return np.asarray(np.clip(values, 0, _white(images)), images.dtype)
 
@@ -93,6 +95,8 @@ def _resize(plane: NDArray[Any], preprocessing: Preprocessing) -> NDArray[Any]:
         else (height, width)
     )
     inner = _like(plane, np.asarray(picture.resize((columns, rows), smooth)))
+    if (rows, columns) == (height, width):
+        return inner
     # Repeating the border, unlike a black bar, draws no edge that the picture does not have.
     margins = [(spare // 2, spare - spare // 2) for spare in (height - rows, width - columns)]
     return np.pad(inner, margins, mode="edge")

@@ -21,7 +21,8 @@ from .folders import entries, picture_folders
 from .layouts import read_pictures, read_tables
 from .memory import IN_MEMORY, read_arrays
 from .named import DIGITS_WHITE, NAMES, read_named
-from .pictures import is_picture, survey_picture
+from .picture_runs import survey_pictures
+from .pictures import is_picture
 
 DataPath = str | os.PathLike[str]
 DataSource = DataPath | tuple[Any, ...]
@@ -69,8 +70,7 @@ def add_to_survey(survey: Survey, chunk: Chunk) -> None:
     if chunk.pixels is not None:
         survey.add(chunk.pixels)
         survey.row_shape = chunk.row_shape
-    for path in chunk.paths or ():
-        survey_picture(path, survey)
+    survey_pictures(chunk.paths or (), survey, chunk.kept)
 
 
 def _reader(source: DataSource, reading: Reading) -> Iterator[Chunk]:

@@ -28,6 +28,8 @@ class Chunk:
     groups: list[str] | None = None
     part: str | None = None
     row_shape: Shape | None = None
+    kept: dict[str, Any] = field(default_factory=dict)
+    """The pictures that a survey has decoded, until they are read."""
 
     def __len__(self) -> int:
         return len(self.pixels) if self.pixels is not None else len(self.paths or ())

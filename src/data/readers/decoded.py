@@ -44,8 +44,10 @@ class Decoded(NamedTuple):
         """With the value of white that holds for this picture."""
         # A scale above 255 tells how many of 16 bits a camera fills.
         deep = preprocessing.scale if preprocessing.scale > 255 else 65535.0
-        white = {"uint8": 255.0, "uint16": deep, "float32": 1.0}.get(self.values.dtype.name)
-        return preprocessing.model_copy(update={"scale": white, "offset": 0.0} if white else {})
+        white = {np.uint8: 255.0, np.uint16: deep, np.float32: 1.0}.get(self.values.dtype.type)
+        if not white or (white, 0) == (preprocessing.scale, preprocessing.offset):
+            return preprocessing
+        return preprocessing.model_copy(update={"scale": white, "offset": 0.0})
 
     def shown(self, preprocessing: Preprocessing) -> NDArray[Any]:
         """As a viewer shows it: uint8, or float32 in 0..1."""

@@ -1,7 +1,6 @@
 """One picture file → pixels, upright as a viewer would show it."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -13,10 +12,8 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
 from ...errors import DataError
-from ..prepare.arrays import Survey, flags_of
 from ..prepare.axes import check_size
-from ..prepare.pixels import conform
-from ..preprocessing import MAX_PIXELS, Preprocessing
+from ..preprocessing import MAX_PIXELS
 from . import tiff
 from .array_formats import open_bytes
 from .decoded import Decoded
@@ -24,7 +21,6 @@ from .decoded import Decoded
 GREY_MODES = ("1", "L", "LA")
 _NOT_DECODED = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
 """Pillow only recognises these, or starts another program for them."""
-_AS_STORED = Preprocessing(height=1, width=1)
 
 # A colour profile may be larger than the megabyte that Pillow allows.
 PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 2**26)
@@ -38,32 +34,28 @@ def _formats() -> dict[str, str]:
 
 
 def is_picture(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in _formats()
+    return _format_of(name) is not None
 
 
-def read_picture(path: str, preprocessing: Preprocessing) -> tuple[NDArray[Any], str]:
-    """The picture in the one form, as (1, C, H, W), and its flag."""
-    decoded, pages = decode(path)
-    if pages > 1:
-        warnings.warn(f"{path}: only the first of its {pages} pages is read", stacklevel=2)
-    image = conform(decoded.shown(preprocessing), preprocessing)
-    return image, flags_of(image, decoded.rule(preprocessing), decoded.values)[0]
+def _format_of(name: str) -> str | None:
+    return _formats().get(name[name.rfind(".") :].lower())
 
 
-def survey_picture(path: str, survey: Survey) -> None:
-    """Add a picture to a survey, without decoding it if its header says enough."""
-    if _formats().get(Path(path).suffix.lower()) == "JPEG":
+@cache
+def _likely_first(likely: str | None) -> tuple[str, ...]:
+    """Some formats have no magic number, and take long to rule out."""
+    known = (name for name in Image.ID if name not in _NOT_DECODED)
+    return tuple(sorted(known, key=lambda name: name != likely))
+
+
+def stated_size(path: str, colour: bool) -> tuple[int, int] | None:
+    """A JPEG's height and width, unless only its pixels can tell whether it has any ``colour``."""
+    if _format_of(path) == "JPEG":
         with _reading(path) as file, _opened(file, path) as picture:
-            if picture.format == "JPEG" and (survey.colour or picture.mode in GREY_MODES):
+            if picture.format == "JPEG" and (colour or picture.mode in GREY_MODES):
                 sideways = _orientation(picture) in (5, 6, 7, 8)
-                survey.sizes[picture.size if sideways else (picture.height, picture.width)] += 1
-                return
-    decoded = decode(path)[0]
-    if decoded.values.dtype in (np.uint8, np.float32):
-        survey.add(decoded.shown(_AS_STORED), scaled=True)
-    else:
-        survey.add(decoded.values)
-        survey.high = 65535 if decoded.values.dtype == np.uint16 else survey.high
+                return picture.size if sideways else (picture.height, picture.width)
+    return None
 
 
 def decode(path: str) -> tuple[Decoded, int]:
@@ -84,8 +76,7 @@ def decode(path: str) -> tuple[Decoded, int]:
 @contextmanager
 def _reading(path: str) -> Iterator[IO[bytes]]:
     try:
-        # The warnings are remarks on metadata that is not used.
-        with warnings.catch_warnings(action="ignore"), Path(path).open("rb") as file:
+        with Path(path).open("rb") as file:
             yield file
     except DataError:
         raise
@@ -102,7 +93,7 @@ def _reading(path: str) -> Iterator[IO[bytes]]:
 
 def _opened(file: IO[bytes], path: str) -> Image.Image:
     file.seek(0)
-    picture = Image.open(file, formats=[name for name in Image.ID if name not in _NOT_DECODED])
+    picture = Image.open(file, formats=_likely_first(_format_of(path)))
     check_size(picture.height, picture.width, path)
     return picture
 
@@ -117,6 +108,11 @@ def _by_pillow(picture: Image.Image, file: IO[bytes]) -> Decoded:
     pixels, white = _deep_pixels(picture, file)
     if pixels is None and picture.mode.startswith(("I", "F")):
         pixels = np.array(picture)
+    elif pixels is None and picture.mode == "RGB" and not picture.has_transparency_data:
+        planes = [picture.tobytes("raw", channel) for channel in "RGB"]
+        grey = planes[0] == planes[1] == planes[2]
+        pixels = np.frombuffer(planes[0] if grey else b"".join(planes), np.uint8)
+        pixels = pixels.reshape(-1, picture.height, picture.width).transpose(1, 2, 0)
     elif pixels is None:
         mode = "L" if picture.mode in GREY_MODES else "RGB"
         pixels = np.array(picture.convert(mode + "A" * picture.has_transparency_data))

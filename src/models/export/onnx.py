@@ -5,52 +5,60 @@ import logging
 import os
 import warnings
 from importlib.util import find_spec
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ...errors import ModelError
 from ...files import replacing
+from ...runtime.heads import LinearHead
 from ...runtime.network import Network
 from ...runtime.precision import single_precision
 from ..model import Model
 from ..opener import Entry, open_model
+from .check import check
+from .raw_input import prepared
+from .tidy import tidied
 
-VERSION = 1
+VERSIONS = {"images": 1, "pixels": 2}
+"""By the name of the input."""
 _OPSET = 18
 _LIMIT = 2**31 - 2**24
 """Protocol buffers end at 2 GB, and the graph needs room beside the head's numbers."""
 
 
 class _Whole(nn.Module):
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, raw: bool) -> None:
         super().__init__()
         self.network, self.head = Network(model.graph), model.head
+        self._rule = model.preprocessing if raw else None
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        # Double precision, as in Head.scores: a kernel head's sums cancel too much for single.
-        scores = self.head(self.network(images).double())
-        return self.head.confidence(scores).float(), scores.argmax(dim=1)
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        features = self.network(prepared(images, self._rule) if self._rule else images)
+        # The other heads' sums cancel too much for single precision.
+        scores = self.head(features if isinstance(self.head, LinearHead) else features.double())
+        return self.head.confidence(scores).float(), scores.argmax(dim=1), features
 
 
 @single_precision()
-def export_onnx(model: Entry, path: str | os.PathLike[str]) -> None:
-    """Write a Model, its file or a page, as ONNX.
+def export_onnx(model: Entry, path: str | os.PathLike[str], *, raw: bool = False) -> None:
+    """Write a Model, its file or a page, as ONNX, once onnxruntime has been seen to agree with it.
 
-    The input ``images`` is float32 (N, C, H, W) in 0..1, at the model's size. The outputs are
+    The input ``images`` is float32 (N, C, H, W) in 0..1, at the model's size. With ``raw`` it is
+    ``pixels`` instead: uint8 (N, H, W, C) of any size, grey or RGB. The outputs are
     ``probabilities`` (N, classes) and ``label``, an index into the metadata's ``classes``.
     """
-    if not (find_spec("onnx") and find_spec("onnxscript")):
+    if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
         raise ModelError("exporting needs the onnx extra: pip install 'sightword[onnx]'")
     fitted = open_model(model)
     if (size := sum(buffer.nbytes for buffer in fitted.head.buffers())) > _LIMIT:
         raise ModelError(f"the head takes {size / 1e9:.1f} GB, and an ONNX file holds at most 2 GB")
     with replacing(path) as scratch:
-        proto = _traced(fitted).model_proto
-        _forget_traces(proto.graph)
+        proto = tidied(_traced(fitted, raw))
+        check(proto.SerializeToString(), fitted, raw)
+        proto.graph.output.pop()
         metadata = {
-            "sightword_export_version": str(VERSION),
+            "sightword_export_version": str(VERSIONS[proto.graph.input[0].name]),
             "classes": json.dumps(fitted.classes),
             "spec": fitted.graph.to_spec(),
             "preprocessing": fitted.preprocessing.model_dump_json(),
@@ -60,26 +68,20 @@ def export_onnx(model: Entry, path: str | os.PathLike[str]) -> None:
         scratch.write_bytes(proto.SerializeToString())
 
 
-def _forget_traces(graph: Any) -> None:
-    """Nodes carry stack traces, with the paths of the computer that exported them."""
-    for node in graph.node:
-        del node.metadata_props[:]
-        for attribute in node.attribute:
-            _forget_traces(attribute.g)
-
-
-def _traced(model: Model) -> torch.onnx.ONNXProgram:
+def _traced(model: Model, raw: bool) -> torch.onnx.ONNXProgram:
+    example = torch.zeros(2, *model.preprocessing.shape)
+    example = torch.zeros(2, 37, 41, 3, dtype=torch.uint8) if raw else example
     # The exporter remarks on its own internals and on packages that nothing here uses.
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
-                _Whole(model).eval(),
-                (torch.zeros(2, *model.preprocessing.shape),),
-                input_names=["images"],
-                output_names=["probabilities", "label"],
-                dynamic_shapes=({0: torch.export.Dim("batch")},),
+                _Whole(model, raw).eval(),
+                (example,),
+                input_names=["pixels" if raw else "images"],
+                output_names=["probabilities", "label", "features"],
+                dynamic_shapes=(dict.fromkeys(range(4 if raw else 1), torch.export.Dim.DYNAMIC),),
                 opset_version=_OPSET,
                 dynamo=True,
                 verbose=False,

@@ -74,7 +74,14 @@ def lay_out(assembly: Assembly, pitch: int) -> Program:
     tables, constants = np.array(assembly.tables, np.int64), np.array(assembly.constants, "f4")
     work, relative = int((code["height"] * code["width"]).sum()), assembly.relative
     return Program(
-        code, tables, constants, (tiles[0], tiles[1]), pitch, end, work, relative * assembly.channels
+        code,
+        tables,
+        constants,
+        (tiles[0], tiles[1]),
+        pitch,
+        end,
+        work,
+        relative * assembly.channels,
     )
 
 

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from torch import Tensor
 from torch.nn.functional import one_hot
 
@@ -116,6 +115,8 @@ class _Problem:
 
     def logistic(self, penalties: Sequence[float]) -> Iterator[Solution]:
         """L-BFGS in whitened coordinates, each penalty starting from the last one's answer."""
+        from scipy.optimize import minimize
+
         along = self.axes.new_zeros(len(self.variances), self.training.n_classes)
         bias = self.prior.double().clamp(min=1e-12).log()
         for penalty in penalties:

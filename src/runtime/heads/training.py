@@ -9,7 +9,6 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import minimize_scalar
 from torch import Tensor
 
 from ...data.splits import class_ranks
@@ -234,6 +233,8 @@ def calibrate(
     def loss(log_sharpness: float) -> float:
         sharpness = math.exp(log_sharpness) / spread
         return float(weights @ ((gaps * sharpness).logsumexp(dim=1) - doubt * sharpness))
+
+    from scipy.optimize import minimize_scalar
 
     found = minimize_scalar(loss, bounds=(-3, 7), method="bounded", options={"xatol": 1e-3})
     return spread / math.exp(found.x), float(found.fun)

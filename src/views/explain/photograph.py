@@ -1,6 +1,7 @@
 """The user's picture at its own size, and where the model's copy lies on it."""
 
 import os
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -67,7 +68,8 @@ def _at_own_size(image: Any, rule: Preprocessing) -> Pixels | None:
     source = image.paths[0] if isinstance(image, Split) and image.paths else image
     if isinstance(source, str | os.PathLike):
         is_file = is_picture(os.fspath(source)) and Path(source).is_file()
-        return np.asarray(decode(os.fspath(source))[0].shown(rule)[0]) if is_file else None
+        with warnings.catch_warnings(action="ignore"):  # Remarks on metadata.
+            return np.asarray(decode(os.fspath(source))[0].shown(rule)[0]) if is_file else None
     if (array := stacked(source, rule)).ndim < 3:
         return None
     channels, height, width = channels_first(array, array.shape[1:], "the image").shape[1:]
