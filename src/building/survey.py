@@ -80,21 +80,23 @@ def survey(
         return join([conform(block, rule) for _, block in blocks(np.asarray(sample.images))])
 
     @cache
-    def errors(design: Design) -> Errors:
+    def errors(design: Design, depth: int) -> Errors:
         progress("suiting the model to the pictures", errors.cache_info().currsize, None)
-        features = extract(design.graph(0), at(design.size))
+        features = extract(design.graph(depth), at(design.size))
         return each * _left_out_errors(features, sample.targets, each, len(data.classes))
 
-    def better(standing: Design, *rivals: Design) -> Design:
+    def better(standing: Design, *rivals: Design, depth: int = 0) -> Design:
         def is_clear(rival: Design) -> bool:
-            gain = errors(standing) - errors(rival)
+            gain = errors(standing, depth) - errors(rival, depth)
             return bool(gain.mean() > max(_NOTHING, 1.3 * _uncertainty(gain)))
 
-        return min(filter(is_clear, rivals), key=lambda d: errors(d).mean(), default=standing)
+        return min(
+            filter(is_clear, rivals), key=lambda d: errors(d, depth).mean(), default=standing
+        )
 
-    def if_free(standing: Design, simpler: Design) -> Design:
+    def if_free(standing: Design, simpler: Design, depth: int = 0) -> Design:
         # Of many images the survey sees a sample, and then the doubt does not excuse a cost.
-        cost, seen = errors(simpler) - errors(standing), len(sample) / len(train)
+        cost, seen = errors(simpler, depth) - errors(standing, depth), len(sample) / len(train)
         return simpler if cost.mean() <= (_NOTHING + _uncertainty(cost)) * seen else standing
 
     def sized(design: Design, size: Grid) -> Design:
@@ -107,20 +109,25 @@ def survey(
     guessing = 1 - np.bincount(sample.targets, each).max() / len(sample)
     for size in sizes[1:]:
         smaller = math.prod(size) < math.prod(design.size)
-        if smaller or errors(design).mean() > 10 * _NOTHING:
+        if smaller or errors(design, 0).mean() > 10 * _NOTHING:
             design = better(design, sized(design, size))
-    if errors(design).mean() > _SEEING * guessing:
+    if errors(design, 0).mean() > _SEEING * guessing:
         return Surveyed(design, False)
     if len(scales := design.scales) > 2:
         design = better(
             design, replace(design, scales=scales[1:]), replace(design, scales=scales[:-1])
         )
     design = if_free(design, replace(design, colour=False))
+    suffices = bool(errors(design, 0).mean() < _ENOUGH * guessing)
+    # Where first words leave much, the rest is judged with the sentences that will take it up.
+    depth = int(not suffices and design.place != "grid")
     wishes: list[Change] = ["light", "mirror", "turns"]
     for change in wishes if design.place != "grid" else wishes[:1]:
         if change != "turns" or design.size[0] == design.size[1]:
-            design = if_free(design, replace(design, ignore=design.ignore | {change}))
-    return Surveyed(design, True, bool(errors(design).mean() < _ENOUGH * guessing))
+            design = if_free(design, replace(design, ignore=design.ignore | {change}), depth)
+    if depth:
+        design = better(design, replace(design, place="middle"), depth=depth)
+    return Surveyed(design, True, bool(errors(design, 0).mean() < _ENOUGH * guessing))
 
 
 def _uncertainty(differences: Errors) -> float:

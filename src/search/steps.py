@@ -244,6 +244,9 @@ class Stepper:
             count = -(-2 * settings.candidates // (3 * _GENERATIONS)) if parents else 0
             bred = [proposer.mutant(random, random.choice(parents)) for _ in range(count)]
             offer(bred, trusted=0 if thrifty and generation < _GENERATIONS // 2 else 1)
+        offer(
+            [each for best in halving.best(_FINALISTS) for each in proposer.looser(best)], trusted=1
+        )
         finalists = ranked(
             [*dict.fromkeys([*halving.best(_FINALISTS), *own * state.frame.is_page])]
         )

@@ -202,6 +202,10 @@ class Proposer:
             return node, pooling
         return new if new.length <= max(self._order, node.length) or self._known else node, pooling
 
+    def looser(self, detector: Detector) -> list[Detector]:
+        """Forms of a promising sentence that breeding is too likely to miss."""
+        return []
+
     def plainer(self, detector: Detector) -> list[Detector]:
         """The detector without each of its terms in turn, and with one region for the image."""
         node, pooling, found = detector.node, self.unplaced(detector).pooling, []

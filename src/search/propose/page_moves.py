@@ -13,9 +13,9 @@ from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.heads import Votes
 from ...graph.layers import Detector
-from ...graph.nodes import Node, Turning, Word
+from ...graph.nodes import And, Node, Turning, Word
 from ...graph.pooling import Grid, Pooling
-from ...graph.trees import leaves, substitute, written
+from ...graph.trees import all_of, leaves, substitute, with_slack, written
 from ...graph.words import WORDS, choices
 from ..settings import Settings
 from . import textures
@@ -145,6 +145,16 @@ class PageProposer(Proposer):
         terms = leaves(unturned(node) if self._settings.ignore else node)
         placed = any(each.dx == each.dy == 0 for each in terms)
         return self._fixed or (placed and len(line) <= WIDTH and is_sound(node))
+
+    def looser(self, detector: Detector) -> list[Detector]:
+        """Two things that meet anywhere in a picture seldom always meet in one cell."""
+        node = detector.node
+        if not (self._textures and "slack" in self._forms and isinstance(node, And)):
+            return []
+        nodes = (
+            all_of([*node.terms[:-1], with_slack(node.terms[-1], n)], node.form) for n in (1, 2)
+        )
+        return [Detector(node=each, pooling=detector.pooling) for each in nodes]
 
     def plainer(self, detector: Detector) -> list[Detector]:
         grid = self.unplaced(detector).pooling.grid
