@@ -29,6 +29,7 @@ lint: $(VENV)/.dev
 
 benchmarks: $(VENV)/.benchmarks
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/one_picture.py
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/streaming.py
 	$(BIN)/python benchmarks/pages.py

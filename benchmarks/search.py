@@ -63,13 +63,17 @@ def main() -> int:
     one = float(np.median([refit(candidate) for candidate in samples][1:]))
     judge(range(50))
     tenth, whole = judge(range(0, len(triples), 10)), judge(range(len(triples)))
+    start = time.perf_counter()
+    real = sw.search_spec(base, data, budget=8, passes=0, sentences_only=True).candidates
+    in_a_search = one * real / (time.perf_counter() - start)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     speedup = one * len(triples) / whole
     print(
         f"one refit: {one:.2f} s; {len(triples):,} triples: {whole:.1f} s; a tenth: {tenth:.1f} s"
     )
     checks = [
-        ("candidates judged for each refit", speedup, "at least 1,000", speedup >= 1000),
+        ("candidates for each refit, in bulk", speedup, "at least 1,000", speedup >= 1000),
+        ("the same in a whole search", in_a_search, "", True),
         ("time for ten times the candidates", whole / tenth, "at most 11", whole / tenth <= 11),
         ("peak memory, GB", peak, "at most 4", peak <= 4),
     ]

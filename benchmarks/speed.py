@@ -26,11 +26,9 @@ import sightword as sw
 
 Array = NDArray[Any]
 
-THREADS = 2
 SIDE, LARGE_SIDE = 28, 256
 SPECS = "layer1", "full"
 OPENCV, SKIMAGE = "OpenCV HOGDescriptor", "scikit-image hog"
-OPENCV_THREADED = f"{OPENCV}, {THREADS} threads"
 
 
 def opencv(images: Array) -> list[Any]:
@@ -39,9 +37,9 @@ def opencv(images: Array) -> list[Any]:
     return [descriptor.compute(image) for image in images]
 
 
-def opencv_threaded(images: Array) -> list[Any]:
-    with ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(opencv, np.array_split(images, THREADS)))
+def opencv_threaded(images: Array, threads: int) -> list[Any]:
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(opencv, np.array_split(images, threads)))
 
 
 def scikit_image(images: Array) -> list[Any]:
@@ -49,33 +47,40 @@ def scikit_image(images: Array) -> list[Any]:
     return [feature.hog(image, 6, (4, 4), (1, 1)) for image in images]
 
 
-def mosaics(images: Array) -> Array:
+def mosaics(images: Array, side: int) -> Array:
     """Large images made of the small ones, with about as many pixels in all."""
-    across = math.ceil(LARGE_SIDE / SIDE)
-    count = math.ceil(images.size / LARGE_SIDE**2)
+    across = math.ceil(side / SIDE)
+    count = math.ceil(images.size / side**2)
     tiles = np.resize(images, (count, across, across, SIDE, SIDE))
     large = tiles.swapaxes(2, 3).reshape(count, across * SIDE, across * SIDE)
-    return np.ascontiguousarray(large[:, :LARGE_SIDE, :LARGE_SIDE])
+    return np.ascontiguousarray(large[:, :side, :side])
 
 
-def best_seconds(jobs: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
-    """A first round, which loads and perhaps compiles code, is not counted."""
+def best_seconds(
+    jobs: dict[str, Callable[[], object]], rounds: int, calls: int = 1
+) -> dict[str, float]:
+    """For one call. A first round, which loads and perhaps compiles code, is not counted."""
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(1 + rounds):
         for name, job in jobs.items():
             start = time.perf_counter()
-            job()
-            times[name].append(time.perf_counter() - start)
+            for _ in range(calls):
+                job()
+            times[name].append((time.perf_counter() - start) / calls)
     return {name: min(seconds[1:]) for name, seconds in times.items()}
 
 
-def images_per_second(images: Array, rounds: int) -> dict[str, float]:
+def python(*words: object) -> Callable[[], object]:
+    return partial(subprocess.run, [sys.executable, *words], check=True, capture_output=True)
+
+
+def images_per_second(images: Array, rounds: int, threads: int) -> dict[str, float]:
+    torch.set_num_threads(threads)
     jobs: dict[str, tuple[Callable[[Array], object], Array]] = {
-        OPENCV: (opencv, images),
-        OPENCV_THREADED: (opencv_threaded, images),
-        SKIMAGE: (scikit_image, images[:500]),
+        OPENCV: (partial(opencv_threaded, threads=threads), images)
     }
-    large = mosaics(images)
+    jobs |= {SKIMAGE: (scikit_image, images[:500])} if threads == 1 else {}
+    large = mosaics(images, LARGE_SIDE)
     for spec in SPECS:
         for name, batch in (spec, images), (f"{spec}, {LARGE_SIDE}×{LARGE_SIDE}", large):
             jobs[name] = sw.SpecTransformer(sw.read_spec(spec)).fit(batch).transform, batch
@@ -86,13 +91,10 @@ def images_per_second(images: Array, rounds: int) -> dict[str, float]:
 
 
 def start_up_seconds(rounds: int) -> dict[str, float]:
-    commands = {
-        "sightword check": ["-m", "sightword", "check", "depth/full"],
-        "import torch": ["-c", "import torch"],
-    }
-    launch = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
-    jobs = {name: partial(launch, [sys.executable, *words]) for name, words in commands.items()}
-    return best_seconds(dict(jobs), rounds)
+    check = python("-m", "sightword", "check", "depth/full")
+    return best_seconds(
+        {"sightword check": check, "import torch": python("-c", "import torch")}, rounds
+    )
 
 
 def main() -> int:
@@ -102,13 +104,13 @@ def main() -> int:
     options = parser.parse_args()
     if options.images < 1 or options.rounds < 1:
         parser.error("--images and --rounds must be at least 1")
-    torch.set_num_threads(THREADS)
+    cv2.setNumThreads(1)
 
     images = sw.load_data("fashion-mnist").train.images[: options.images, 0]
-    rates = images_per_second(images, options.rounds)
-    print("| Method | Images a second |\n|---|--:|")
+    rates, two = (images_per_second(images, options.rounds, threads) for threads in (1, 2))
+    print("| Images a second | One thread | Two |\n|---|--:|--:|")
     for name, rate in rates.items():
-        print(f"| {name} | {rate:,.0f} |")
+        print(f"| {name} | {rate:,.0f} | {f'{two[name]:,.0f}' if name in two else ''} |")
     starts = start_up_seconds(options.rounds)
     print("\n" + "; ".join(f"`{name}`: {seconds:.2f} s" for name, seconds in starts.items()))
 
@@ -120,9 +122,9 @@ def main() -> int:
     check, torch_alone = starts.values()
     ratios = [
         ("layer1 / OpenCV", rates["layer1"] / rates[OPENCV], 3, math.inf),
-        ("layer1 / OpenCV on two threads", rates["layer1"] / rates[OPENCV_THREADED], 0, math.inf),
+        ("layer1 / OpenCV, two threads each", two["layer1"] / two[OPENCV], 0, math.inf),
         ("full / OpenCV", rates["full"] / rates[OPENCV], 1, math.inf),
-        ("full / OpenCV on two threads", rates["full"] / rates[OPENCV_THREADED], 0, math.inf),
+        ("full / OpenCV, two threads each", two["full"] / two[OPENCV], 0, math.inf),
         ("full / scikit-image", rates["full"] / rates[SKIMAGE], 50, math.inf),
         *((f"{spec}: {sizes}", per_pixel(spec), 0, 1.5) for spec in SPECS),
         ("`sightword check` / `import torch`", check / torch_alone, 0, 1 / 3),

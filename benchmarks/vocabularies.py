@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 import sightword as sw
 from sightword.graph.layers import Detector
+from sightword.models.scoring.metrics import paired_interval
 from sightword.search.conclude import random_twin
 from sightword.search.propose.moves import Proposer
 from sightword.search.settings import Settings
@@ -29,6 +30,27 @@ def with_top(graph: sw.Graph, detectors: Sequence[Detector]) -> sw.Graph:
     first, top = graph.layers
     above = [top.model_copy(update={"detectors": tuple(detectors)})] if detectors else []
     return graph.model_copy(update={"layers": (first, *above)})
+
+
+def twins(graph: sw.Graph, count: int) -> list[Sequence[Detector]]:
+    """The search's own control: each sentence's form, with random words and offsets."""
+    top = graph.layers[1]
+    space = Proposer(sw.read_spec("layer1"), Settings(order=4, radius=4), (28, 28), top.cell)
+    return [random_twin(space, list(top.detectors), Random(seed)) for seed in range(count)]
+
+
+def against_controls(head: str, graph: sw.Graph, data: sw.Dataset) -> list[str]:
+    seeds = 5 if head == "prototypes" else 1
+    base, ours = sw.score_specs(["layer1", graph], data, head=head, seeds=seeds)
+    drawn = sw.score_specs([with_top(graph, each) for each in twins(graph, 5)], data, head=head)
+    random = float(np.mean([score.accuracy for score in drawn]))
+    answers = np.concatenate([score.predictions for score in drawn])
+    over_random = paired_interval("accuracy", ours.labels, ours.predictions, answers, 10)
+    leads = (ours.difference, *ours.difference_interval), (ours.accuracy - random, *over_random)
+    return [
+        *(f"{100 * value:.2f}" for value in (base.accuracy, random, ours.accuracy)),
+        *("{:+.2f} ({:+.2f} to {:+.2f})".format(*100 * np.array(lead)) for lead in leads),
+    ]
 
 
 def curves(head: str, searched: dict[str, sw.Graph], data: object) -> dict[str, list[float]]:
@@ -50,12 +72,10 @@ def curves(head: str, searched: dict[str, sw.Graph], data: object) -> dict[str, 
         sw.read_spec("full"),
         next(iter(searched.values())),
     )
-    base, top = accuracy([layer1], seeds), model.layers[1]
-    space = Proposer(layer1, Settings(order=4, radius=4), (28, 28), top.cell)
-    draws = [random_twin(space, list(top.detectors), Random(seed)) for seed in range(REPEATS)]
+    base = accuracy([layer1], seeds)
     return {
         "hand-picked": curve(full, [full.layers[1].detectors], seeds),
-        "random": curve(model, [*draws], 1),
+        "random": curve(model, twins(model, REPEATS), 1),
         **{name: curve(g, [g.layers[1].detectors], seeds) for name, g in searched.items()},
     }
 
@@ -66,9 +86,15 @@ def main() -> None:
     arguments = parser.parse_args()
     data = sw.load_data("fashion-mnist", train=20_000)
     specs = {"prototypes": sw.read_spec("best/wall"), "ridge": sw.read_spec("best/wall-ridge")}
+    print("| Head | Layer 1 | Random | Searched | Lead over layer 1 | Lead over random |")
+    print("|---|--:|--:|--:|---|---|")
+    for head, graph in specs.items():
+        print(f"| {head} | {' | '.join(against_controls(head, graph, data))} |", flush=True)
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     colours = {"hand-picked": "C1", "random": "C7", "searched": "C0"}
-    print(f"| Head | Vocabulary | {' | '.join(map(str, SIZES))} |\n|---|---|{'--:|' * len(SIZES)}")
+    print(
+        f"\n| Head | Vocabulary | {' | '.join(map(str, SIZES))} |\n|---|---|{'--:|' * len(SIZES)}"
+    )
     for axes, head in zip(figure.subplots(1, 2, sharey=True), specs, strict=True):
         (other,) = set(specs) - {head}
         searched = {"searched": specs[head], f"searched for {other}": specs[other]}

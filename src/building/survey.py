@@ -121,12 +121,12 @@ def survey(
     suffices = bool(errors(design, 0).mean() < _ENOUGH * guessing)
     # Where first words leave much, the rest is judged with the sentences that will take it up.
     depth = int(not suffices and design.place != "grid")
-    wishes: list[Change] = ["light", "mirror", "turns"]
-    for change in wishes if design.place != "grid" else wishes[:1]:
+    wishes: list[Change] = ["light"] if design.place == "grid" else ["mirror", "light", "turns"]
+    for change in wishes:
         if change != "turns" or design.size[0] == design.size[1]:
             design = if_free(design, replace(design, ignore=design.ignore | {change}), depth)
-    if depth:
-        design = better(design, replace(design, place="middle"), depth=depth)
+        if depth and change == "mirror":  # With half the sentences, a small gain shows.
+            design = better(design, replace(design, place="middle"), depth=depth)
     return Surveyed(design, True, bool(errors(design, 0).mean() < _ENOUGH * guessing))
 
 

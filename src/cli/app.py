@@ -5,9 +5,10 @@ import os
 import re
 import sys
 import warnings
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from .. import __version__
 from ..errors import SightwordError
@@ -16,7 +17,48 @@ from .console import plain
 
 _NO_MEMORY = re.compile("can.t allocate memory|not enough memory|out of memory|bad_alloc")
 
+JOBS = {
+    "Make a model": {
+        "build": "From pictures to a readable page, the best model and a report.",
+        "init": "Write a starter spec that suits a data set.",
+        "fit": "Fit a spec's head, or a page's votes.",
+    },
+    "Use it": {
+        "predict": "Name the class of each image.",
+        "transform": "Write the named features of each image.",
+        "export": "Write a model as ONNX.",
+        "learn": "Add a class to a prototype model.",
+        "forget": "Remove a class from a prototype model.",
+    },
+    "Understand it": {
+        "explain": "Say why an image got its class, or what a class is known by.",
+        "report": "Write one HTML file about a spec, a model or a search.",
+        "show": "Draw what the sentences see in an image.",
+        "graph": "Draw a spec's words, sentences and head.",
+        "probe": "Turn a shape, and record each channel's answer.",
+        "match": "Name a trained network's channels.",
+    },
+    "Write and improve a spec": {
+        "check": "Validate specs and summarise them.",
+        "fmt": "Tidy specs in place.",
+        "score": "Score specs or models side by side.",
+        "search": "Find the sentences that earn their places.",
+        "enumerate": "Print candidate sentences.",
+        "redundancy": "Say which sentences repeat the layers below.",
+        "baseline": "Train a small network to compare with.",
+    },
+}
+
+
+class _ByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for job, commands in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(10), text) for name, text in commands.items()])
+
+
 app = typer.Typer(
+    cls=_ByJob,
     name="sightword",
     help="Image models written as sentences.",
     no_args_is_help=True,

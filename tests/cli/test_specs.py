@@ -1,11 +1,14 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
 import pytest
+import typer
 
 import sightword as sw
+from sightword.cli.app import app
 
 
 def test_check_summarises(cli, root):
@@ -67,3 +70,8 @@ def test_output_is_utf8_in_an_ascii_locale():
     arguments = [sys.executable, "-m", "sightword", "check", "layer1"]
     done = subprocess.run(arguments, env=environment, capture_output=True, check=True)
     assert "images of 7×7 or more" in done.stdout.decode("utf-8")
+
+
+def test_help_lists_every_command_by_job_with_build_first(cli):
+    listed = re.findall(r"(?m)^  ([a-z]+)  ", cli("--help").out)
+    assert listed[0] == "build" and sorted(listed) == sorted(typer.main.get_command(app).commands)

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -21,13 +22,13 @@ IMAGES = np.random.default_rng(0).integers(0, 256, (70, 1, 28, 28), "u1")
 @pytest.fixture
 def fused_counts(monkeypatch):
     """How many images each use of the fused path got."""
-    counts, run = [], runner.run
+    counts, run = [], runner.Prepared.run
 
     def counting(program, images, *rest):
         counts.append(len(images))
         run(program, images, *rest)
 
-    monkeypatch.setattr(runner, "run", counting)
+    monkeypatch.setattr(runner.Prepared, "run", counting)
     return counts
 
 
@@ -136,3 +137,23 @@ def test_a_form_with_no_recipe_takes_the_plain_path():
     graph = sw.compile_spec("edge 0 of corner light=relative")
     images = np.random.default_rng(0).random((3, 1, 12, 12))
     assert np.array_equal(extract(graph, images, fused=True), extract(graph, images, fused=False))
+
+
+def test_a_compilation_says_so_once(caplog, monkeypatch):
+    monkeypatch.setattr(jit._Cache, "load_overload", lambda *_: None)
+    monkeypatch.setattr(jit._Cache, "save_overload", lambda *_: None)
+    one, other = (jit.entry(lambda number: number + 1) for _ in "ab")
+    assert one(1) == other(1) == 2
+    assert [record.message[:9] for record in caplog.records] == ["compiling"]
+
+
+def test_a_model_that_is_called_often_or_with_a_large_image_takes_the_fused_path(fused_counts):
+    model, image = sw.load_model("best/page-10"), IMAGES[0, 0]
+    odds = [model.predict_proba(image) for _ in range(10)]
+    assert fused_counts == [1, 1, 1]
+    np.testing.assert_allclose(odds[0], odds[-1], atol=1e-3)
+    assert pickle.loads(pickle.dumps(model)).predict(image) == model.predict(image[None, None])
+    extract(sw.read_spec("layer1"), np.zeros((2, 1, 600, 600), np.uint8))
+    assert fused_counts[-1] == 2
+    with pytest.warns(UserWarning, match="blank"):
+        model.predict(0 * image)
