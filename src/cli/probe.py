@@ -48,7 +48,12 @@ def probe(
     target: Target,
     layer: Layer = None,
     stimulus: Annotated[
-        str, option("SHAPE", "line, edge, curve, end, corner, crossing or parallel.")
+        str,
+        option(
+            "SHAPE",
+            "line, edge, curve, end, corner, crossing, parallel, tee, fork, star,"
+            " ring, blob, tip or hole.",
+        ),
     ] = "line",
     values: Annotated[
         str | None, option("V,V…", "The radii, openings or gaps to sweep the shape over.")

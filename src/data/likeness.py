@@ -53,7 +53,9 @@ class _Band(NamedTuple):
             strength = np.sqrt(_blurred(detail**2, 3))
             detail /= strength + 0.1 * strength.mean(axis=(1, 2), keepdims=True) + 1e-5
             detail *= np.outer(_window(height), _window(width))
-            return fft.rfft2(_unit(detail.reshape(len(grey), -1)).reshape(grey.shape))
+            return np.asarray(
+                fft.rfft2(_unit(detail.reshape(len(grey), -1)).reshape(grey.shape)), "c8"
+            )
 
         return np.concatenate(on_threads(spectra, range(0, len(images), _AT_ONCE)))
 

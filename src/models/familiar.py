@@ -107,8 +107,10 @@ class Familiar:
         return np.asarray(axes / np.sqrt(variances + 0.005 + 5 / len(logs)) / spread[:, None])
 
     def _apart(self, values: NDArray[np.float32]) -> Floats:
-        points = (torch.from_numpy(_logs(each) @ self._whitening) for each in (values, self.values))
-        return torch.cdist(*points, compute_mode="donot_use_mm_for_euclid_dist").numpy()
+        new, kept = (
+            torch.from_numpy(_logs(each) @ self._whitening) for each in (values, self.values)
+        )
+        return torch.cdist(new, kept, compute_mode="donot_use_mm_for_euclid_dist").numpy()
 
     def _distances(self, values: NDArray[np.float32]) -> Floats:
         nearest = np.partition(self._apart(values), _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]

@@ -66,7 +66,7 @@ class Model:
 
     def predict(self, images: Any, *, device: str = "cpu") -> NDArray[np.str_]:
         """The name of each image's class."""
-        return self._names.take(self._scores(images, device).argmax(axis=1))
+        return np.asarray(self._names.take(self._scores(images, device).argmax(axis=1)))
 
     def predict_proba(self, images: Any, *, device: str = "cpu") -> NDArray[np.float64]:
         """(N, classes) probabilities, in the order of ``classes``."""

@@ -42,7 +42,7 @@ def read_pictures_as(
     pages: dict[str, int] = {}
 
     def read(path: str) -> tuple[NDArray[Any], str]:
-        decoded, pages[path] = kept.pop(path, None) or decode(path)
+        decoded, pages[path] = kept.pop(path) if path in kept else decode(path)
         image = conform(decoded.shown(rule), rule)
         return image, flags_of(image, decoded.rule(rule), decoded.values)[0]
 
