@@ -63,8 +63,12 @@ def test_commands_and_their_flags_exist(page):
 
 @each_page
 def test_links_lead_somewhere(page):
-    for target in re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]+)', page.read_text("utf-8")):
-        assert (page.parent / target).exists(), target
+    links = re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]*)#?([\w-]*)', page.read_text("utf-8"))
+    for name, anchor in links:
+        assert (target := page.parent / name if name else page).exists(), name
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings], anchor
 
 
 @pytest.mark.parametrize("name", MODULES)
