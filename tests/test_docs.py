@@ -65,7 +65,8 @@ def test_commands_and_their_flags_exist(page):
 def test_links_lead_somewhere(page):
     links = re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]*)#?([\w-]*)', page.read_text("utf-8"))
     for name, anchor in links:
-        assert (target := page.parent / name if name else page).exists(), name
+        target = page.parent / name if name else page
+        assert target.exists(), name
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
             assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings], anchor

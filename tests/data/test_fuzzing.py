@@ -83,3 +83,13 @@ def test_an_unknown_zip_method(tmp_path, refusal, grey, labels):
     content[content.index(b"PK\1\2") + 10] = 99
     (tmp_path / "d.npz").write_bytes(content)
     assert refusal(tmp_path / "d.npz").startswith("d.npz: the archive cannot be unpacked")
+
+
+@pytest.mark.parametrize("cell", ["131\x1c", "7" * 26, "7" * 5000])
+@pytest.mark.parametrize("column", [0, 3])
+def test_a_cell_that_only_looks_like_a_number(tmp_path, cell, column):
+    rows = [[str(n), str(n % 2), "1", "2", "3", str(9 * n)] for n in range(10)]
+    rows[0][column] = cell
+    (path := tmp_path / "a.csv").write_text("\n".join(map(",".join, rows)), encoding="utf-8")
+    with pytest.raises(sw.DataError, match=r"a\.csv"):
+        sw.load_data(path, shape="3x3")

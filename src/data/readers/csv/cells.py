@@ -90,9 +90,9 @@ class Table:
                     for column, cell in zip(columns, other, strict=False):
                         numeric = same[column].dtype.kind != "O"
                         wanted = pd.to_numeric(cell, errors="coerce") if numeric else cell.strip()
-                        same = same[
-                            (same[column] if numeric else same[column].str.strip()) == wanted
-                        ]
+                        # A column with a huge number holds objects that are not text.
+                        found = same[column] if numeric else same[column].astype(str).str.strip()
+                        same = same[found == wanted]
                         if same.empty:
                             break
                     block = block.drop(same.index)
@@ -142,7 +142,7 @@ class Table:
                 return column
         if wanted.lower() in ("first", "last") and among:
             return among[0 if wanted.lower() == "first" else -1]
-        if wanted.isdecimal() and int(wanted) - 1 in self.columns:
+        if is_count(wanted) and int(wanted) - 1 in self.columns:
             return int(wanted) - 1
         headings = f"one of {listed(map(self.describe, self.columns))}; " if self.header else ""
         raise DataError(
@@ -318,8 +318,13 @@ def _names_a_picture(cells: list[str], onward: list[Row], pictures: Pictures) ->
     return False
 
 
+def is_count(text: str) -> bool:
+    """``int`` refuses thousands of digits."""
+    return text.isdecimal() and len(text) < 20
+
+
 def _counts_up(cells: list[str]) -> bool:
     """Whether a row is 0, 1, 2, …: the header of a data frame whose columns have no names."""
-    numbers = [int(cell) for cell in cells if cell.strip().isdecimal()]
+    numbers = [int(cell) for cell in map(str.strip, cells) if is_count(cell)]
     steps = sum(b == a + 1 for a, b in pairwise(numbers))
     return steps >= max(3, len(cells) - 4) and min(numbers) <= 1

@@ -12,7 +12,16 @@ from ...prepare.axes import Shape, cannot_fold, fold
 from ..chunks import Reading
 from ..parts import part_in
 from ..pictures import is_picture
-from .cells import FEWEST_PIXELS, LABEL_NAMES, PATH_NAMES, Table, is_number, is_packed, numbers_in
+from .cells import (
+    FEWEST_PIXELS,
+    LABEL_NAMES,
+    PATH_NAMES,
+    Table,
+    is_count,
+    is_number,
+    is_packed,
+    numbers_in,
+)
 from .labels import Labels, labels_among, labels_in_paths
 
 PART_NAMES = {"split", "set", "subset", "part", "partition", "usage"}
@@ -148,7 +157,7 @@ def _fold_any(count: int, reading: Reading) -> bool:
 
 def _counts_rows(table: Table, column: int) -> bool:
     values = table.values(column)
-    if len(values) < 2 or not all(value.isdecimal() for value in values):
+    if len(values) < 2 or not all(map(is_count, values)):
         return False
     return all(int(b) == int(a) + 1 for a, b in pairwise(values))
 
