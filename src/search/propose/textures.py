@@ -5,19 +5,23 @@ from collections.abc import Collection, Iterator, Sequence
 from .ignoring import Change
 
 COLOURS = "redder", "greener", "yellower", "bluer"
-_ANGLED = "edge", "brightline", "darkline"
+_ANGLED = {"edge": "an edge", "brightline": "a bright line", "darkline": "a dark line"}
 
 
-def _at_every_angle(sentence: str, ignore: Collection[Change], weakest: bool = True) -> list[str]:
+def _at_every_angle(sentence: str, ignore: Collection[Change], says: str = "") -> list[str]:
     """``sentence`` has ``{a}`` for its angle and ``{b}`` for the one across it."""
 
-    def at(angle: int) -> str:
-        return sentence.format(a=angle, b=(angle + 90) % 180)
+    def at(angle: int, form: str = "", where: str = "") -> str:
+        text = sentence.format(a=angle, b=(angle + 90) % 180)
+        where = where or f"at {angle}° from upright"
+        english = f' says "{says}, {where}"' * bool(says)
+        return (f"({text}) with {form}" if form else text) + english
 
     if "turns" in ignore:
-        return [f"({at(0)}) with {how} turn" for how in ("strongest", "weakest")[: 1 + weakest]]
+        ways = ("strongest", "weakest")
+        return [at(0, f"{how} turn", f"at the angle where it is {how}") for how in ways]
     if "mirror" in ignore:
-        return [at(0), f"({at(30)}) with mirror", f"({at(60)}) with mirror", at(90)]
+        return [at(0), *(at(n, "mirror", f"leaning {n}° either way") for n in (30, 60)), at(90)]
     return [at(angle) for angle in range(0, 180, 30)]
 
 
@@ -37,7 +41,9 @@ def long_lines(scales: Sequence[int], ignore: Collection[Change]) -> Iterator[st
                 further = (
                     f"{term} along {{a}} {side * n * scale}" for n in steps for side in (1, -1)
                 )
-                yield from _at_every_angle(" and ".join([term, *further]), ignore)
+                length = 4 * steps[-1] * scale
+                says = f"{_ANGLED[word]} of width {scale} that runs on for {length} pixels"
+                yield from _at_every_angle(" and ".join([term, *further]), ignore, says)
 
 
 def unevenness(scales: Sequence[int], ignore: Collection[Change]) -> Iterator[str]:

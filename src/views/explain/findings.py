@@ -47,14 +47,14 @@ class Reason:
     @property
     def finding(self) -> str:
         """``stronger than usual in the top left``."""
-        if self.value is not None:
-            return f"{self.value:.2f} {self.marks[0].where}"
         places: dict[bool, list[str]] = {}
         for mark in self.marks:
             where = mark.where
             if mark.peak:
                 at = "at x={}, y={}".format(*map(int, mark.peak))
                 where = at if where == WHOLE else f"{where} {at}"
+            if self.value is not None:
+                return f"{self.value:.2f} {where}"
             places.setdefault(mark.stronger, []).append(where)
         return "; ".join(
             f"{'stronger' if stronger else 'weaker'} than usual {listing(where, 'and')}"
