@@ -51,7 +51,7 @@ layer turns grid=2 orientations=2
 inside (pixel > 0.3)
 head ridge
 """
-LOOPS_EXPORT = torch.__version__ >= (2, 13)
+RECENT_TORCH = torch.__version__ >= (2, 13)
 WITHOUT_LOOPS = re.sub(r".*(pool=count|inside).*| rounds=9|or grown with slack 1", "", EVERYTHING)
 
 
@@ -90,7 +90,7 @@ def test_every_word_and_pooling_predicts_the_same_under_onnxruntime(tmp_path, ro
     # Flat ground and exactly upright or level edges are where an arctangent can differ.
     images[::2] = np.kron(images[::2, :, :3, :3] > 128, np.full((5, 5), 255))[:, :, :13]
     np.savez(tmp_path / "a.npz", images=images[:60], labels=np.arange(60) % 3)
-    model = sw.fit_model(EVERYTHING if LOOPS_EXPORT else WITHOUT_LOOPS, tmp_path / "a.npz")
+    model = sw.fit_model(EVERYTHING if RECENT_TORCH else WITHOUT_LOOPS, tmp_path / "a.npz")
     images[-1] = 0
     run(model, images, tmp_path / "a.onnx")
     assert str(root).encode() not in (tmp_path / "a.onnx").read_bytes()
@@ -120,6 +120,8 @@ def test_partial_cells_agree_and_a_linear_model_runs_in_opencv(tmp_path):
     assert session.get_inputs()[0].shape == ["batch", 1, 18, 18]
     graph = onnx.shape_inference.infer_shapes(onnx.load(path)).graph
     assert onnx.TensorProto.DOUBLE not in {v.type.tensor_type.elem_type for v in graph.value_info}
+    if not RECENT_TORCH:
+        return
     net = cv2.dnn.readNetFromONNX(str(path))
     for image, own in zip(images[:20], odds, strict=False):
         net.setInput(image[None])

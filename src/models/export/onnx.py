@@ -1,9 +1,11 @@
 """A model as an ONNX file."""
 
+import io
 import json
 import logging
 import os
 import warnings
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 
 import torch
@@ -75,7 +77,7 @@ def _traced(model: Model, raw: bool) -> torch.onnx.ONNXProgram:
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
             program = torch.onnx.export(
                 _Whole(model, raw).eval(),
                 (example,),
