@@ -17,7 +17,7 @@ test: $(VENV)/.dev
 # The same tests with every dependency at the lowest version that pyproject.toml allows.
 test-lowest: $(BIN)/python
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct \
 		--requirements pyproject.toml --extra dev --editable .
 	$(MAKE) test VENV=$(LOWEST) --assume-old=$(LOWEST)/.dev

@@ -271,6 +271,8 @@ class Stepper:
     ) -> list[Finalist]:
         if not detectors:
             return []
+        # Two simplifications of a sentence can come to the same.
+        detectors = [*{(each.node, each.pooling): each for each in detectors}.values()]
         images, charge = self._held_out.images, self._charger(judge, beside)
         values = images.features(frame.alone(detectors), judge.sample.rows).to(images.device)
         loss = max(float(judge.losses[judge.sample.fitted :].mean()), 1e-9)

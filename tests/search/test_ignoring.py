@@ -5,6 +5,7 @@ from random import Random
 import numpy as np
 import pytest
 import torch
+from bars import bars
 from surfaces import surfaces
 
 import sightword as sw
@@ -38,3 +39,10 @@ def test_bred_sentences_ignore_what_they_must(ignore):
     for name in ignore.split(","):
         moved = ~np.isclose(network(CHANGES[name](images)), network(images), atol=2e-3).all(axis=0)
         assert not [each.text for each in np.array(graph.sentences, object)[moved]], name
+
+
+def test_two_simplifications_may_come_to_the_same(monkeypatch):
+    dull = sw.compile_spec("layer a grid=1\nredder").layers[0].detectors[0]
+    monkeypatch.setattr(PageProposer, "plainer", lambda self, detector: [dull, dull])
+    result = sw.search_spec(None, bars(90), budget=1, candidates=16, passes=0, ignore="mirror")
+    assert result.graph.dimensions == 1 and "redder" not in result.sentences[0]

@@ -26,7 +26,7 @@ def digits():
     return sw.load_data("digits")
 
 
-def setup(data, head, normalise="none", base=BASE):
+def judged(data, head, normalise="none", base=BASE):
     settings = Settings(normalise=normalise, folds=2 if len(data.train) < 2000 else None)
     frame, _ = Frame.around(sw.compile_spec(base + head), settings, data.train.images.shape[2:])
     every = sw.vocabulary(order=2, unless=True, repeats=False).sample(18)
@@ -50,7 +50,7 @@ def trials(held_out, frame, judge, candidates):
     ],
 )
 def test_block_updates_follow_full_refits(digits, head, normalise, agreement):
-    held_out, frame, present, candidates = setup(digits, head, normalise)
+    held_out, frame, present, candidates = judged(digits, head, normalise)
     judge = held_out.judge(frame, present, 0)
     estimates = [trial.gain for trial in trials(held_out, frame, judge, candidates)]
 
@@ -67,7 +67,7 @@ def test_block_updates_follow_full_refits(digits, head, normalise, agreement):
 
 @pytest.mark.parametrize("head", ["ridge", "centroid", "prototypes per_class=3"])
 def test_the_estimate_ranks_like_the_trial_in_any_number_of_blocks(digits, head):
-    held_out, frame, present, candidates = setup(digits, head)
+    held_out, frame, present, candidates = judged(digits, head)
     judge = held_out.judge(frame, present, 0)
     values = held_out.images.features(frame.alone(candidates), judge.sample.rows)
     estimate = judge.bulk(judge.sample.fitted)
@@ -82,7 +82,7 @@ def test_a_dimension_that_fires_on_one_confident_mistake_promises_only_a_few_log
     labels = digits.train.targets.copy()
     labels[:10] = (labels[:10] + 5) % 10
     mislabelled = replace(digits, train=replace(digits.train, labels=labels))
-    held_out, frame, present, _ = setup(mislabelled, "logistic penalty=0.001")
+    held_out, frame, present, _ = judged(mislabelled, "logistic penalty=0.001")
     judge = held_out.judge(frame, present, 0)
     losses = judge.losses[: judge.sample.fitted]
     spike = (losses == losses.max()).float()[:, None]
@@ -91,7 +91,7 @@ def test_a_dimension_that_fires_on_one_confident_mistake_promises_only_a_few_log
 
 
 def test_the_estimate_counts_regions_that_repeat_each_other_once(digits):
-    held_out, frame, present, _ = setup(digits, "ridge")
+    held_out, frame, present, _ = judged(digits, "ridge")
     judge = held_out.judge(frame, present, 0)
     labels = torch.from_numpy(digits.train.targets[judge.sample.rows[: judge.sample.fitted]])
     block = torch.stack([labels == digit for digit in (3, 8, 3, 3, 3, 3, 3, 8)], dim=1).float()
@@ -103,7 +103,7 @@ def test_the_estimate_counts_regions_that_repeat_each_other_once(digits):
 
 @pytest.mark.parametrize("head", ["ridge", "prototypes per_class=3"])
 def test_a_trial_keeps_the_telling_dimension_and_no_silent_one(digits, head):
-    held_out, frame, present, _ = setup(digits, head)
+    held_out, frame, present, _ = judged(digits, head)
     judge = held_out.judge(frame, present, 0)
     block = torch.rand(len(judge.sample.rows), 5, generator=torch.Generator().manual_seed(0))
     block[:, 0], block[:, 3] = 0.3, torch.from_numpy(digits.train.targets[judge.sample.rows] % 2)
@@ -115,7 +115,7 @@ def test_a_trial_keeps_the_telling_dimension_and_no_silent_one(digits, head):
 
 def test_halving_spends_images_on_the_promising(fashion_folder):
     data = sw.load_data("fashion-mnist", train=4100)
-    held_out, frame, *_ = setup(data, "ridge penalty=0.01")
+    held_out, frame, *_ = judged(data, "ridge penalty=0.01")
     candidates = [Detector(node=candidate.node) for candidate in sw.vocabulary()[::4]]
     judge = held_out.judge(frame, [], 0)
     arguments = (
@@ -134,7 +134,7 @@ def test_halving_spends_images_on_the_promising(fashion_folder):
 
 
 def test_large_images_get_a_shorter_first_rung():
-    held_out, frame, *_ = setup(sw.load_data(bars(3200)), "ridge")
+    held_out, frame, *_ = judged(sw.load_data(bars(3200)), "ridge")
     candidates = [Detector(node=candidate.node) for candidate in sw.vocabulary()[::8]]
     judge, fewest = held_out.judge(frame, [], 0), []
     for pixels in (28 * 28, 128 * 128):
