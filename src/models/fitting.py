@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,18 +90,17 @@ def examples(
 
 
 def scorer(graph: Graph, head: Head, device: str) -> Scorer:
-    """From images to (N, classes) scores, without holding every image's features at once."""
-    extract = Extractor(graph, device)
+    return partial(scores_of, Extractor(graph, device), head)
 
-    def score(images: NDArray[Any]) -> NDArray[np.float64]:
-        if len(images) == 1:
-            return head.scores(extract(images))
-        scores = np.empty((len(images), head.n_classes))
-        for rows in chunks(graph, images):
-            scores[rows] = head.scores(extract(images[rows]))
-        return scores
 
-    return score
+def scores_of(extract: Extractor, head: Head, images: NDArray[Any]) -> NDArray[np.float64]:
+    """(N, classes), without holding every image's features at once."""
+    if len(images) == 1:
+        return head.scores(extract(images))
+    scores = np.empty((len(images), head.n_classes))
+    for rows in chunks(extract.graph, images):
+        scores[rows] = head.scores(extract(images[rows]))
+    return scores
 
 
 def probabilities(head: Head, scores: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -74,9 +74,7 @@ class Model:
 
     def transform(self, images: Any, *, device: str = "cpu") -> NDArray[np.float32]:
         """(N, D) features; ``graph.columns`` says what each one is."""
-        fitting.check_device(device)
-        extract = Extractor(self.graph, device)
-        parts = [*map(extract, read_images(images, self.preprocessing))]
+        parts = [*map(_extractor(self, device), read_images(images, self.preprocessing))]
         return np.concatenate([np.zeros((0, self.graph.dimensions), np.float32), *parts])
 
     def unfamiliar(self, images: Any) -> list[str]:
@@ -160,16 +158,20 @@ class Model:
         return self.head
 
 
-_SCORERS = WeakKeyDictionary[Model, dict[str, fitting.Scorer]]()
+_EXTRACTORS = WeakKeyDictionary[Model, dict[str, Extractor]]()
+
+
+def _extractor(model: Model, device: str) -> Extractor:
+    """Kept beside the model, so that it plans once and a pickle holds none of that."""
+    kept = _EXTRACTORS.setdefault(model, {})
+    if device not in kept:
+        fitting.check_device(device)
+        kept[device] = Extractor(model.graph, device)
+    return kept[device]
 
 
 def scorer_of(model: Model, device: str) -> fitting.Scorer:
-    """Kept beside the model, so that it plans once and a pickle holds none of that."""
-    scorers = _SCORERS.setdefault(model, {})
-    if device not in scorers:
-        fitting.check_device(device)
-        scorers[device] = fitting.scorer(model.graph, model.head, device)
-    return scorers[device]
+    return partial(fitting.scores_of, _extractor(model, device), model.head)
 
 
 def fit_model(

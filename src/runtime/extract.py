@@ -52,7 +52,7 @@ class Extractor:
     ) -> None:
         """``ready`` are kinds whose maps, as bytes, come with each batch: see ``plan_of``."""
         self._ready = ready
-        self._graph, self._device = graph, torch.device(device)
+        self.graph, self._device = graph, torch.device(device)
         if fused and self._device.type != "cpu":
             raise SightwordError(f"the fused path runs on the CPU, not on `{device}`")
         self._fused = fused if self._device.type == "cpu" else False
@@ -65,19 +65,19 @@ class Extractor:
             raise DataError(f"images must be (N, C, H, W) with 1 or 3 channels, not {shape}")
         if images.dtype != np.uint8 and images.dtype.kind != "f":
             raise DataError(f"images must be uint8, or floats in 0..1, not {images.dtype}")
-        self._graph.check_size(*images.shape[2:])
-        features = np.empty((len(images), self._graph.dimensions), np.float32)
+        self.graph.check_size(*images.shape[2:])
+        features = np.empty((len(images), self.graph.dimensions), np.float32)
         if features.size and not (self._fuses(images) and self._fill_fused(images, maps, features)):
             self._fill_plainly(images, features)
         return features
 
     @cached_property
     def _plan(self) -> Plan:
-        return plan_of(self._graph, self._ready)
+        return plan_of(self.graph, self._ready)
 
     @cached_property
     def _network(self) -> Network:
-        return Network(self._graph).to(self._device)
+        return Network(self.graph).to(self._device)
 
     def _fuses(self, images: NDArray[Any]) -> bool:
         if self._fused is not None:
