@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -94,7 +95,7 @@ class Network(nn.Module):
     def node_map(self, images: Tensor, node: Node, layer: str) -> Tensor:
         """``(N, rows, columns)``: the map of any node, such as one term, in a layer's cells."""
         _check(images)
-        planner, (own,) = Planner(self.graph), (y for y in self.graph.layers if y.name == layer)
+        planner, (own,) = self._planner, (y for y in self.graph.layers if y.name == layer)
         whole = [
             slot
             for d, slot in zip(own.detectors, planner.plan.maps[layer], strict=True)
@@ -102,6 +103,11 @@ class Network(nn.Module):
         ]
         slot = whole[0] if whole else planner.add(node, own.cell)
         return self._run(planner.steps, [slot], images).stack([slot])[0]
+
+    @cached_property
+    def _planner(self) -> Planner:
+        """For ``node_map``, which adds steps that the features do not need."""
+        return Planner(self.graph)
 
     def _run(self, steps: list[Step], wanted: list[int], images: Tensor) -> Maps:
         images = _at_least_single(images)
