@@ -83,7 +83,7 @@ def fit(
     from ..data.prepare.pixels import join
     from ..graph.graph import Graph
     from ..models import fitting, pages
-    from ..models.model import fit_model
+    from ..models.model import fit_model, scorer_of
     from ..models.opener import open_one
     from ..models.page_text import fit_votes, is_for_votes, unvoted_text
     from ..models.scoring.result import Truth
@@ -140,7 +140,7 @@ def fit(
     if model.recall:
         print(console.plain(model.recall))
     if not everything:
-        answers = fitting.scorer(model.graph, model.head, device)(test.images).argmax(axis=1)
+        answers = scorer_of(model, device)(test.images).argmax(axis=1)
         classes = tuple(dict.fromkeys([*dataset.classes, *model.classes]))
         answers = np.array([classes.index(name) for name in model.classes])[answers][None]
         score = Truth.of(replace(dataset, classes=classes), "accuracy").judge("", graph, answers)
@@ -178,20 +178,20 @@ def predict(
         from ..data.prepare.arrays import with_scale
         from ..models import fitting
         from ..models.familiar import UNFAMILIAR
-        from ..models.model import is_page, load_model, out_of_range
+        from ..models.model import is_page, load_model, out_of_range, scorer_of
         from ..models.opener import open_model
         from .predictions import Prediction, csv_lines, json_lines, table_lines
         from .streams import watched
 
     look = partial(settle_inputs, inputs, skip_unreadable=skip_unreadable, **reading.keywords())
     model = open_model(model_file, look) if is_page(model_file) else load_model(model_file)
-    fitting.check_device(device)
+    score = scorer_of(model, device)
     batches = read_batches(
         inputs, model.preprocessing, skip_unreadable=skip_unreadable, **reading.keywords()
     )
 
     def predictions(report: console.Report) -> Iterator[list[Prediction]]:
-        score, done, strange = fitting.scorer(model.graph, model.head, device), 0, 0
+        done, strange = 0, 0
         for batch in watched(batches, with_scale(model.preprocessing, reading.scale)):
             scores = score(batch.images)
             odds = fitting.probabilities(model.head, scores).tolist()
