@@ -107,7 +107,9 @@ def test_a_search_edits_graphs_and_its_front_carries_them(monkeypatch):
     assert isinstance(result, sw.SearchResult) and len(result.front) > 1
     assert [p.graph.dimensions for p in result.front] == [p.dimensions for p in result.front]
     table = pd.DataFrame(result.front)
-    assert set(table) == {"sentences", "terms", "dimensions", "score", "picked", "file"}
+    columns = ["sentences", "terms", "dimensions", "score", "picked", "file"]
+    assert result.front[0].keys() == columns
+    assert list(table) in (columns, sorted(columns))  # pandas 2.2 sorts them.
     assert table["score"].tolist() == [point.score for point in result.front]
     assert pd.DataFrame(result.controls)["name"][0] == "base"
 
