@@ -1,4 +1,4 @@
-"""What the first release stored opens whole, with the same names and numbers."""
+"""What earlier releases stored opens whole, with the same names and numbers."""
 
 import json
 import pickle
@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from bars import bars
+from bars import bars, write_npz
 
 import sightword as sw
 
 SAMPLES = Path(__file__).parent / "samples"
 EXPECTED = json.loads((SAMPLES / "expected-v1.json").read_text("utf-8"))
+EXPECTED_2 = json.loads((SAMPLES / "expected-v2.json").read_text("utf-8"))
 OPENERS = {
     "graph-v1.json": lambda path: sw.Graph.from_json(path.read_bytes()),
     "spec-v1.sight": sw.read_spec,
@@ -98,3 +99,77 @@ def test_a_version_2_model_keeps_its_recall_and_its_watch():
     assert (model.recall.name, model.recall.wanted) == ("flat", 0.9)
     assert np.array_equal(model.predict(images), labels)
     assert not any(model.unfamiliar(images)) and all(model.unfamiliar(255 - images))
+
+
+@pytest.fixture(scope="module")
+def estimators_2():
+    return pickle.loads((SAMPLES / "estimators-v2.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", EXPECTED_2["estimators"])
+def test_pickles_of_the_second_release(estimators_2, name):
+    expected, images = EXPECTED_2["estimators"][name], bars(12, seed=1, noise=120)[0]
+    images = images.reshape(12, -1) if name == "numbers" else images
+    for stored in (estimators_2[name], pickle.loads(pickle.dumps(estimators_2[name]))):
+        own = stored[0] if name == "pipeline" else stored
+        check_graph(own.graph if name == "model" else own.graph_, expected)
+        if name == "transformer":
+            np.testing.assert_allclose(stored.transform(images), expected["values"], atol=1e-4)
+            continue
+        classes = list(stored.classes if name == "model" else stored.classes_)
+        assert sorted(classes) == sorted(expected["classes"])
+        odds = stored.predict_proba(images)[:, [*map(classes.index, expected["classes"])]]
+        np.testing.assert_allclose(odds, expected["values"], atol=1e-4)
+        assert stored.predict(images).tolist() == expected["answers"]
+
+
+def test_pickles_of_the_second_release_keep_their_parameters_and_results(estimators_2):
+    assert estimators_2["unfitted"].get_params()["spec"] == Path("mine.sight")
+    assert not hasattr(estimators_2["unfitted"], "classes_")
+    given = estimators_2["graph"].get_params()
+    assert given["spec"].with_head("ridge") == estimators_2["graph"].graph_
+    assert given["class_weight"] == {"flat": 2.0}
+    assert isinstance(given["random_state"], np.random.RandomState)
+    assert estimators_2["search"].result_.graph == estimators_2["search"].graph_
+    assert estimators_2["search"].result_.front[0].graph.dimensions == 12
+    model, images = estimators_2["model"], bars(30, seed=1, noise=120)[0]
+    assert (model.recall.name, model.recall.wanted) == ("flat", 0.9)
+    assert sum(map(bool, model.unfamiliar(images))) < 5 and all(model.unfamiliar(images // 9))
+
+
+def test_a_page_search_that_was_stopped_half_way_goes_on(tmp_path):
+    folder = shutil.copytree(SAMPLES / "search-stopped-v2", tmp_path / "run")
+    done = {path: path.read_bytes() for path in folder.glob("steps/*")}
+    result = sw.search_spec(None, "digits", budget=4, candidates=24, folds=2, out=folder)
+    assert result.complete and len(result.sentences) == 4 and result.score > 0.65
+    assert len(done) == 3 and done == {path: path.read_bytes() for path in done}
+    assert sw.read_spec(folder / "best.sight") == result.graph == sw.open_run(folder).graph
+
+
+@pytest.mark.parametrize("name", EXPECTED_2["build"])
+def test_the_models_of_a_build_folder(name):
+    model, expected = sw.load_model(SAMPLES / "build-v1" / name), EXPECTED_2["build"][name]
+    assert model.graph.content_hash == expected["hash"]
+    odds = model.predict_proba(bars(12, seed=1, noise=120)[0])
+    np.testing.assert_allclose(odds, expected["values"], atol=1e-4)
+
+
+def test_the_specs_and_the_search_of_a_build_folder():
+    folder = SAMPLES / "build-v1"
+    result = sw.open_run(folder / "searches/page")
+    assert result.graph == sw.read_spec(folder / "page.sight")
+    assert len(result.front) == 3
+    assert all(point.graph == sw.read_spec(folder / point.file) for point in result.front)
+    assert sw.read_spec(folder / "best.sight") == sw.load_model(folder / "best.model").graph
+
+
+def test_the_same_build_runs_again_in_a_stored_folder(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder = shutil.copytree(SAMPLES / "build-v1", tmp_path / "built")
+    write_npz("bars.npz", 60, 30, noise=120)
+    done = cli("build", "--data", "bars.npz", "--sentences", 3, "--out", "built")
+    assert done.code == 0, done.err
+    images, labels = bars(30, seed=1, noise=120)
+    for name in EXPECTED_2["build"]:
+        assert np.mean(sw.load_model(folder / name).predict(images) == labels) > 0.9
+    assert sw.load_model(folder / "page.model").graph == sw.read_spec(folder / "page.sight")
