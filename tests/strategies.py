@@ -95,3 +95,20 @@ def specs(draw, words=tuple(WORDS), forms=()):
             own += [name] * bool(name)
         names += tuple(own)
     return "\n".join(lines)
+
+
+@st.composite
+def pages(draw):
+    """The lines above a page's sentences, and the sentences. Many differ in one thing only."""
+    words = tuple(draw(st.lists(st.sampled_from(sorted(WORDS)), min_size=1, max_size=3)))
+    forms = [*FORMS, "{} > 0.3", "({}) with slack 2"]
+    bodies = st.one_of(expressions(words, 6, depth=depth, forms=forms) for depth in (0, 1))
+    some = st.sampled_from(draw(st.lists(bodies, min_size=1, max_size=6)))
+    wholes = st.sampled_from(["{}", "{}", "not ({})", "({}) with weakest turn", "({}) with mirror"])
+    places = st.sampled_from(["all", "r0", "r0-1", "r0-2c3", "r1-5c1-5", "r1c1", "r2c1-2", "c6"])
+    tails = st.sampled_from(["", "", " pool=max", " scale=3", " from=0 to=0.5", " from=0.2 to=1"])
+    lines = [
+        f"({draw(wholes).format(draw(some))}) over {draw(places)}{draw(tails)}"
+        for _ in range(draw(st.integers(2, 16)))
+    ]
+    return f"{DEFINITION}\nlayer clues cell=2 grid=7", lines

@@ -261,7 +261,7 @@ def test_sentences_with_no_head_line_get_a_page_s_grid(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("level", "name", "said"),
-    [(0, "dark", "black"), (50, "tone", "a middle tone"), (75, "pale", "a pale tone")],
+    [(0, "black", "black"), (50, "middle_tone", "a middle tone"), (75, "pale", "a pale tone")],
 )
 def test_a_band_is_called_by_its_tone(level, name, said):
     graph = with_names(sw.compile_spec(f"band {level} scale 2 over all\nhead votes"))

@@ -27,6 +27,7 @@ from ..settings import STYLE, Values
 from ..spelling import BUILTIN, show
 from ..words import PERIODS, WORDS
 from .line import side_of
+from .looks import lean
 
 _SIDES = (
     "right",
@@ -144,12 +145,6 @@ def _word(word: Word, angle: str = "") -> str:
         side = value / 45 if value % 90 == 0 else value // 90 * 2 + 1
         notes.insert(0, f"brighter on its {_SIDES[int(side)]} side")
     return _leaning(info.english, value, notes)
-
-
-def lean(angle: float) -> str:
-    """Which way the contour of a word with this angle runs, from left to right."""
-    tilt = angle % 180
-    return {0.0: "upright", 90.0: "flat"}.get(tilt, "uphill" if tilt < 90 else "downhill")
 
 
 def _leaning(noun: str, angle: float, notes: Sequence[str] = ()) -> str:

@@ -1,81 +1,123 @@
 """Names for a page's sentences. Each says what is measured and where, never what it may be."""
 
 import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
-from .. import rewrite
 from ..frozen import changed
 from ..graph import Graph
 from ..kinds.library import library_of
 from ..layers import Detector, named_in
-from ..nodes import And, Node, Not, Of, Ref, Turned, Use, Word
-from ..spelling import BUILTIN
-from ..trees import leaves
-from ..words import PERIODS, WORDS
-from .english import lean
+from ..nodes import And, Node, Turned
+from ..pooling import Pooling
+from .differences import Difference, differences
+from .looks import first_term
+from .nouns import kind_noun, noun
+from .numbers import spelt
 from .places import bands
 
-_NOUNS = {"pixel": "light", "texture": "grain", "brightspot": "spot"}
-_LINES = {"brightline": "line", "darkline": "darkline"}
-_ROWS = "top", "upper", "mid", "lower", "bottom"
+_ROWS = "top", "upper", "middle", "lower", "bottom"
 _COLUMNS = "left", "left", "", "right", "right"
+_LONGEST = 100
+"""The language allows no longer name."""
+_LONGEST_NOUN = 60
 
 
-def short_noun(node: Node, turned: bool = False) -> str:
-    """A sentence's first word, in at most eight letters."""
-    if isinstance(node, Ref | Use):
-        name = node.name if isinstance(node, Ref) else node.call.kind.removeprefix(BUILTIN)
-        return name[:8].rstrip("_")
-    if not isinstance(node, Word | Of):
-        turned |= isinstance(node, Turned) and node.how != "mirror"
-        return (
-            "no_" * isinstance(node, Not)
-            + short_noun(node.children[0], turned)[: 5 if isinstance(node, Not) else 8]
-        )
-    word = node.word if isinstance(node, Of) else node
-    if WORDS[word.name].domain in PERIODS:
-        return _LINES.get(word.name) or ("edge" if turned else lean(word.value or 0.0))
-    if word.name == "band":
-        return {0: "dark", 25: "dark", 50: "tone"}.get(int(word.value or 0), "pale")
-    return _NOUNS.get(word.name, word.name)
+def short_noun(node: Node) -> str:
+    """What a sentence's first word measures: ``dark_line``."""
+    return _joined(_bounded(noun(*first_term(node))))
 
 
-def _unturned(node: Node) -> Node:
-    return _unturned(node.source) if isinstance(node, Turned) else node
+def short_name(detector: Detector, apart: Sequence[Difference] = ()) -> str:
+    """``dark_line_lower_left``: what is measured and where, with any words that set it apart."""
+    before, after, last = (
+        [each.words for each in apart if each.stands == stands]
+        for stands in ("before", "after", "last")
+    )
+    what = _what(detector)
+    # "no coarse dark line", since a "coarse no dark line" means nothing.
+    negation = ["no"] if what.startswith("no ") else []
+    what = what.removeprefix("no ")
+    after = [words for words in after if not what.endswith(words)]
+    return _joined(*negation, *before[::-1], what, *after, _where(detector.pooling), *last)
 
 
-def short_name(detector: Detector) -> str:
-    """``flat_low_left``: a sentence's first word, and its place."""
-    what = short_noun(detector.node)
-    things = [*dict.fromkeys(short_noun(leaf) for leaf, _, _ in leaves(_unturned(detector.node)))]
-    related = isinstance(_unturned(detector.node), And) and not detector.node.is_simple
-    match bands(detector.pooling.kept[0]):
-        case None, None if related and things[1:]:
-            where = f"by_{things[1]}"
-        case None, None:
-            where = {"max": "anywhere", "count": "count"}.get(detector.pooling.pool, "overall")
-        case ((None | 2), 2):
-            where = "centre"
-        case row, column:
-            parts = (
-                ("" if row is None else _ROWS[row]),
-                ("" if column is None else _COLUMNS[column]),
-            )
-            where = "_".join(filter(None, parts))
-    return f"{what}_{where}"
+def _joined(*words: str) -> str:
+    return "_".join(" ".join(words).split())
+
+
+def _bounded(words: str) -> str:
+    """Users' names are never cut, so one that leaves no room is left out."""
+    return words if len(words) <= _LONGEST_NOUN else "pattern"
+
+
+def _what(detector: Detector) -> str:
+    if detector.call:
+        return _bounded(kind_noun(detector.call.kind))
+    inner = detector.node
+    while isinstance(inner, Turned):
+        inner = inner.source
+    # With no place to go by, an arrangement is known by its parts.
+    whole = isinstance(inner, And) and not detector.node.is_simple and _is_whole(detector.pooling)
+    return _bounded(noun(detector.node, whole=whole))
+
+
+def _is_whole(pooling: Pooling) -> bool:
+    region = pooling.kept[0]
+    return (region.height, region.width) == region.grid
+
+
+def _where(pooling: Pooling) -> str:
+    count = "count" if pooling.pool == "count" else ""
+    if pooling.dimensions > 1:
+        return f"{count} by region"
+    if _is_whole(pooling):
+        return count or ("anywhere" if pooling.pool == "max" else "overall")
+    row, column = bands(pooling.kept[0])
+    if row is None and column is None:
+        return f"{count} broadly"
+    if row in (None, 2) and column == 2:
+        return f"{count} centre"
+    vertical = "" if row is None else _ROWS[row]
+    return f"{count} {vertical} {'' if column is None else _COLUMNS[column]}"
+
+
+def _options(detector: Detector, apart: Sequence[Difference], layer: str) -> Iterator[str]:
+    """The name, and then what is left for a sentence that is another's twin or has its name."""
+    yield short_name(detector, apart)
+    yield short_name(detector, apart[-1:])
+    yield _joined(short_name(detector, apart), "in", layer)
+    for number in itertools.count(2):
+        yield _joined(short_name(detector), "version", spelt(number))
 
 
 def with_names(graph: Graph) -> Graph:
     """The Graph with a name for each sentence that the head sees and that has none."""
-    taken = {*named_in(graph.layers), *library_of(graph.kinds).own}
-
-    def named(detector: Detector) -> Detector:
-        if detector.name:
-            return detector
-        stem = short_name(detector)
-        options = itertools.chain([stem], (f"{stem}{number}" for number in itertools.count(2)))
-        taken.add(name := next(name for name in options if name not in taken))
-        return changed(detector, name=name)
-
+    named = named_in(graph.layers)
+    taken = {*named, *library_of(graph.kinds).own}
+    alike = defaultdict(list)
     for layer in graph.layers:
-        graph = graph if layer.hidden else rewrite.replace(graph, named, layer.name)
-    return graph
+        for detector in layer.detectors:
+            if not (layer.hidden or detector.name):
+                alike[short_name(detector)].append((layer.name, detector))
+    names = {}
+    for stem, members in alike.items():
+        # A sentence that has the name already keeps it, and the others are told from it.
+        holder = [named[stem]] if stem in named else []
+        told = differences([*(detector for _, detector in members), *holder])
+        for (layer_name, detector), apart in zip(members, told, strict=False):
+            options = _options(detector, apart, layer_name)
+            name = next(each for each in options if each not in taken and len(each) <= _LONGEST)
+            taken.add(name)
+            names[layer_name, detector] = name
+    layers = [
+        changed(
+            layer,
+            detectors=tuple(
+                changed(each, name=names.get((layer.name, each), each.name))
+                for each in layer.detectors
+            ),
+        )
+        for layer in graph.layers
+    ]
+    return changed(graph, layers=layers)

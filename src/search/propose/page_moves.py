@@ -8,7 +8,6 @@ from ...compiler.extension import read_bodies, sentences_above
 from ...errors import SightwordError
 from ...graph.describe.alignment import WIDTH
 from ...graph.describe.line import phrase, style_of
-from ...graph.describe.short_names import short_name, short_noun
 from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.heads import Votes
@@ -139,8 +138,8 @@ class PageProposer(Proposer):
     def fits(self, detector: Detector, most: int) -> bool:
         """Whether it fits on a line with its name and rectangle. Its settings may run on."""
         node, anywhere = detector.node, detector.pooling.grid == (1, 1)
-        name = short_name(detector) if anywhere else f"{short_noun(node)}_bottom_right"
-        line = f"  {name}2: {phrase(node, style_of(node))} over {'all' if anywhere else 'r1-2c3-4'}"
+        name = " " * (16 if anywhere else 18)  # Its real name depends on the rest of the page.
+        line = f"  {name}: {phrase(node, style_of(node))} over {'all' if anywhere else 'r1-2c3-4'}"
         # A lone word has its place from its rectangle, and needs no offset.
         terms = leaves(unturned(node) if self._settings.ignore else node)
         placed = any(each.dx == each.dy == 0 for each in terms)
