@@ -1,5 +1,6 @@
 """The training images as a worker holds them, with the maps of the shapes looked for so far."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,6 +23,9 @@ from ...runtime.extract import Extractor
 Rows = NDArray[np.int64]
 _KEPT_BYTES = 800_000_000
 _PIXELS_AT_ONCE = 20_000_000
+_CACHES = threading.Lock()
+"""A worker's threads share one Images. They hold this to read or change its caches, and compute
+without it. It is no field, since a lock cannot be sent to a worker."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +60,9 @@ class Images:
 
     def _kept(self, layer: Layer, rows: Rows) -> Tensor:
         unknown = np.full(len(self.pixels), np.nan, np.float32)
-        columns = {d: self._columns.pop((layer.cell, d), unknown).copy() for d in layer.detectors}
+        keys = {d: (layer.cell, d) for d in layer.detectors}
+        with _CACHES:
+            columns = {d: self._columns.get(key, unknown).copy() for d, key in keys.items()}
         if missing := [d for d, column in columns.items() if np.isnan(column[rows]).any()]:
             graph = rewrite.values_of([changed(layer, detectors=missing)], Prototypes())
             # Where folds take turns, the next step would miss the other rows.
@@ -64,9 +70,12 @@ class Images:
             made = torch.cat([*self._made(graph, some, len(some))]).numpy()
             for detector, values in zip(missing, made.T, strict=True):
                 columns[detector][some] = values
-        self._columns.update({(layer.cell, d): column for d, column in columns.items()})
-        while len(self._columns) * unknown.nbytes > _KEPT_BYTES / 4:
-            del self._columns[next(iter(self._columns))]
+        with _CACHES:
+            for detector, key in keys.items():
+                # Another thread may have made other rows meanwhile. fmax passes over a NaN.
+                self._columns[key] = np.fmax(columns[detector], self._columns.pop(key, unknown))
+            while len(self._columns) * unknown.nbytes > _KEPT_BYTES / 4:
+                del self._columns[next(iter(self._columns))]
         return torch.from_numpy(np.stack([columns[d][rows] for d in layer.detectors], axis=1))
 
     def _made(self, graph: Graph, rows: Rows, size: int) -> Iterator[Tensor]:
@@ -82,23 +91,30 @@ class Images:
 
     def _map(self, shape: Use, rows: Rows) -> NDArray[np.uint8]:
         count, _, *size = self.pixels.shape
-        maps, places = self._maps.pop(shape.call, None) or (
-            np.empty((count, *size), np.uint8),
-            np.full(count, -1),
-        )
-        if len(missing := np.unique(rows[places[rows] < 0])):
+        with _CACHES:
+            maps, places = self._maps.pop(shape.call, None) or (
+                np.empty((count, *size), np.uint8),
+                np.full(count, -1),
+            )
+            self._maps[shape.call] = maps, places
+            missing = np.unique(rows[places[rows] < 0])
+        if len(missing):
             whole = Detector(node=shape, pooling=Pooling.model_construct(grid=(*size,)))
             layer = Layer(name="map", normalise="none", detectors=(whole,))
             found = Extractor(rewrite.values_of([layer], Prototypes()), fused=True)(
                 self.pixels[missing]
             )
-            places[missing] = places.max() + 1 + np.arange(len(missing))
-            maps[places[missing]] = (255 * found).round().reshape(-1, *size)
-        self._maps[shape.call] = maps, places
-        most = _KEPT_BYTES // maps[0].size
+            with _CACHES:
+                new = places[missing] < 0  # Another thread may have made some meanwhile.
+                free = places.max() + 1 + np.arange(new.sum())
+                maps[free] = (255 * found[new]).round().reshape(-1, *size)
+                places[missing[new]] = free
+                self._drop_oldest_maps(_KEPT_BYTES // maps[0].size)
+        return maps[places[rows]]  # A place, once given, never changes.
+
+    def _drop_oldest_maps(self, most: int) -> None:
         while len(self._maps) > 1 and sum(own.max() + 1 for _, own in self._maps.values()) > most:
             del self._maps[next(iter(self._maps))]
-        return maps[places[rows]]
 
 
 def _shapes(graph: Graph) -> dict[Call, Use]:
