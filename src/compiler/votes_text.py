@@ -1,5 +1,6 @@
 """Writing fitted votes into a person's own text, which keeps its wording and comments."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -7,14 +8,24 @@ from collections.abc import Iterator
 from lark import Token
 
 from ..graph.describe.alignment import WIDTH
-from ..graph.describe.line import assignments, write_ramp
 from ..graph.describe.whole_spec import votes_lines
-from ..graph.diagnostics import Mistake, SpecError
+from ..graph.diagnostics import Mistake, Span, SpecError, SpecText
 from ..graph.graph import Graph
-from ..graph.spelling import show
+from ..graph.heads import Votes
+from ..graph.images import ImageRules
+from ..graph.kinds.expression import last_operand
+from ..graph.layers import Detector
+from ..graph.settings import RAMP
+from .edits import Edits
 from .formatting import format_spec
+from .resolve.outline import Outline
+from .resolve.resolver import Resolver
 from .source import split_lines
 from .syntax.lexing import is_votes, is_voting, join, lex
+from .syntax.statements import Sentence
+from .vote_comments import VoteComments
+
+_SETTING = re.compile(r"(\w+)[= ](\S+)")
 
 
 def _lines(text: str) -> Iterator[tuple[list[Token], str, bool]]:
@@ -38,15 +49,28 @@ def lacks_only_votes(text: str) -> bool:
 
 def without_votes(text: str) -> str:
     """The text under ``head votes``, with none yet. Every line keeps its number."""
-    lines, headed = [], False
-    for line, (tokens, comment, votes) in zip(split_lines(text), _lines(text), strict=True):
-        if tokens[:1] == ["head"] and tokens[0].type != "KEY":
-            headed, own = True, tokens[1:2] == ["votes"]
-            settings = re.sub(r" temperature[= ]\S+", "", f" {join(tokens[2:])}") if own else ""
-            lines.append(f"head votes{settings} {comment}")
-        else:
-            lines.append(comment if votes else line)
-    return "\n".join([*lines, *["head votes"] * (not headed)])
+    lexed, lines = [*_lines(text)], [*split_lines(text)]
+    last_code = max((n for n, (tokens, _, _) in enumerate(lexed) if tokens), default=0)
+    closing = ["head votes"]
+    for index, (tokens, comment, votes) in enumerate(lexed):
+        if votes:
+            lines[index] = comment
+        elif tokens[:1] == ["head"] and tokens[0].type != "KEY":
+            head = _votes_head(tokens)
+            if tokens[1:2] == ["votes"] or index == last_code or not closing:
+                lines[index], closing = f"{head} {comment}", []
+            else:  # Sentences may follow another head. Here they would be read as votes.
+                lines[index], closing = comment, [head]
+    return "\n".join([*lines, *closing])
+
+
+def _votes_head(tokens: list[Token]) -> str:
+    """A ``head`` line for votes. Of another head's line, only the rules for images stay."""
+    settings = f" {join(tokens[2:])}"
+    if tokens[1:2] == ["votes"]:
+        return "head votes" + re.sub(r" temperature[= ]\S+", "", settings)
+    rules = (found for found in _SETTING.finditer(settings) if found[1] in ImageRules.model_fields)
+    return " ".join(["head votes", *(found[0] for found in rules)])
 
 
 def check_one_a_line(graph: Graph) -> None:
@@ -58,30 +82,87 @@ def check_one_a_line(graph: Graph) -> None:
 
 
 def with_votes_of(text: str, before: Graph, after: Graph) -> str:
-    """``text`` is from ``without_votes``, and compiles to ``before``."""
-    assert before.origin
+    """``text`` with the names, ramps, rules for images and votes of ``after``.
+
+    ``text`` may have votes, whose comments then stay with their classes. ``before`` is what
+    ``without_votes(text)`` compiles to.
+    """
+    assert before.origin and isinstance(after.head, Votes)
+    source = SpecText(before.origin.source.file, split_lines(without_votes(text)))
+    resolver = Resolver(source)
+    resolver.run()
+    outline, edits = resolver.outline, Edits(source.lines)
+    assert outline.head
     changes = {
         place.line: (before.layers[i].detectors[j], after.layers[i].detectors[j])
         for (i, j), place in before.origin.places.items()
     }
-    lines, waiting = list[str](), ""
-    for number, (tokens, comment, _) in enumerate(_lines(text), 1):
-        if waiting and tokens[:1] != ["says"]:
-            lines, waiting = [*lines, waiting], ""
-        code, more = join(tokens), []
-        if number in changes:
-            old, new = changes[number]
-            code = f"{new.name}: " * (old.name != new.name) + code
-            ramp = write_ramp(new.pooling) if old.pooling != new.pooling else ""
-            if new.says is None and len(f"  {code} {ramp}") <= WIDTH:
-                code = f"{code} {ramp}"
-            else:
-                waiting = ramp
-        elif tokens[:2] == ["head", "votes"]:
-            code += f" temperature={show(getattr(after.head, 'temperature', 1.0))}"
-            more = votes_lines(after.head)
-        lines += [f"{code} {comment}", *more]
-    if rules := assignments(dict(after.images), dict(before.images)):
-        top = next(n for n, line in enumerate(lines) if not line.lstrip().startswith("#"))
-        lines[top:top] = [*[""] * bool(top), " ".join(rules), ""]
-    return format_spec("\n".join([*lines, waiting]), file=before.origin.source.file)
+    for section in outline.sections:
+        for sentence in section.sentences:
+            if sentence.span.line in changes:
+                _write_sentence(edits, source, sentence, *changes[sentence.span.line])
+            elif not section.hidden:
+                _comment_out(edits, sentence)
+    for setting in edits.set_values(outline.head_settings, {"temperature": after.head.temperature}):
+        edits.append(outline.head.kind.span, setting)
+    _write_image_rules(edits, source, outline, before.images, after.images)
+    comments = VoteComments(_lines(text))
+    for number in comments.taken:
+        edits.remove_line(number)
+    first_vote = min(comments.taken, default=outline.head.span.line)
+    edits.add_below(first_vote, comments.around(votes_lines(after.head)))
+    return format_spec(edits.text(), file=source.file)
+
+
+def _write_sentence(
+    edits: Edits, source: SpecText, sentence: Sentence, old: Detector, new: Detector
+) -> None:
+    label = f"{new.name}: " if old.name != new.name else ""
+    edits.prepend(sentence.span, label)
+    if old.pooling.ramp == new.pooling.ramp:
+        return
+    trailing = (*last_operand(sentence.body).settings, *sentence.settings)
+    written = [setting for setting in trailing if setting.key.text in RAMP]
+    values = dict(zip(RAMP, new.pooling.ramp or (None, None), strict=True))
+    if not (missing := " ".join(edits.set_values(written, values))):
+        return
+    code = join(lex(source.lines[sentence.span.line - 1], 0).tokens)
+    if written and written[0].key.text == "to":
+        edits.prepend(written[0].key.span, f"{missing} ")
+    elif written:
+        edits.append(edits.place_of(written[0]), missing)
+    elif sentence.says or len(f"  {label}{code} {missing}") > WIDTH:
+        edits.add_below((sentence.says or sentence).span.line, [missing])
+    else:
+        edits.append(sentence.span, missing)
+
+
+def _comment_out(edits: Edits, repeat: Sentence) -> None:
+    """The compiler left it out. It would be kept, now that the sentence it repeats has a name."""
+    lines = {repeat.span.line, (repeat.says or repeat).span.line}
+    for line in lines:
+        edits.prepend(Span(line), "# ")
+    for setting in repeat.settings:
+        if setting.key.span.line not in lines:
+            edits.replace(edits.place_of(setting), "")
+
+
+def _write_image_rules(
+    edits: Edits, source: SpecText, outline: Outline, old: ImageRules, new: ImageRules
+) -> None:
+    assert outline.head
+    usual = ImageRules()
+    values = {
+        key: None if value == getattr(usual, key) else value
+        for key, value in new
+        if value != getattr(old, key)
+    }
+    if not (missing := " ".join(edits.set_values(outline.image_settings, values))):
+        return
+    if outline.options & values.keys():  # On a line of its own, it would set a kind's option.
+        edits.append(outline.head.span, missing)
+    elif outline.image_settings:
+        edits.append(edits.place_of(outline.image_settings[-1]), missing)
+    else:
+        opening = itertools.takewhile(lambda line: line.lstrip().startswith("#"), source.lines)
+        edits.add_below(len([*opening]), ["", missing, ""])

@@ -58,7 +58,7 @@ def fit_votes(
 
 
 def unvoted_text(spec: Spec) -> tuple[str, Graph]:
-    """The spec's text and Graph without its votes, which may name sentences that are gone."""
+    """The spec's text, and its Graph without the votes, which may name sentences that are gone."""
     path = as_path(spec)
     if path and locate(path).is_file() and not is_safetensors(locate(path)):
         text, file = read_text(locate(path)), str(locate(path))
@@ -73,7 +73,7 @@ def unvoted_text(spec: Spec) -> tuple[str, Graph]:
         bare = text
     graph = compile_quietly(bare, file)[0]
     check_one_a_line(graph)
-    return bare, graph
+    return text, graph
 
 
 def is_for_votes(path: Path) -> bool:

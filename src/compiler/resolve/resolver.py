@@ -38,12 +38,12 @@ from .regions import read_pooling
 
 
 class Resolver:
-    """Compiles one source. Afterwards it holds the ``notes``."""
+    """Compiles one source. Afterwards it holds the ``notes`` and the ``outline``."""
 
     def __init__(self, source: SpecText) -> None:
         self.source = source
         self.notes = Notes()
-        self._outline, self._imported = Outline(), Imported()
+        self.outline, self._imported = Outline(), Imported()
         self._library = Library((), built_in())
         self._expander = Expander()
         self._cells: dict[str, int] = {}
@@ -59,12 +59,10 @@ class Resolver:
             return None
         finally:
             for mistake in self.notes.mistakes:
-                mistake.hint = better_hint(
-                    mistake, self.source, self._imported, self._outline.named
-                )
+                mistake.hint = better_hint(mistake, self.source, self._imported, self.outline.named)
 
     def _graph(self) -> Graph | None:
-        outline = self._outline
+        outline = self.outline
         check_written_size(self.source)
         statements, mistakes = parse(self.source)
         self.notes.add(*mistakes)
@@ -188,7 +186,7 @@ class Resolver:
         keys = {*POOLING, *({*settings.RAMP} - self._library.options)}.difference(taken)
         pooled = [setting for setting in trailing if setting.key.text in keys]
         pooling = read_pooling(sentence, pooled, holding, self.notes.warnings)
-        if head_kind(self._outline) == "votes" and not section.hidden and pooling.dimensions > 1:
+        if head_kind(self.outline) == "votes" and not section.hidden and pooling.dimensions > 1:
             reason = f"this sentence gives {pooling.dimensions} numbers, and votes need one"
             hint = (
                 "end it with a rectangle, such as `over r1-3c2-4` or `over all`, or hide its layer"
