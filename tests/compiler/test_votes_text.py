@@ -125,7 +125,7 @@ def test_a_page_as_it_comes_out():
 size=16 resize=pad  # as the camera gives them
 
 gap: edge 0 over all from=0.6 to=0.9  # between the straps
-edge 90 over all
+flat_overall: edge 90 over all
 # why
 says "flat"
 head votes  # fitted
