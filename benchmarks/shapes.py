@@ -52,7 +52,7 @@ def answers(count: int, seed: int) -> NDArray[np.float32]:
         "import shapes\nlayer a grid=1 pool=max normalise=none\n" + "\n".join(SHAPES)
     )
     shown = (SHAPES | STRAIGHT).values()
-    return np.stack([extract(graph, pictures(*each, count, seed), fused=True) for each in shown])
+    return np.stack([extract(graph, pictures(*each, count, seed)) for each in shown])
 
 
 def draw(found: NDArray[np.float32], path: str) -> None:

@@ -1,63 +1,44 @@
-"""Features for arrays of images: what estimators, commands and the search call."""
+"""Features for arrays of images: what models, estimators, commands and the search call."""
 
+import copy
+import threading
+import weakref
+from collections import OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..errors import DataError, SightwordError
+from ..errors import DataError
 from ..graph.graph import Graph
 from ..graph.nodes import Call
-from .geometry import cells
-from .network import Network
+from .network import Network, features_in_torch
 from .plan import Plan
 from .planner import plan_of
 
-if TYPE_CHECKING:
-    from .fused.runner import Prepared
-
-_WORTH_FUSING = 20_000_000
-"""The cells, over all maps and images, from which a job loads the fused path."""
-_MANY_CALLS = 8
-"""So does a job that keeps coming, as a camera's does: a plain call has a large fixed cost."""
-_LARGE_IMAGE = 512 * 512
-"""So does one image of more pixels, whose plain maps would not fit in any cache."""
+_KEPT_GRAPHS = 128
 
 
-def extract(
-    graph: Graph, images: NDArray[Any], device: str = "cpu", *, fused: bool | None = None
-) -> NDArray[np.float32]:
+def extract(graph: Graph, images: NDArray[Any], device: str = "cpu") -> NDArray[np.float32]:
     """``(N, C, H, W)`` images, uint8 or float32 in 0..1, to ``(N, D)`` features.
 
-    On the CPU, a large job takes the fused path and a small one the plain path; they agree to
-    rounding. ``fused`` chooses one whatever the size, and the fused path then gives an image the
-    same bits in any batch. A spec that it cannot run takes the plain path all the same.
+    On the CPU an image gets the same bits in any call, in any batch and on any number of threads.
+    The Graph is planned once, and the plan is kept while the Graph is in use.
     """
-    return Extractor(graph, device, fused=fused)(images)
+    return _extractor_of(graph, device)(images)
 
 
 class Extractor:
-    """``extract`` for a job that comes in batches: it plans once, and its size is theirs in all."""
+    """One Graph's plan on one device."""
 
-    def __init__(
-        self,
-        graph: Graph,
-        device: str = "cpu",
-        *,
-        fused: bool | None = None,
-        ready: Sequence[Call] = (),
-    ) -> None:
+    def __init__(self, graph: Graph, device: str = "cpu", *, ready: Sequence[Call] = ()) -> None:
         """``ready`` are kinds whose maps, as bytes, come with each batch: see ``plan_of``."""
-        self._ready = ready
-        self.graph, self._device = graph, torch.device(device)
-        if fused and self._device.type != "cpu":
-            raise SightwordError(f"the fused path runs on the CPU, not on `{device}`")
-        self._fused = fused if self._device.type == "cpu" else False
-        self._work = self._calls = 0
-        self._programs: dict[tuple[int, ...], Prepared | None] = {}
+        self.graph, self._device, self._ready = graph, torch.device(device), ready
+        self._programs: dict[tuple[int, ...], Any] = {}
 
     def __call__(self, images: NDArray[Any], *maps: NDArray[np.uint8]) -> NDArray[np.float32]:
         if images.ndim != 4 or images.shape[1] not in (1, 3):
@@ -67,9 +48,9 @@ class Extractor:
             raise DataError(f"images must be uint8, or floats in 0..1, not {images.dtype}")
         self.graph.check_size(*images.shape[2:])
         features = np.empty((len(images), self.graph.dimensions), np.float32)
-        if features.size and not (self._fuses(images) and self._fill_fused(images, maps, features)):
-            self._fill_plainly(images, features)
-        return features
+        if not features.size or (self._device.type == "cpu" and self._fill(images, maps, features)):
+            return features
+        return features_in_torch(self._network, images)
 
     @cached_property
     def _plan(self) -> Plan:
@@ -79,19 +60,7 @@ class Extractor:
     def _network(self) -> Network:
         return Network(self.graph).to(self._device)
 
-    def _fuses(self, images: NDArray[Any]) -> bool:
-        if self._fused is not None:
-            return self._fused
-        height, width = images.shape[2:]
-        sizes = (cells(height, step.cell) * cells(width, step.cell) for step in self._plan.steps)
-        self._work += len(images) * sum(sizes)
-        self._calls += 1
-        large = height * width > _LARGE_IMAGE
-        if self._work >= _WORTH_FUSING or self._calls >= _MANY_CALLS or large:
-            self._fused = True
-        return bool(self._fused)
-
-    def _fill_fused(
+    def _fill(
         self, images: NDArray[Any], maps: Sequence[NDArray[np.uint8]], features: NDArray[np.float32]
     ) -> bool:
         shape = images.shape[1:]
@@ -106,12 +75,22 @@ class Extractor:
             program.run(images, features, torch.get_num_threads())
         return program is not None
 
-    def _fill_plainly(self, images: NDArray[Any], features: NDArray[np.float32]) -> None:
-        step = self._network.batch_size(images.shape[2], images.shape[3], self._device)
-        kind = np.uint8 if images.dtype == np.uint8 else np.float32
-        with torch.inference_mode():
-            for start in range(0, len(images), step):
-                pixels = np.array(images[start : start + step], kind, order="C")
-                batch = torch.from_numpy(pixels).to(self._device)
-                batch = batch.float() / 255 if kind is np.uint8 else batch
-                features[start : start + step] = self._network(batch).cpu().numpy()
+
+_extractors = OrderedDict[tuple[int, str], tuple[weakref.ref[Graph], Extractor]]()
+"""By the Graph's identity, since hashing one takes longer than a small prediction."""
+_lock = threading.RLock()
+
+
+def _extractor_of(graph: Graph, device: str) -> Extractor:
+    """It is dropped with its Graph, or when it is the least recently used of too many."""
+    key = id(graph), device
+    with _lock:
+        if key not in _extractors:
+            alive = weakref.ref(graph, lambda _, drop=_extractors.pop: drop(key, None))  # type: ignore[misc]
+            # It holds a copy, so as not to keep the Graph itself alive.
+            _extractors[key] = alive, Extractor(copy.copy(graph), device)
+        _extractors.move_to_end(key)
+        if len(_extractors) > _KEPT_GRAPHS:
+            with suppress(KeyError):
+                _extractors.popitem(last=False)
+        return _extractors[key][1]

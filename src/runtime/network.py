@@ -1,10 +1,13 @@
-"""The plain torch path: the definition of what a Graph computes."""
+"""A Graph in torch: the reference for its values, and the path for gradients, GPU and ONNX."""
 
 import itertools
 from collections import defaultdict
 from functools import cached_property
+from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..errors import DataError, SightwordError
@@ -127,6 +130,21 @@ class Network(nn.Module):
             pooled.append(of_copies(values, outputs[0], pooling.dimensions))
         features = torch.cat(pooled, dim=1).index_select(1, self.order.to(images.device))
         return normalised(features, self._plan.norms).to(given.dtype)
+
+
+def features_in_torch(network: Network, images: NDArray[Any]) -> NDArray[np.float32]:
+    """Of uint8 or float images, on the network's device, a batch at a time."""
+    device = network.luma.device
+    features = np.empty((len(images), network.graph.dimensions), np.float32)
+    step = network.batch_size(images.shape[2], images.shape[3], device)
+    kind = np.uint8 if images.dtype == np.uint8 else np.float32
+    # CUDA divides by a plain number by multiplying with its reciprocal, which rounds otherwise.
+    white = torch.full((1,), 255 if kind is np.uint8 else 1, dtype=torch.float32, device=device)
+    with torch.inference_mode():
+        for start in range(0, len(images), step):
+            pixels = torch.from_numpy(np.array(images[start : start + step], kind, order="C"))
+            features[start : start + step] = network(pixels.to(device) / white).cpu().numpy()
+    return features
 
 
 def _at_least_single(images: Tensor) -> Tensor:

@@ -1,4 +1,9 @@
-"""The separate peaks of maps, for ``pool=count``."""
+"""The separate peaks of maps, for ``pool=count``, in torch.
+
+A peak is an extended maximum (the regional maxima of the h-maxima transform): a patch of cells,
+joined at sides or corners, that lie within h of the highest of them, and whose neighbours are all
+lower than that. With h = SILENCE · max(1, height), rounding neither splits nor makes a peak.
+"""
 
 import numpy as np
 import torch
@@ -10,12 +15,9 @@ from .plan import SILENCE, Step
 
 
 def peak_shares(maps: Tensor) -> Tensor:
-    """``(maps, images, height, width)``, 0 but on the peaks. The cells of each share 1 among them.
-
-    A peak is a patch of equal cells, joined at sides or corners, whose neighbours are all lower.
-    """
-    values = maps.detach()
-    top = (values >= _nearby(values)) & (values > SILENCE)
+    """``(maps, images, height, width)``, 0 but on the peaks. The cells of a peak share 1."""
+    values = _levelled(maps.detach())
+    top = (values >= _nearby(values)) & (values > 0)
     # A level patch that runs on to a cell with a higher neighbour is a terrace, and no peak.
     spoiled = top & (_nearby(values.masked_fill(top, 0)) >= values)
     labels = _labelled(top).flatten(2)
@@ -28,6 +30,13 @@ def peak_shares(maps: Tensor) -> Tensor:
     )
     # The last part keeps the result in autograd's graph, with a gradient of 0.
     return (top & (faults == 0)) / size.clamp(min=1) + 0 * maps
+
+
+def _levelled(maps: Tensor) -> Tensor:
+    """With the top h of every hill cut off: the reconstruction by dilation of maps − h."""
+    lowered = (maps - SILENCE * maps.clamp(min=1)).relu()
+    cells = maps.shape[2] * maps.shape[3]
+    return settled(lambda level: torch.minimum(_nearby(level), maps), lowered, cells)
 
 
 def _nearby(maps: Tensor) -> Tensor:

@@ -20,6 +20,9 @@ TINY = 1e-12
 """A root of anything up to this is 0, which keeps its gradient finite."""
 SILENCE = 2e-5
 """A threshold or a count takes up to this for 0: flat ground has an edge strength of 1e-6."""
+ROUNDING = 5e-6
+"""``a > x`` needs a lead of this times max(1, x). Pixels come in steps, so ``a`` often equals ``x``
+but for rounding, which then must not decide. It is a third of a 16-bit step."""
 LOOP_CEILING = 1e6
 """The most that a loop's map can grow to."""
 DARKEST_MEAN = 1e-3

@@ -27,7 +27,7 @@ from ..graph.nodes import (
 from ..graph.poses import AS_WRITTEN, Pose
 from ..graph.trees import own_cell, pooled_turns, reads_itself
 from ..graph.turns import Turner, posed
-from .plan import SILENCE, Loop, Operation, Output, Plan, Step
+from .plan import ROUNDING, SILENCE, Loop, Operation, Output, Plan, Step, needed
 
 Member = tuple[int, Pose]
 """One map of a loop: which of its sentences, in which pose."""
@@ -46,6 +46,8 @@ class _Steps:
         self._graph = graph
         self._slots: dict[Step, int] = {}
         self._made: dict[tuple[Node, int], int] = {}
+        self._rooted: set[int] = set()
+        """The slots whose values come from a geometric mean."""
 
     def add(self, node: Node, cell: int) -> int:
         """The slot of a node's map in cells of the given size."""
@@ -90,7 +92,9 @@ class _Steps:
             case Somewhere():
                 return step("ray", node.angle)
             case Exceeds():
-                return step("exceeds", max(node.level, SILENCE))
+                level = max(node.level + ROUNDING * max(1, node.level), SILENCE)
+                source = self._denoised(self.add(node.source, cell))
+                return self._slot(Step("exceeds", cell, (source,), (level,)))
             case Not():
                 return step("not")
             case Turned():
@@ -126,7 +130,28 @@ class _Steps:
         slot = self._slots.setdefault(step, len(self.steps))
         if slot == len(self.steps):
             self.steps.append(step)
+            inherits = step.operation != "exceeds" and not self._rooted.isdisjoint(step.inputs)
+            if inherits or step.operation == "geomean":
+                self._rooted.add(slot)
         return slot
+
+    def _denoised(self, slot: int) -> int:
+        """The map for a threshold or a count, in which a geometric mean takes SILENCE for 0.
+
+        A term that is 0 but for rounding, say 1e-8, would come out of the root as 1e-4.
+        """
+        if slot not in self._rooted:
+            return slot
+        new: dict[int, int] = {}
+        for each in filter(self._rooted.__contains__, needed(self.steps, [slot])):
+            step = self.steps[each]
+            inputs = [new.get(source, source) for source in step.inputs]
+            if step.operation == "geomean":
+                for place, term in enumerate(inputs):
+                    heard = self._slot(Step("exceeds", step.cell, (term,), (SILENCE,)))
+                    inputs[place] = self._slot(Step("product", step.cell, (term, heard)))
+            new[each] = self._slot(step._replace(inputs=tuple(inputs)))
+        return new[slot]
 
 
 class Planner(_Steps):
@@ -158,11 +183,14 @@ class Planner(_Steps):
                         if turned
                         else slots[-1:]
                     )
+                    if detector.pooling.pool == "count":
+                        copies = [*map(self._denoised, copies)]
                     least = bool(turned and turned.how == "weakest")
                     plan.outputs.append(
                         Output((*dict.fromkeys(copies),), detector.pooling, columns, least)
                     )
-                    plan.norms += [columns] if layer.normalise == "detector" else []
+                    if layer.normalise == "detector":
+                        plan.norms.append(columns)
             if layer.normalise == "layer" and column > first:
                 plan.norms.append(range(first, column))
 
@@ -201,7 +229,8 @@ class _Round(_Steps):
 
     def _named(self, node: Ref | Itself) -> int:
         member = self._names[getattr(node, "name", None)], node.pose
-        self._members += [member] * (member not in self._members)
+        if member not in self._members:
+            self._members.append(member)
         return self._take(member, self._cell)
 
     def _take(self, source: Member | int, cell: int) -> int:

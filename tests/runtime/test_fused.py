@@ -7,6 +7,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from paths import both_paths, in_torch
 from strategies import ARTICLE_WORDS, FORMS, specs
 
 import sightword as sw
@@ -48,9 +49,9 @@ def pictures(count, channels, height, width, seed=0):
 def assert_same(graph, images, tolerance=2e-5):
     """Equal to rounding. A root of nearly 0 magnifies rounding, so powers are undone first."""
     assert runner.prepare(plan_of(graph), *images.shape[1:])
-    fused, plain = (extract(graph, images, fused=path) for path in (True, False))
+    fused, plain = extract(graph, images), in_torch(graph, images)
     with patch.object(runner, "_FEW", 0):  # As a block, rather than one by one.
-        assert np.array_equal(extract(graph, images, fused=True), fused)
+        assert np.array_equal(extract(graph, images), fused)
     power = np.array([min(1, c.sentence.detector.pooling.power) for c in graph.columns])
     np.testing.assert_allclose(
         fused ** (1 / power), plain ** (1 / power), rtol=10 * tolerance, atol=tolerance
@@ -150,7 +151,7 @@ def test_bundled_specs(name, size):
 
 def test_the_articles_features(shared):
     reference = np.load(shared / "reference" / "features.npz")
-    features = extract(sw.read_spec("full"), reference["images"][:, None], fused=True)
+    features = extract(sw.read_spec("full"), reference["images"][:, None])
     expected = np.hstack([reference[key].reshape(16, -1) for key in ("layer1", "layer2_min")])
     np.testing.assert_allclose(features, expected, atol=1e-6)
 
@@ -158,18 +159,18 @@ def test_the_articles_features(shared):
 @pytest.mark.parametrize("size", [ONE_TILE, MANY_TILES])
 def test_an_image_gets_the_same_bits_in_any_batch_on_any_threads(monkeypatch, size):
     graph, images = sw.read_spec("full"), pictures(53, 3, *size)
-    together = extract(graph, images, fused=True)
+    together = extract(graph, images)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
-    assert np.array_equal(extract(graph, images, fused=True), together)
+    assert np.array_equal(extract(graph, images), together)
     for rows in slice(20, 21), slice(5, 22), slice(None, None, -3):
-        assert np.array_equal(extract(graph, images[rows], fused=True), together[rows])
+        assert np.array_equal(extract(graph, images[rows]), together[rows])
 
 
-@pytest.mark.parametrize("fused", [True, False])
+@both_paths
 @pytest.mark.parametrize("size", [(9, 8), ONE_TILE])
-def test_any_form_of_the_same_pixels(fused, size):
+def test_any_form_of_the_same_pixels(path, size):
     graph, images = sw.read_spec("layer1"), pictures(18, 3, *size)
-    expected = extract(graph, images, fused=fused)
+    expected = path(graph, images)
     floats = images / np.float32(255)
     locked = images.copy()
     locked.flags.writeable = False
@@ -177,14 +178,14 @@ def test_any_form_of_the_same_pixels(fused, size):
     mirrored_twice = images[..., ::-1].copy()[..., ::-1]
     forms = locked, channels_last, mirrored_twice, floats, np.asfortranarray(floats)
     for form in *forms, floats.astype(">f4"), floats.astype(np.float64):
-        assert np.array_equal(extract(graph, form, fused=fused), expected)
+        assert np.array_equal(path(graph, form), expected)
 
 
 def test_a_word_without_a_recipe_takes_the_plain_path(monkeypatch):
     monkeypatch.delitem(RECIPES, "corner")
     graph, images = sw.read_spec("layer1"), pictures(3, 1, 28, 28)
     assert runner.prepare(plan_of(graph), 1, 28, 28) is None
-    assert np.array_equal(extract(graph, images, fused=True), extract(graph, images, fused=False))
+    assert np.array_equal(extract(graph, images), in_torch(graph, images))
 
 
 def test_scratch_memory_grows_with_neither_sentences_nor_pixels():

@@ -70,7 +70,7 @@ def test_kept_maps_of_shapes_give_the_same_features():
     graph = layer("blob and tip with slack 2 light=relative", "(hole at 2,0) with any turn", "blob")
     pictures = ndimage.zoom(NOISE[..., ::4, ::4], (1, 1, 4, 4), order=0)
     images, rows = Images(pictures, "cpu", True), np.array([5, 3, 11])
-    some, expected = images.features(graph, rows), extract(graph, pictures, fused=True)
+    some, expected = images.features(graph, rows), extract(graph, pictures)
     assert expected.min(axis=0).shape == expected.max(axis=0).nonzero()[0].shape
     np.testing.assert_allclose(images.features(graph), expected, atol=0.05)
     assert images.features(graph)[rows].equal(some)

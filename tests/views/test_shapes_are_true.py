@@ -43,7 +43,7 @@ def test_no_shape_of_lines_answers_a_solid_patch(corners):
     )
     lines = "\n".join(kind for kind in SHAPES if kind not in ("tip", "blob"))
     graph = sw.compile_spec(f"import shapes\nlayer a grid=1 pool=max normalise=none\n{lines}")
-    found = extract(graph, images[:, None], fused=True).max(axis=0)
+    found = extract(graph, images[:, None]).max(axis=0)
     assert {
         name: value for name, value in zip(lines.split(), found, strict=True) if value > 0.3
     } == {}

@@ -80,7 +80,7 @@ class Images:
 
     def _made(self, graph: Graph, rows: Rows, size: int) -> Iterator[Tensor]:
         shapes = _shapes(graph) if self.fused else {}
-        extractor = Extractor(graph, self.device, fused=self.fused, ready=[*shapes])
+        extractor = Extractor(graph, self.device, ready=[*shapes])
         step = max(
             16, min(size, _PIXELS_AT_ONCE // (self.pixels[0].size * (1 + len(shapes)))) // 16 * 16
         )
@@ -101,9 +101,7 @@ class Images:
         if len(missing):
             whole = Detector(node=shape, pooling=Pooling.model_construct(grid=(*size,)))
             layer = Layer(name="map", normalise="none", detectors=(whole,))
-            found = Extractor(rewrite.values_of([layer], Prototypes()), fused=True)(
-                self.pixels[missing]
-            )
+            found = Extractor(rewrite.values_of([layer], Prototypes()))(self.pixels[missing])
             with _CACHES:
                 new = places[missing] < 0  # Another thread may have made some meanwhile.
                 free = places.max() + 1 + np.arange(new.sum())
