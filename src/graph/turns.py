@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from functools import lru_cache
 
+from . import limits
 from .frozen import changed
 from .layers import Layer
 from .nodes import Itself, Node, Of, Or, Ref, Shift, Somewhere, Turned, Use, Word
@@ -23,7 +24,10 @@ def posed(node: Node, pose: Pose) -> Node:
         case Ref() | Itself() | Turned() | Use():
             return changed(node, pose=pose.after(node.pose))
         case Shift():
-            return shift(posed(node.source, pose), *pose.offset(node.dx, node.dy))
+            source, (dx, dy) = posed(node.source, pose), pose.offset(node.dx, node.dy)
+            if max(abs(dx), abs(dy)) > limits.OFFSET:  # The limit is on offsets as written.
+                return Shift.model_construct(source=source, dx=dx + 0.0, dy=dy + 0.0)
+            return shift(source, dx, dy)
         case Or():
             kept = _all_round(node) if node.terms[3:] else []
             return any_of(

@@ -276,3 +276,10 @@ def test_gradients_are_never_nan(sentence, level):
     images = torch.from_numpy(blots() * level).requires_grad_()
     network(images).sum().backward()
     assert images.grad.isfinite().all()
+
+
+@both_paths
+def test_a_turn_may_carry_an_offset_past_the_limit(path):
+    images, far = np.ones((1, 1, 400, 1400), np.float32), "pixel at 1000,1000 with any turn"
+    found = maps(far, images[..., :9, :9], path), values(f"layer a pool=max\n{far}", images, path)
+    assert not found[0].any() and found[1].any()

@@ -91,9 +91,9 @@ def emit(step: Record, block: Record) -> None:
             for index in range(first, min(first + 64, count)):
                 batch = batch + load(start + index * CELL) * load(start + index * CELL)
             squares = squares + batch
-        scale = 1.0 / (root(squares) + NORM_EPSILON)
+        length = root(squares) + NORM_EPSILON
         for index in range(count):
-            store(start + index * CELL, load(start + index * CELL) * scale)
+            store(start + index * CELL, load(start + index * CELL) / length)
     target, apart, last = block.features + 4 * step.column, block.feature_bytes, block.last
     if count >= LANES:
         for first in range(0, count, LANES):
