@@ -15,6 +15,7 @@ from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from ..errors import SightwordError
+from ..extras import install_command
 
 Data = TypeVar("Data")
 Item = TypeVar("Item")
@@ -52,7 +53,7 @@ def workers(scheduler: str | None, data: Data) -> Iterator[Workers[Data]]:
     try:
         import distributed
     except ImportError:
-        raise SightwordError("a scheduler needs dask: pip install 'sightword[cluster]'") from None
+        raise SightwordError(f"a scheduler needs dask: {install_command('cluster')}") from None
 
     # dask logs tracebacks for the same failures that are raised here with their cause.
     logger = logging.getLogger("distributed")
@@ -139,7 +140,7 @@ class _Cluster(Workers[Data]):
         if isinstance(error, ImportError):
             return SightwordError(
                 f"the cluster at {self._address} lacks a package ({error}); "
-                "install 'sightword[cluster]' for its scheduler and every worker"
+                f"for its scheduler and every worker, run {install_command('cluster')}"
             )
         return error
 

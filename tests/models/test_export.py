@@ -98,7 +98,7 @@ def test_every_word_and_pooling_predicts_the_same_under_onnxruntime(tmp_path, ro
 
 def test_without_the_extra_the_message_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setattr(export, "find_spec", lambda name: None)
-    with pytest.raises(sw.ModelError, match=r"pip install 'sightword\[onnx\]'"):
+    with pytest.raises(sw.ModelError, match=r"pip install .*\[onnx\]"):
         sw.export_onnx("unused", tmp_path / "a.onnx")
 
 

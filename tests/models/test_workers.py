@@ -103,6 +103,6 @@ def test_an_unreachable_scheduler_is_named(monkeypatch):
 
 def test_without_dask_the_message_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    message = r"pip install 'sightword\[cluster\]'"
+    message = r"pip install .*\[cluster\]"
     with pytest.raises(SightwordError, match=message), workers("unused", None):
         pass
