@@ -9,7 +9,7 @@ import pytest
 import sightword as sw
 
 LEVELS = [
-    {"errors", "hooks", "memory", "wording"},
+    {"errors", "extras", "hooks", "memory", "streams", "wording"},
     {"files"},
     {"graph", "data"},
     {"compiler", "runtime"},

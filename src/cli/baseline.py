@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import SightwordError
-from ..files import check_writable
+from ..files import check_binary
 from .console import notice, print_json, print_table, progress
 from .data_options import DataOptions, with_data
 from .options import DeviceOption, Json, Seeds, argument, check_apart, option, output_option
@@ -48,7 +48,7 @@ def baseline(
             raise SightwordError("votes are fitted to the named sentences of a page")
     if output is not None:
         check_apart(output, data.source, data.test, data.labels)
-        check_writable(output)
+        check_binary(output)
     dataset = data.load()
     predictions: dict[str, list[Any]] = {name: [] for name in ("trained", *heads)}
     lengths = []

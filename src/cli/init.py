@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import SightwordError
+from ..streams import is_stream
 from .console import notice, print_table
 from .data_options import DataOptions, with_data
 from .options import option, output_option
@@ -26,7 +27,7 @@ def init(
     from ..files import write_text
     from ..models.starter import starter_spec
 
-    if output.is_file() and not force:
+    if output.is_file() and not (force or is_stream(output)):
         raise SightwordError(f"{output} exists; choose another name with -o, or give --force")
     dataset = data.load()
     write_text(output, starter_spec(dataset))

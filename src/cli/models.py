@@ -13,7 +13,14 @@ from typing import Annotated
 import typer
 
 from ..errors import SightwordError
-from ..files import check_writable, replacing, write_text
+from ..files import (
+    check_binary,
+    check_not_spec,
+    check_writable,
+    output_suffix,
+    replacing,
+    write_text,
+)
 from . import console
 from .data_options import DataOptions, ReadOptions, with_data
 from .options import (
@@ -89,7 +96,7 @@ def fit(
     from ..models.scoring.result import Truth
     from .score import percent, print_alarms, span
 
-    as_text = output.suffix.lower() == ".sight" and (
+    as_text = output_suffix(output, ".sight", ".model") == ".sight" and (
         head == "votes" if head else is_for_votes(spec)
     )
     weights, most = class_weight_of(class_weight), pages.most_votes(votes or pages.USUAL_VOTES)
@@ -100,7 +107,7 @@ def fit(
         raise SightwordError(f"--votes goes with `head votes`, not head {graph.head.kind}")
     check_apart(output, None if as_text else spec, data.source, data.test, data.labels)
     fitting.check_device(device)
-    check_writable(output)
+    (check_writable if as_text else check_binary)(output)
     dataset = data.load(**fitting.reading_options([graph]))
     train, test = dataset.train, dataset.test
     if everything:
@@ -172,6 +179,7 @@ def predict(
     suffix = ".csv" if as_csv else ".json" if as_json else output.suffix.lower() if output else ""
     if output:
         check_apart(output, model_file, *inputs)
+        check_not_spec(output)
 
     with _importing():
         from ..data.batches import read_batches, settle_inputs
@@ -288,6 +296,7 @@ def learn(
     from .streams import watched
 
     check_apart(output, *inputs)
+    check_binary(output)
     model = load_model(model_file)
     rule = with_scale(model.preprocessing, reading.scale)
     batches = read_batches(inputs, rule, skip_unreadable=skip_unreadable, **reading.keywords())

@@ -1,6 +1,8 @@
 """How options are declared, and those that several commands have."""
 
 import re
+import sys
+from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import SightwordError
+from ..streams import is_stdout
 
 
 def option(usage: str, text: str, **more: Any) -> Any:
@@ -18,7 +21,14 @@ def option(usage: str, text: str, **more: Any) -> Any:
 
 
 def output_option(text: str, value: str = "FILE") -> Any:
-    return option(f"--output -o {value}", text)
+    return option(f"--output -o {value}", text, callback=leave_stdout_to)
+
+
+def leave_stdout_to(context: typer.Context, output: Any) -> Any:
+    """While an output goes to stdout, what the command prints goes to stderr."""
+    if any(map(is_stdout, output if isinstance(output, list) else filter(None, [output]))):
+        context.with_resource(redirect_stdout(sys.stderr))
+    return output
 
 
 def argument(name: str, text: str) -> Any:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import SightwordError
+from ..files import output_suffix, write_text
 from . import baseline
 from .console import print_json, print_table
 from .data_options import DataOptions, with_data
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from ..views.probe.layers import Preprocess
 
 commands = typer.Typer()
+
+_FORMATS = (".png", ".svg", ".pdf", ".csv", ".json")
 
 Target = Annotated[
     str,
@@ -86,19 +89,20 @@ def probe(
     """Turn a line or another shape, and report each channel's tuning curve."""
     if as_csv and as_json:
         raise SightwordError("give --csv or --json, not both")
-    for path in output or ():
-        if path.suffix.lower() not in (".png", ".svg", ".pdf", ".csv", ".json"):
+    usual = ".png" if draw else ".json" if as_json else ".csv"
+    formats = {path: output_suffix(path, usual, *_FORMATS) for path in output or ()}
+    for path, suffix in formats.items():
+        if suffix not in _FORMATS:
             raise SightwordError(
                 f"cannot write {path}: its name must end in .png, .svg, .pdf, .csv or .json"
             )
         check_apart(path, target, weights)
-    if draw and all(path.suffix.lower() in (".csv", ".json") for path in output or ()):
+    if draw and all(suffix in (".csv", ".json") for suffix in formats.values()):
         raise SightwordError("--draw picks the channels of a figure; ask for one with -o FILE.png")
 
     import json
 
     from ..data.prepare.axes import parse_shape
-    from ..files import write_text
     from ..views.probe.curves import tuning_curves
     from ..views.probe.targets import open_target
 
@@ -116,10 +120,10 @@ def probe(
         preprocess=normaliser(mean, std),
         crop=crop,
     )
-    for path in output or ():
-        if path.suffix.lower() == ".csv":
+    for path, suffix in formats.items():
+        if suffix == ".csv":
             write_text(path, curves.to_csv())
-        elif path.suffix.lower() == ".json":
+        elif suffix == ".json":
             write_text(path, json.dumps(curves.to_dict(), indent=2) + "\n")
         else:
             curves.figure(draw).save(path)

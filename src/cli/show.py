@@ -9,7 +9,7 @@ import typer
 from ..errors import DataError, SightwordError
 from .console import notice, plain, print_json
 from .data_options import NO_DATA, DataOptions, with_data
-from .options import HeadOption, Json, argument, check_apart, option, output_option
+from .options import HeadOption, Json, argument, check_apart, leave_stdout_to, option, output_option
 
 if TYPE_CHECKING:
     from ..data.dataset import Dataset
@@ -100,7 +100,12 @@ def explain(
         Path | None, output_option("Mark the regions in a .png, .svg or .pdf file.")
     ] = None,
     heat: Annotated[
-        Path | None, option("FILE", "Write the heat map, at the picture's own size: .png or .jpg.")
+        Path | None,
+        option(
+            "FILE",
+            "Write the heat map, at the picture's own size: .png or .jpg.",
+            callback=leave_stdout_to,
+        ),
     ] = None,
     as_json: Json = False,
     data: DataOptions = NO_DATA,

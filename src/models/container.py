@@ -15,7 +15,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from ..errors import ModelError
-from ..files import is_safetensors, write_bytes
+from ..files import check_binary, is_safetensors, write_bytes
 
 Format = Literal["model", "baseline"]
 VERSIONS = {"model": ("1", "2"), "baseline": ("1",)}
@@ -26,6 +26,7 @@ _WRITERS = {"model": "`sightword fit`", "baseline": "`sightword baseline -o`"}
 def write_container(
     path: str | os.PathLike[str], format: Format, record: str, tensors: Mapping[str, Tensor]
 ) -> None:
+    check_binary(path)
     layout = torch.contiguous_format
     kept = {name: value.cpu().clone(memory_format=layout) for name, value in tensors.items()}
     metadata = {"format": f"sightword-{format}", "version": VERSIONS[format][-1], "record": record}

@@ -8,7 +8,6 @@ import math
 import os
 import unicodedata
 import warnings
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from matplotlib.path import Path as Outline
 from numpy.typing import NDArray
 
 from ..errors import SightwordError
-from ..files import write_bytes
+from ..files import output_suffix, write_bytes
 
 FORMATS = ("png", "svg", "pdf")
 SIGNED = "RdBu_r"
@@ -56,7 +55,7 @@ def new_picture(width: float, height: float, **options: Any) -> Picture:
 
 def figure_format(path: str | os.PathLike[str]) -> str:
     """The format that a file's name asks for. Commands call this before they start work."""
-    format = Path(path).suffix.lower().removeprefix(".")
+    format = output_suffix(path, *(f".{each}" for each in FORMATS)).removeprefix(".")
     if format not in FORMATS:
         raise SightwordError(f"cannot draw {path}: its name must end in .png, .svg or .pdf")
     return format

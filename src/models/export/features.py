@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import SightwordError
-from ...files import csv_text, replacing
+from ...files import csv_text, output_suffix, replacing
 
 
 class Rows(NamedTuple):
@@ -29,11 +29,11 @@ class Rows(NamedTuple):
 
 def write_features(path: Path, names: Sequence[str], batches: Iterable[Rows]) -> int:
     """Write a .npz or .csv file, all or nothing, and return the number of rows."""
-    writers = {".npz": _write_npz, ".csv": _write_csv}
-    if path.suffix.lower() not in writers:
+    writers = {".csv": _write_csv, ".npz": _write_npz}
+    if (suffix := output_suffix(path, *writers)) not in writers:
         raise SightwordError(f"cannot write {path}: features go in a .npz or .csv file")
     with replacing(path) as scratch:
-        return writers[path.suffix.lower()](scratch, names, batches)
+        return writers[suffix](scratch, names, batches)
 
 
 def csv_line(cells: Iterable[str]) -> str:

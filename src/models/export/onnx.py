@@ -12,7 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from ...errors import ModelError
-from ...files import replacing
+from ...extras import install_command
+from ...files import check_binary, replacing
 from ...runtime.heads import LinearHead
 from ...runtime.network import Network
 from ...runtime.precision import single_precision
@@ -51,7 +52,8 @@ def export_onnx(model: Entry, path: str | os.PathLike[str], *, raw: bool = False
     ``probabilities`` (N, classes) and ``label``, an index into the metadata's ``classes``.
     """
     if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
-        raise ModelError("exporting needs the onnx extra: pip install 'sightword[onnx]'")
+        raise ModelError(f"exporting needs the onnx extra: {install_command('onnx')}")
+    check_binary(path)
     fitted = open_model(model)
     if (size := sum(buffer.nbytes for buffer in fitted.head.buffers())) > _LIMIT:
         raise ModelError(f"the head takes {size / 1e9:.1f} GB, and an ONNX file holds at most 2 GB")

@@ -8,14 +8,13 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import graphviz
 
 from ...compiler.spec_files import Spec, as_graph
 from ...errors import SightwordError
-from ...files import write_bytes, write_text
+from ...files import output_suffix, write_bytes, write_text
 from .boxes import Box, Diagram, focused, overview
 
 FORMATS = ("dot", "gv", "svg", "png", "pdf")
@@ -43,7 +42,7 @@ class GraphDrawing:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write .dot, or with Graphviz installed .svg, .png or .pdf."""
-        format = Path(path).suffix.lower().removeprefix(".")
+        format = output_suffix(path, *(f".{each}" for each in FORMATS)).removeprefix(".")
         if format not in FORMATS:
             raise SightwordError(
                 f"cannot draw {path}: its name must end in .dot, .svg, .png or .pdf"

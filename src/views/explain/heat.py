@@ -6,7 +6,6 @@ it adds is laid back on the cells of that map that made it high. Something absen
 
 import io
 import os
-from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
@@ -16,7 +15,7 @@ from scipy import ndimage
 
 from ...data.prepare.pixels import as_float
 from ...errors import SightwordError
-from ...files import write_bytes
+from ...files import output_suffix, write_bytes
 from ...runtime.geometry import cells
 from ...runtime.network import Network
 from ..inputs import Pixels
@@ -56,7 +55,8 @@ def glowing(image: Pixels, heat: NDArray[np.float32]) -> NDArray[np.uint8]:
 
 def heat_format(path: str | os.PathLike[str]) -> str:
     """Commands call this before they start work."""
-    format = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}.get(Path(path).suffix.lower())
+    formats = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+    format = formats.get(output_suffix(path, *formats))
     if format is None:
         raise SightwordError(f"cannot draw {path}: a heat map's name must end in .png or .jpg")
     return format

@@ -13,7 +13,7 @@ import jinja2
 
 from ...data.load import Data, as_dataset
 from ...errors import SightwordError
-from ...files import check_writable, write_text
+from ...files import check_writable, output_suffix, write_text
 from ...graph.graph import Graph
 from ...models.baselines.baseline import Baseline
 from ...models.fitting import reading_options
@@ -83,7 +83,7 @@ def write_report(
 
 def check_path(path: str | os.PathLike[str]) -> None:
     """Refuse, before minutes of fitting, a file that cannot be a report."""
-    if Path(path).suffix.lower() not in (".html", ".htm"):
+    if output_suffix(path, ".html") not in (".html", ".htm"):
         raise SightwordError(f"cannot write {path}: a report's name must end in .html")
     check_writable(path)
 
