@@ -52,7 +52,7 @@ def lex(text: str, number: int, voting: bool = False) -> Line:
     parts = _PARTS.findall(text)
     code = "".join(string or fold(other) for string, _, other in parts)
     try:
-        tokens = opening + _with_over(list(parser().lex(code)), code)
+        tokens = opening + _with_over(_tokens(code), code)
     except UnexpectedCharacters as error:
         shown = f"`{error.char}`" if error.char.isprintable() else f"U+{ord(error.char):04X}"
         reason = "this quote is never closed" if error.char in '"“„' else f"unexpected {shown}"
@@ -64,6 +64,11 @@ def lex(text: str, number: int, voting: bool = False) -> Line:
         if depth > limits.NESTING:
             raise Mistake(span(token), f"parentheses nest deeper than the limit, {limits.NESTING}")
     return Line(tokens, parts[-1][1].rstrip() if parts else "")
+
+
+def _tokens(code: str) -> list[Token]:
+    """From the parser's own lexer. ``Lark.lex`` would build a new one for every line."""
+    return list(parser().parse_interactive(code, start="line").lexer_thread.lex(None))
 
 
 def _with_over(tokens: list[Token], code: str) -> list[Token]:
