@@ -1,12 +1,19 @@
 """Lists, counts and suggestions, as messages and options spell them."""
 
+import bisect
 import difflib
 from collections.abc import Iterable, Sequence
+
+_NEIGHBOURS = 200
+"""Among very many words, only so many on either side in the alphabet are compared."""
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A hint naming the closest known word, or nothing."""
     choices = sorted(known)
+    if len(choices) > 2 * _NEIGHBOURS:
+        at = bisect.bisect(choices, word)
+        choices = choices[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
     # Two swapped letters are too much of a short word for difflib.
     close = [choice for choice in choices if choice != word and sorted(choice) == sorted(word)]
     close = close or difflib.get_close_matches(word[:50], choices, n=1, cutoff=0.7)

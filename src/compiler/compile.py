@@ -24,12 +24,11 @@ def compile_spec(text: str, *, file: str = "<spec>") -> Graph:
 def compile_quietly(text: str, file: str) -> tuple[Graph, list[Diagnostic]]:
     """The Graph and its warnings."""
     # Here and not above, so that using a stored model never loads lark.
-    from .resolve.resolver import Resolver
+    from .resolve.resolver import resolve
 
     source = source_of(text, file)
-    resolver = Resolver(source)
-    graph = resolver.run()
+    graph, notes = resolve(source)
     if graph is None:
-        found = dict.fromkeys(map(source.diagnose, resolver.notes.mistakes))
+        found = dict.fromkeys(map(source.diagnose, notes.mistakes))
         raise SpecError(sorted(found, key=lambda d: (not d.line, d.line, d.column)))
-    return graph, [source.diagnose(warning, "warning") for warning in resolver.notes.warnings]
+    return graph, [source.diagnose(warning, "warning") for warning in notes.warnings]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from lark import Token
 
+from ..graph import limits
 from ..graph.describe.alignment import WIDTH
 from ..graph.describe.whole_spec import votes_lines
 from ..graph.diagnostics import Mistake, Span, SpecError, SpecText
@@ -21,10 +22,11 @@ from .formatting import format_spec
 from .resolve.outline import Outline
 from .resolve.resolver import Resolver
 from .source import split_lines
-from .syntax.lexing import is_votes, is_voting, join, lex
+from .syntax.lexing import VOTE_OPENERS, code_of, is_votes, is_voting, join, lex
 from .syntax.statements import Sentence
 from .vote_comments import VoteComments
 
+_HEAD = re.compile(r"head\b(?! *=)[^:]*$")
 _SETTING = re.compile(r"(\w+)[= ](\S+)")
 
 
@@ -39,25 +41,37 @@ def _lines(text: str) -> Iterator[tuple[list[Token], str, bool]]:
 
 def lacks_only_votes(text: str) -> bool:
     """Whether it pools ``over`` rectangles, as a page does, but has no ``head`` line."""
+    lines = [*map(code_of, split_lines(text))]
+    if any(map(_HEAD.match, lines)):
+        return False
     try:
-        lines = [tokens for tokens, _, _ in _lines(text) if tokens]
+        pooled = (lex(code, 0).tokens for code in lines if "over" in code)
+        return any(token.type == "OVER" for tokens in pooled for token in tokens)
     except Mistake:  # The compiler will say where.
         return False
-    pools = any(token.type == "OVER" for tokens in lines for token in tokens)
-    return pools and not any(tokens[0].type == "HEAD" for tokens in lines)
 
 
 def without_votes(text: str) -> str:
     """The text under ``head votes``, with none yet. Every line keeps its number."""
-    lexed, lines = [*_lines(text)], [*split_lines(text)]
-    last_code = max((n for n, (tokens, _, _) in enumerate(lexed) if tokens), default=0)
-    closing = ["head votes"]
-    for index, (tokens, comment, votes) in enumerate(lexed):
-        if votes:
+    lines = [*split_lines(text)]
+    codes = [*map(code_of, lines)]
+    if sum(bool(_HEAD.match(code)) for code in codes) > 1:
+        return text  # The compiler will say where.
+    last_code = max((index for index, code in enumerate(codes) if code), default=0)
+    closing, voting, strays = ["head votes"], False, 0
+    for index, code in enumerate(codes):
+        if not (voting or _HEAD.match(code)):
+            continue
+        tokens, comment = lex(lines[index], index + 1, voting)
+        voting = is_voting(tokens, voting)
+        strays += voting and bool(tokens) and tokens[0].type not in ("HEAD", "KEY", *VOTE_OPENERS)
+        if strays > limits.MISTAKES:
+            break  # The compiler stops here too.
+        if tokens and is_votes(tokens, voting):
             lines[index] = comment
-        elif tokens[:1] == ["head"] and tokens[0].type != "KEY":
+        elif _HEAD.match(code):
             head = _votes_head(tokens)
-            if tokens[1:2] == ["votes"] or index == last_code or not closing:
+            if tokens[1:2] == ["votes"] or index == last_code:
                 lines[index], closing = f"{head} {comment}", []
             else:  # Sentences may follow another head. Here they would be read as votes.
                 lines[index], closing = comment, [head]

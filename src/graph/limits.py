@@ -14,6 +14,8 @@ TURNED_DEPTH = 128
 """From a turn down to its furthest word, through the names that it reads."""
 DETECTORS = 20_000
 LAYERS = 100
+IMPORTS = 1_000
+"""The ``import`` lines of one file."""
 DIMENSIONS = 1_000_000
 OFFSET = 1_000
 """In cells."""

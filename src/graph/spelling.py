@@ -17,6 +17,8 @@ _LOOKALIKES = str.maketrans({"−": "-", "–": "-", "º": "°", "˚": "°"})
 
 def fold(text: str) -> str:
     """Lower-case a text without moving any column."""
+    if text.isascii():
+        return text.lower()
     return "".join(c.lower()[0] for c in text.translate(_LOOKALIKES))
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from ...graph import limits
 from ...graph.diagnostics import Fatal, Span, SpecText
+from ..syntax.lexing import code_of
 
-_NOT_CODE = re.compile(r'"(?:\\.|[^"\\])*"|[“„][^“”]*[“”]|#.*')
 _OPERATOR = re.compile(r"\b(?:and|or|unless)\b(?! *=)")
 _NO_SENTENCE = re.compile(r"(?:layer|define|head|import|says)\b|\w+ *=|$")
 _PLAIN_NUMBER = re.compile(
@@ -18,7 +18,7 @@ _PLAIN_NUMBER = re.compile(
 def check_written_size(source: SpecText) -> None:
     """Count the sentences and terms that stand in the text, without parsing it."""
     sentences, terms, layer, voting = set(), 0, 0, False
-    for number, code in enumerate(map(_code, source.lines), 1):
+    for number, code in enumerate(map(code_of, source.lines), 1):
         if _NO_SENTENCE.match(code):
             layer += code.startswith("layer")
             if re.match(r"(layer|head|define|import)\b", code):
@@ -53,11 +53,7 @@ class Budget:
         _check(place, *map(max, self._made, self._foreseen))
 
     def _line(self, number: int) -> str:
-        return _code(self._source.lines[number - 1])
-
-
-def _code(line: str) -> str:
-    return " ".join(_NOT_CODE.sub("", line).lower().split())
+        return code_of(self._source.lines[number - 1])
 
 
 def _pattern(code: str) -> str:

@@ -46,13 +46,11 @@ def read_head(outline: Outline, notes: Notes) -> HeadSpec | None:
 
 
 def _votes(outline: Outline, notes: Notes) -> tuple[ClassVotes, ...]:
-    mistakes: list[Mistake] = []
     shown, hidden = (
         {n.text: n for y in outline.sections if y.hidden == hide for n, *_ in y.sentences if n}
         for hide in (False, True)
     )
-    classes = read_votes(outline.votes, {*shown, *outline.broken}, hidden, mistakes)
-    notes.add(*mistakes)
+    classes = read_votes(outline.votes, {*shown, *outline.broken}, hidden, notes)
     used = {name for each in classes for name, _ in each.votes}
     bodies = tuple(x.body for y in outline.sections for x in y.sentences)
     used |= {part.text for part in e.parts(bodies) if isinstance(part, e.Name)}

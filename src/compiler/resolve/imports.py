@@ -19,6 +19,7 @@ from ..libraries import LIBRARIES, built_in
 from ..source import read_text, source_of
 from ..syntax import statements as s
 from ..syntax.parse import parse
+from .openings import openings
 
 Definitions = dict[str, e.Definition]
 
@@ -47,8 +48,13 @@ class Importer:
         """What a spec's ``import`` lines bring. Its own names come first."""
         found, brought = Imported(), list[tuple[s.Import, Imported]]()
         lines = [each for each in statements if isinstance(each, s.Import)]
+        if len(lines) > limits.IMPORTS:
+            reason = f"a spec may have at most {limits.IMPORTS:,} `import` lines"
+            return Imported(mistakes=[Mistake(lines[limits.IMPORTS].span, reason)])
         self._open.append(Path(source.file).resolve() if lines else Path())
         for line in lines:
+            if len(found.mistakes) > limits.MISTAKES:
+                break
             try:
                 brought.append((line, self._read(line, Path(source.file).parent)))
             except Mistake as mistake:
@@ -96,6 +102,22 @@ class Importer:
 
     def _whole(self, source: SpecText) -> Imported:
         """A file's own definitions and those that it imports."""
+        for opening, last_line in openings(source):
+            mistakes = self._definitions(opening)[2]
+            if sum(mistake.span.line <= last_line for mistake in mistakes) >= limits.MISTAKES:
+                raise SpecError(map(source.diagnose, mistakes))
+        found, sentences, mistakes = self._definitions(source)
+        if mistakes:
+            raise SpecError(map(source.diagnose, mistakes))
+        library = Library(found.definitions.values(), found.built_in)
+        while bound := [n for n in found.definitions if _used(library, n) & sentences]:
+            sentences.update(bound)
+            found.withheld |= dict.fromkeys(bound, source.file)
+            found.definitions = {n: d for n, d in found.definitions.items() if n not in bound}
+        return found
+
+    def _definitions(self, source: SpecText) -> tuple[Imported, set[str], list[Mistake]]:
+        """With the names of the file's sentences, and its first mistakes."""
         statements, mistakes = parse(source)
         found = self.of(source, statements)
         for each in statements:
@@ -106,15 +128,8 @@ class Importer:
                     mistakes.append(Mistake(each.name.span, reason))
         sentences = _names(statements) - found.definitions.keys()
         library = Library(found.definitions.values(), found.built_in)
-        if mistakes := [*mistakes, *found.mistakes] or [
-            *check_definitions(library, sentences, set())
-        ]:
-            raise SpecError(map(source.diagnose, mistakes))
-        while bound := [n for n in found.definitions if _used(library, n) & sentences]:
-            sentences.update(bound)
-            found.withheld |= dict.fromkeys(bound, source.file)
-            found.definitions = {n: d for n, d in found.definitions.items() if n not in bound}
-        return found
+        wrong = [*mistakes, *found.mistakes] or check_definitions(library, sentences, set())
+        return found, sentences, [*itertools.islice(wrong, limits.MISTAKES)]
 
 
 def _names(statements: Iterable[s.Statement]) -> set[str]:

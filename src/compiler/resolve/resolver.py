@@ -1,5 +1,6 @@
 """An outline to a Graph, collecting every mistake on the way."""
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
@@ -7,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ...graph import settings
+from ...graph import limits, settings
 from ...graph.diagnostics import Fatal, Mistake, Span, SpecText
 from ...graph.graph import Graph, Origin
 from ...graph.heads import default_normalise
@@ -33,16 +34,33 @@ from .hints import better_hint
 from .imports import Imported, Importer, in_use
 from .layer_settings import idle_settings, keys_used, options_in, read_layer_settings
 from .notes import Notes
+from .openings import openings
 from .outline import SECOND_LAYER, Outline, Section
 from .regions import read_pooling
+
+
+def resolve(source: SpecText) -> tuple[Graph | None, Notes]:
+    """The Graph, unless there are mistakes. A long file's openings are tried first."""
+    try:
+        check_written_size(source)
+    except Fatal as fatal:
+        (notes := Notes()).add(fatal)
+        return None, notes
+    for opening in openings(source):
+        (trial := Resolver(*opening)).run()
+        if trial.is_hopeless():
+            return None, trial.notes
+    resolver = Resolver(source)
+    return resolver.run(), resolver.notes
 
 
 class Resolver:
     """Compiles one source. Afterwards it holds the ``notes`` and the ``outline``."""
 
-    def __init__(self, source: SpecText) -> None:
+    def __init__(self, source: SpecText, last_line: float = math.inf) -> None:
+        """``last_line`` is for an opening: mistakes are looked for up to there."""
         self.source = source
-        self.notes = Notes()
+        self.notes = Notes(last_line)
         self.outline, self._imported = Outline(), Imported()
         self._library = Library((), built_in())
         self._expander = Expander()
@@ -61,16 +79,25 @@ class Resolver:
             for mistake in self.notes.mistakes:
                 mistake.hint = better_hint(mistake, self.source, self._imported, self.outline.named)
 
+    def is_hopeless(self) -> bool:
+        """After a run: whether so many lines fail that further ones are not worth reading."""
+        notes = self.notes
+        stopped = any(
+            isinstance(m, Fatal) and m.span.line <= notes.last_line for m in notes.mistakes
+        )
+        many = notes.mistakes and notes.abandoned > limits.MISTAKES
+        return bool(stopped or many or self._imported.mistakes)
+
     def _graph(self) -> Graph | None:
         outline = self.outline
-        check_written_size(self.source)
         statements, mistakes = parse(self.source)
-        self.notes.add(*mistakes)
+        self.notes.add_each(mistakes)
         self._imported = imported = Importer().of(self.source, statements)
         if imported.mistakes:  # What follows from a missing file would only bury it.
-            self.notes.add(*imported.mistakes)
+            self.notes.last_line = math.inf  # An opening has all the imports.
+            self.notes.add_each(imported.mistakes)
             return None
-        self.notes.add(*outline.read(statements, in_use(imported.definitions, statements)))
+        self.notes.add_each(outline.read(statements, in_use(imported.definitions, statements)))
         self._library = Library(outline.definitions.values(), imported.built_in)
         later = {
             sentence.name.text: section.name
@@ -78,7 +105,7 @@ class Resolver:
             for sentence in section.sentences
             if sentence.name
         }
-        self.notes.add(*check_definitions(self._library, later, outline.broken))
+        self.notes.add_each(check_definitions(self._library, later, outline.broken))
         self._expander = Expander(self._cells, later, outline.broken)
         head_name = head_kind(outline)
         layer_wide = partial(
@@ -103,7 +130,7 @@ class Resolver:
         if head_name != "votes" and all(section.hidden for section in outline.sections):
             reason = "every layer is hidden, so the head would see nothing"
             self.notes.add(Mistake(outline.sections[-1].span, reason))
-        if self.notes.mistakes or head is None:
+        if self.notes.mistakes or head is None or self.notes.last_line < math.inf:
             return None
         if not statements:
             self.notes.warnings.append(Mistake(Span(), "the spec is empty, so it is layer 1 alone"))
@@ -136,7 +163,8 @@ class Resolver:
         self._budget.open_layer(each.span.line for each in section.sentences if written)
         for sentence in section.sentences:
             repeats, made, spent = [], len(detectors), self._expander.spent
-            with self.notes.noting():
+            run_on = {setting.key.span.line for setting in sentence.settings}
+            with self.notes.noting(len(run_on | {sentence.span.line})):
                 for detector in self._sentence(sentence, section, holding, looping):
                     identity = detector.node.key, detector.pooling
                     if identity in lines:

@@ -7,35 +7,32 @@ from ...graph.diagnostics import Mistake, Span
 from ...graph.heads import ClassVotes
 from ...wording import suggest
 from ..syntax import statements as s
+from .notes import Notes
 
 
 def read_votes(
     lines: Sequence[s.VotesLine],
     shown: Collection[str],
     hidden: Collection[str],
-    mistakes: list[Mistake],
+    notes: Notes,
 ) -> tuple[ClassVotes, ...]:
-    """``shown`` and ``hidden`` are the names of sentences. Mistakes are added to the list."""
+    """``shown`` and ``hidden`` are the names of sentences."""
     classes: dict[str, tuple[Span, dict[str | None, int]]] = {}
     current: dict[str | None, int] | None = None
     for line in lines:
         if line.name:
             name, current = " ".join(line.name.text.split()), {}
             if not 0 < len(name) <= 1000:
-                mistakes.append(Mistake(line.name.span, "a class's name has 1 to 1,000 characters"))
+                notes.add(Mistake(line.name.span, "a class's name has 1 to 1,000 characters"))
             elif (first := classes.setdefault(name, (line.span, current)))[1] is not current:
                 reason = f"line {first[0].line} already gives the votes of `{name}`"
-                mistakes.append(
-                    Mistake(line.name.span, reason, "to run on, start a line with a vote")
-                )
+                notes.add(Mistake(line.name.span, reason, "to run on, start a line with a vote"))
         elif current is None:
-            mistakes.append(
-                Mistake(line.span, "these votes have no class", "write `Sandal: +4 gap`")
-            )
+            notes.add(Mistake(line.span, "these votes have no class", "write `Sandal: +4 gap`"))
             continue
         for vote in line.votes:
             if mistake := _mistake(vote, current, shown, hidden):
-                mistakes.append(mistake)
+                notes.add(mistake)
             else:
                 current[vote.sentence.text if vote.sentence else None] = int(vote.points.value)
     return tuple(

@@ -13,9 +13,11 @@ from ...graph.diagnostics import Mistake, Span
 from ...graph.spelling import fold, quote, unquote
 from .context import is_offset
 
+VOTE_OPENERS = ("CLASS", "SIGN", "ADD", "NUMBER")
 _BLANK = re.compile("[\\s\u200b\u2060\ufeff]")
 _PARTS = re.compile(r'("(?:\\.|[^"\\])*"|[“„][^“”]*[“”])|(#.*)|([^"“„#]+|.)')
 _CLASS = re.compile(r'(?i) *(?!define +\w)("(?:\\.|[^"\\])*"|[“„][^“”]*[“”]|[^ :"#“„][^:"#]*?) *:')
+_NOT_CODE = re.compile(r'"(?:\\.|[^"\\])*"|[“„][^“”]*[“”]|#.*')
 _OVER = re.compile(r"over(?:[ ,]+(?!says\b)[\w-]+(?![\w-]| *=))+")
 _HINTS = {
     '"': "the text after `says` opens and closes with a double quote, on one line",
@@ -66,6 +68,11 @@ def lex(text: str, number: int, voting: bool = False) -> Line:
     return Line(tokens, parts[-1][1].rstrip() if parts else "")
 
 
+def code_of(line: str) -> str:
+    """A line in lower case, without its strings and comment. It is far quicker than ``lex``."""
+    return " ".join(_BLANK.sub(" ", fold(_NOT_CODE.sub("", line))).split())
+
+
 def _tokens(code: str) -> list[Token]:
     """From the parser's own lexer. ``Lark.lex`` would build a new one for every line."""
     return list(parser().parse_interactive(code, start="line").lexer_thread.lex(None))
@@ -99,7 +106,7 @@ def is_voting(tokens: list[Token], before: bool) -> bool:
 
 
 def is_votes(tokens: list[Token], voting: bool) -> bool:
-    return voting and tokens[0].type in ("CLASS", "SIGN", "ADD", "NUMBER")
+    return voting and tokens[0].type in VOTE_OPENERS
 
 
 def span(token: Token) -> Span:

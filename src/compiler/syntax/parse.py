@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from lark import Token, Transformer
+from lark import Token, Transformer_NonRecursive
 from lark.exceptions import UnexpectedToken, VisitError
 
 from ...graph import limits
@@ -40,7 +40,7 @@ def parse(source: SpecText) -> tuple[list[s.Statement], list[Mistake]]:
                 statements += _parse(tokens, "votes")
             else:
                 for statement in _parse(in_context(tokens, parameters), "line"):
-                    _append(statements, statement)
+                    _append(statements, statement, mistakes)
         except Mistake as mistake:
             mistakes.append(mistake)
             opening = None if voting else _OPENING.match(fold(text[:200]))
@@ -69,7 +69,9 @@ def _braced(text: str, place: Span) -> e.Value:
     raise Mistake(place, f"`{{{text}}}` is not a parameter or a sum of parameters")
 
 
-def _append(statements: list[s.Statement], statement: s.Statement | s.Says) -> None:
+def _append(
+    statements: list[s.Statement], statement: s.Statement | s.Says, mistakes: list[Mistake]
+) -> None:
     if not isinstance(statement, s.Says):
         statements.append(statement)
         return
@@ -79,8 +81,11 @@ def _append(statements: list[s.Statement], statement: s.Statement | s.Says) -> N
     elif isinstance(above, e.Definition) and above.says is None:
         text, place = statement
         statements[-1] = replace(above, says=e.template(text, lambda t: _braced(t, place), place))
-    elif not isinstance(above, s.Unreadable):
-        raise Mistake(statement.span, "`says` must follow a sentence or definition that has none")
+    elif isinstance(above, s.Unreadable) and not above.worded:
+        statements[-1] = above._replace(worded=True)
+    else:
+        reason = "`says` must follow a sentence or definition that has none"
+        mistakes.append(Mistake(statement.span, reason))
 
 
 def _parse(tokens: list[Token], start: str) -> Any:
@@ -105,7 +110,7 @@ def _of(kind: Any, parts: list[Any]) -> tuple[Any, ...]:
     return tuple(part for part in parts if isinstance(part, kind))
 
 
-class _Builder(Transformer[Token, Any]):
+class _Builder(Transformer_NonRecursive[Token, Any]):
     """One method for each rule of the grammar."""
 
     def __init__(self, line: Span) -> None:

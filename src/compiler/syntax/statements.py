@@ -65,6 +65,8 @@ class Unreadable(NamedTuple):
     keyword: str
     name: str
     span: Span
+    worded: bool = False
+    """A ``says`` line follows it."""
 
 
 Statement = (
