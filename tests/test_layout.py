@@ -10,7 +10,7 @@ import sightword as sw
 
 LEVELS = [
     {"errors", "extras", "hooks", "memory", "streams", "wording"},
-    {"files"},
+    {"files", "pickling"},
     {"graph", "data"},
     {"compiler", "runtime"},
     {"models"},
@@ -46,7 +46,10 @@ def test_imports_run_one_way(imports):
     pairs = [(m, t) for m, targets in imports.items() if m[0] in level for t in targets]
     assert len(pairs) > 500
     for module, target in pairs:
-        if (module, target) != (("cli", "app"), ("__init__",)):  # For the version.
+        if target[0] == "migrations":  # A migration stands at the level of whoever needs it.
+            for used in (used for used in imports[target] if used[0] != "migrations"):
+                assert level[used[0]] <= level[module[0]], (module, target, used)
+        elif (module, target) != (("cli", "app"), ("__init__",)):  # For the version.
             assert target[0] == module[0] or level[target[0]] < level[module[0]], (module, target)
 
 

@@ -173,3 +173,11 @@ def test_the_same_build_runs_again_in_a_stored_folder(cli, tmp_path, monkeypatch
     for name in EXPECTED_2["build"]:
         assert np.mean(sw.load_model(folder / name).predict(images) == labels) > 0.9
     assert sw.load_model(folder / "page.model").graph == sw.read_spec(folder / "page.sight")
+
+
+def test_a_version_3_pickle():
+    search = pickle.loads((SAMPLES / "estimators-v3.pickle").read_bytes())["search"]
+    assert search.result_.graph == search.graph_ == search.model_.graph
+    assert search.graph_.content_hash.startswith("0a927ce86dc0") and search.budget == 1
+    odds = search.predict_proba(bars(12, seed=1, noise=120)[0])[0]
+    np.testing.assert_allclose(odds, [0.34752, 0.33278, 0.3197], atol=1e-4)

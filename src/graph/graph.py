@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from .. import hooks
 from ..errors import SightwordError
+from ..pickling import recorded
 from . import limits
 from .describe.names import Column, Sentence, describe
 from .describe.whole_spec import spec_lines
@@ -22,10 +23,8 @@ from .images import ImageRules
 from .kinds.definition_text import definition_text
 from .kinds.expression import Definition
 from .kinds.library import library_of
-from .kinds.version1 import read_definition
 from .layers import Layer
 from .nodes import Node
-from .settings import adapter
 from .trees import walk
 from .verify import verify, verify_votes
 
@@ -60,18 +59,34 @@ class Graph(Frozen):
 
     @model_validator(mode="before")
     @classmethod
-    def _migrate(cls, fields: Any) -> Any:
-        """Version 1 had the kinds as text, in ``definitions``."""
-        if not isinstance(fields, dict):
-            return fields
-        fields = fields | {"version": VERSION} if fields.get("version") == 1 else dict(fields)
-        if "definitions" in fields:
-            texts = adapter(tuple[str, ...]).validate_python(fields.pop("definitions"))
-            fields["kinds"] = tuple(map(read_definition, texts))
+    def _current(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and (fields.get("version") == 1 or "definitions" in fields):
+            from ..migrations.graphs import from_version_1
+
+            return from_version_1(fields)
         return fields
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.origin is None:
+            return recorded(self, self.model_dump_json())
+        source, places = self.origin
+        plain = {index: tuple(span) for index, span in places.items()}
+        return recorded(self, self.model_dump_json(), (source.file, source.lines, plain))
+
+    @classmethod
+    def _from_record(cls, text: str, origin: Any = None) -> Graph:
+        graph = cls.from_json(text)
+        if origin:
+            file, lines, plain = origin
+            places = {index: Span(*span) for index, span in plain.items()}
+            graph.__dict__["origin"] = Origin(SpecText(file, lines), places)
+        return graph
+
     def __setstate__(self, state: dict[Any, Any]) -> None:
-        super().__setstate__({**state, "__dict__": self._migrate(state["__dict__"])})  # type: ignore[operator]
+        """Only a pickle without a version comes here."""
+        from ..migrations.graphs import pickled_fields
+
+        super().__setstate__({**state, "__dict__": pickled_fields(state["__dict__"])})
         self.__dict__["origin"] = state["__dict__"].get("origin")
 
     @model_validator(mode="after")

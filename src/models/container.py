@@ -51,11 +51,7 @@ def read_container(path: str | os.PathLike[str], format: Format) -> tuple[str, d
         raise ModelError(f"{path} is {what}, not a {format} from {_WRITERS[format]}")
     with _opened(path) as file:
         metadata = file.metadata()
-        if (version := metadata.get("version")) not in VERSIONS[format]:
-            raise ModelError(
-                f"{path} is a version {version} {format}, and this Sightword reads version"
-                f" {VERSIONS[format][-1]}; upgrade Sightword"
-            )
+        check_version(str(path), format, metadata.get("version"))
         # Clones, so that the model outlives whatever happens to the mapped file.
         tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     record = metadata.get("record", "")
@@ -65,6 +61,14 @@ def read_container(path: str | os.PathLike[str], format: Format) -> tuple[str, d
     ):
         raise ModelError(f"{path} is damaged: its contents do not match their checksum")
     return record, tensors
+
+
+def check_version(name: str, format: Format, version: str | None) -> None:
+    if version not in VERSIONS[format]:
+        raise ModelError(
+            f"{name} is a version {version} {format}, and this Sightword reads version"
+            f" {VERSIONS[format][-1]}; upgrade Sightword"
+        )
 
 
 def part_of(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:

@@ -3,7 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +23,10 @@ from ..data.prepare.arrays import (
     with_scale,
 )
 from ..data.prepare.axes import as_real, fold, parse_shape
+from ..data.preprocessing import Preprocessing
 from ..errors import DataError
 from ..graph.graph import Graph
+from ..pickling import recorded
 from .fitting import as_stated
 
 _TOY_ROW = 36
@@ -112,6 +114,25 @@ class ImageEstimator(BaseEstimator):
         for sentence in describe_flags([flag for flag in flags if flag != BLANK], rule):
             warnings.warn(sentence, stacklevel=4)
         return images
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The attributes follow as state. Graphs, models and results are records of their own."""
+        return *recorded(self), self.__getstate__()
+
+    @classmethod
+    def _from_record(cls) -> Self:
+        return cls.__new__(cls)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "preprocessing_" in state:
+            state["preprocessing_"] = self.preprocessing_.model_dump()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "preprocessing_" in state:
+            self.preprocessing_ = Preprocessing(**dict(state["preprocessing_"]))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -30,12 +30,13 @@ from ..graph import limits
 from ..graph.diagnostics import SpecError
 from ..graph.frozen import Frozen
 from ..graph.graph import Graph
+from ..pickling import recorded
 from ..runtime.extract import Extractor
 from ..runtime.heads import Head, PrototypeHead, restore_head
 from ..runtime.heads.votes import votes_head
 from ..wording import listed, suggest
 from . import fitting
-from .container import part_of, read_container, write_container
+from .container import VERSIONS, check_version, part_of, read_container, write_container
 from .familiar import Familiar
 from .pages import classes_of, has_votes, stated_rule, with_recall, with_votes
 from .recall import Recall, WantedRecall, asked, chosen, margins
@@ -123,6 +124,10 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file, all or nothing."""
+        write_container(path, "model", *self._contents())
+
+    def _contents(self) -> tuple[str, dict[str, torch.Tensor]]:
+        """The record and the tensors of its file."""
         graph, rule = self.graph.model_dump(mode="json"), self.preprocessing.model_dump()
         record: dict[str, Any] = {"graph": graph, "preprocessing": rule, "classes": self.classes}
         tensors = self.head.state_dict(prefix="head.") | {"seen": torch.tensor(self._seen)}
@@ -131,7 +136,24 @@ class Model:
         if self._familiar:
             record["watch"] = self._familiar.graph.model_dump(mode="json")
             tensors |= {f"familiar.{k}": v for k, v in self._familiar.tensors().items()}
-        write_container(path, "model", json.dumps(record), tensors)
+        return json.dumps(record), tensors
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        text, tensors = self._contents()
+        arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+        return recorded(self, VERSIONS["model"][-1], text, arrays)
+
+    @classmethod
+    def _from_record(cls, version: str, text: str, arrays: dict[str, NDArray[Any]]) -> "Model":
+        check_version("this pickle", "model", version)
+        tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+        return _restored(cls, "this pickled model", text, tensors)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Only a pickle without a version comes here."""
+        from ..migrations.models import pickled_fields
+
+        vars(self).update(pickled_fields(state))
 
     def __repr__(self) -> str:
         return (
@@ -283,7 +305,10 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     """Read a model file or a page. Nothing in it is run, and it needs no other file."""
     if is_page(path):
         return page_model(read_spec(path), name=str(path))
-    text, tensors = read_container(path, "model")
+    return _restored(Model, str(path), *read_container(path, "model"))
+
+
+def _restored(kind: type[Model], name: str, text: str, tensors: dict[str, torch.Tensor]) -> Model:
     try:
         record = _Record.model_validate_json(text)
         graph = Graph.from_json(json.dumps(record.graph))
@@ -295,7 +320,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         watch = record.watch and Graph.from_json(json.dumps(record.watch))
         familiar = Familiar.restored(watch, part_of(tensors, "familiar.")) if watch else None
         marks = seen.long().numpy()
-        return Model(
+        return kind(
             graph, record.preprocessing, head, record.classes, marks, familiar, record.recall
         )
     except ValidationError as error:
@@ -305,7 +330,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         cause = f"{error.diagnostics[0].file}: {error.diagnostics[0].reason}"
     except ModelError as error:
         cause = str(error)
-    raise ModelError(f"{path} cannot be read ({cause}); a newer Sightword may have written it")
+    raise ModelError(f"{name} cannot be read ({cause}); a newer Sightword may have written it")
 
 
 def is_page(path: str | os.PathLike[str]) -> bool:
@@ -313,7 +338,7 @@ def is_page(path: str | os.PathLike[str]) -> bool:
     found = Path(path) if Path(path).exists() else bundled().get(os.fspath(path), Path(path))
     with found.open(encoding="utf-8-sig", errors="replace") as file:
         text = "" if is_safetensors(found) else file.read(limits.FILE_CHARACTERS)
-    return bool(re.search(r"(?im)^\s*head\s+votes\b", text))
+    return bool(re.search(r"(?im)^[^\S\n]*head\s+votes\b", text))
 
 
 class _Record(Frozen):

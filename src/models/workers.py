@@ -1,12 +1,13 @@
 """Runs one function over many items, in this process or on a dask.distributed cluster."""
 
+import io
 import logging
 import pickle
 import threading
 import time
 import uuid
 import warnings
-from collections import deque
+from collections import ChainMap, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from typing import Any, Generic, TypeVar
 
 from ..errors import SightwordError
 from ..extras import install_command
+from ..graph.graph import Graph, Origin
 
 Data = TypeVar("Data")
 Item = TypeVar("Item")
@@ -177,8 +179,25 @@ _thread = threading.local()
 def _dumps(value: object) -> bytes:
     import cloudpickle  # type: ignore[import-untyped]
 
-    packed: bytes = cloudpickle.dumps(value)
-    return packed
+    reducers = ChainMap({Graph: _graph_as_it_is}, cloudpickle.Pickler.dispatch_table)
+
+    class Pickler(cloudpickle.Pickler):
+        dispatch_table = reducers
+
+    Pickler(buffer := io.BytesIO()).dump(value)
+    return buffer.getvalue()
+
+
+def _graph_as_it_is(graph: Graph) -> tuple[Any, ...]:
+    """A Graph's own pickle is verified when it is read, which a search's candidates, made by
+    ``rewrite.values_of``, would not pass. Both ends have the same version, so none is needed."""
+    return _graph_of, ({name: getattr(graph, name) for name in Graph.model_fields}, graph.origin)
+
+
+def _graph_of(fields: dict[str, Any], origin: Origin | None) -> Graph:
+    graph = Graph.model_construct(**fields)
+    graph.__dict__["origin"] = origin
+    return graph
 
 
 def _run(parcel: _Parcel, function: bytes, item: bytes) -> bytes:

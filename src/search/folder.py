@@ -3,20 +3,18 @@
 import csv
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, TypeVar
 
 import filelock
 from pydantic import ValidationError
 
-from ..compiler.spec_files import read_spec
 from ..errors import SightwordError
 from ..files import csv_text, replacing, write_text
-from ..graph.diagnostics import SpecError
-from ..graph.frozen import Frozen, changed
+from ..graph.frozen import Frozen
 from ..graph.graph import Graph
-from .result import Point, SearchResult
+from .result import SearchResult
 from .settings import Settings
 from .state import Row, State
 
@@ -89,21 +87,14 @@ def open_run(path: str | os.PathLike[str]) -> SearchResult:
     """The result in a search's folder."""
     folder = Path(path)
     if result := _read(SearchResult, folder / "result.json"):
-        return changed(
-            result, front=[_completed(point, result.graph, folder) for point in result.front]
-        )
+        if result.version == 1:
+            from ..migrations.searches import with_front_graphs
+
+            return with_front_graphs(result, folder)
+        return result
     if (folder / "run.json").exists():
         raise SightwordError(f"the search in {path} has not finished; run its command again")
     raise SightwordError(f"{path} is not a search folder: it has no run.json")
-
-
-def _completed(point: Point, winner: Graph, folder: Path) -> Point:
-    """Version 1 kept a point's Graph only as its spec file."""
-    if point.graph is None:
-        with suppress(SpecError):
-            graph = read_spec(folder / point.file)
-            return changed(point, graph=graph, terms=graph.terms, picked=graph == winner)
-    return point
 
 
 class RunFolder:

@@ -1,12 +1,13 @@
 """What a search found, as it is stored in ``result.json``."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from ..graph.frozen import Frozen
 from ..graph.graph import Graph
+from ..pickling import recorded
 
 
 @Mapping.register
@@ -92,6 +93,13 @@ class SearchResult(Frozen):
         )
 
     __str__ = __repr__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return recorded(self, self.model_dump_json())
+
+    @classmethod
+    def _from_record(cls, text: str) -> Self:
+        return cls.model_validate_json(text)
 
 
 def verdict(result: SearchResult) -> list[str]:

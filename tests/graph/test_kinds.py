@@ -13,7 +13,7 @@ from sightword.compiler.syntax.parse import parse
 from sightword.graph.diagnostics import SpecText
 from sightword.graph.kinds.definition_text import definition_text
 from sightword.graph.kinds.library import Library, recognised
-from sightword.graph.kinds.version1 import read_definition
+from sightword.migrations.definitions import read_definition
 
 SUMS = st.recursive(
     st.sampled_from(["a", "step", "0", "1.50", "2e1", "30°"]),

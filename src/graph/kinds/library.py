@@ -14,8 +14,8 @@ from ..trees import written
 from ..words import PERIODS, WORDS, Domain
 from . import expression as e
 from .definition_text import value_text
+from .recognised import DEFINITIONS
 from .values import Variables, evaluate
-from .version1 import read_definition
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,24 +221,10 @@ class Library:
         return tuple(replace(kind.definition, builtin=kind.library.builtin) for kind in kinds)
 
 
-_RECOGNISED = """
-define junction a, b: edge a and edge b says "a {a}° edge meeting a {b}° edge"
-define continuation a, reach=1: edge a and edge a along a reach
-  says "a {a}° edge that is still there {reach} cells along"
-define bend a, reach=1: edge a and (edge a+step or edge a-step) along a reach
-  says "a {a}° edge followed, {reach} cells along, by a {a-step}° or {a+step}° edge"
-define stripe a, gap=2: edge a and (edge a across a gap or edge a across a -gap)
-  says "a {a}° edge with a parallel one {gap} cells to either side"
-"""
-
-
 @cache
 def recognised() -> Library:
-    """The kinds that are told from a node, however it was written.
-
-    They name the columns of stored Graphs, so this set is frozen while the prelude may grow.
-    """
-    return Library(map(read_definition, re.split(r"\n(?=define)", _RECOGNISED)[1:]), None)
+    """The kinds that are told from a node, however it was written."""
+    return Library(DEFINITIONS, None)
 
 
 def is_recognised(kind: Kind) -> bool:

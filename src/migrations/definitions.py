@@ -6,9 +6,9 @@ It knows the language as it was then, and does not grow with it.
 import re
 from typing import Any
 
-from ..diagnostics import Span
-from ..spelling import fold, unquote
-from . import expression as e
+from ..graph.diagnostics import Span
+from ..graph.kinds import expression as e
+from ..graph.spelling import fold, unquote
 
 _TOKEN = re.compile(
     r"""(?P<string>"(?:\\.|[^"\\])*"|[“„][^“”]*[“”])|(?P<key>[^\W\d]\w*)\ *=
