@@ -90,10 +90,12 @@ class _Counter:
             if (node, *copies[:2]) not in self._seen:
                 self._seen.add((node, copies.turns, copies.mirrors))
                 around = self.wanted.pop(_ITSELF, _Copies())
-                copies = copies.joined(self.of_loop([(_ITSELF, node.source)] * bool(node.rounds)))
+                if node.rounds:
+                    copies = copies.joined(self.of_loop([(_ITSELF, node.source)]))
                 once = self.terms(node.source, copies)
                 self._looped += once * (node.rounds or 1)
                 self.wanted[_ITSELF] = around
             return 0
         below = sum(self.terms(child, copies) for child in node.children)
-        return below + copies.turns * copies.mirrors * (isinstance(node, Of) or not node.children)
+        is_term = isinstance(node, Of) or not node.children
+        return below + copies.turns * copies.mirrors if is_term else below

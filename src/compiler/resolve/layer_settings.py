@@ -60,6 +60,6 @@ def idle_settings(
         for key in chosen.keys() - {*POOLING, "cell", "normalise"}:
             reached = used[max(index, 0) :] if index < 0 or key in INHERITED else [used[index]]
             if chosen[key] != STYLE.get(key) and not any(key in own for own in reached):
-                hint = "no kind that is used here has it" * key.startswith(_OPTION)
+                hint = "no kind that is used here has it" if key.startswith(_OPTION) else ""
                 where = "in this spec" if index < 0 else "in this layer"
                 yield no_effect(chosen.places[key], where, hint)

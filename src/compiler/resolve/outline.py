@@ -68,7 +68,7 @@ class Outline:
                 yield mistake
         if not self.sections and self.head and self.head.kind.text == "votes":
             only = replace(self.preamble, name=PAGE_LAYER, settings=[])
-            self.sections, self.preamble.sentences = [only] * bool(only.sentences), []
+            self.sections, self.preamble.sentences = ([only] if only.sentences else []), []
         elif not self.sections:
             self._imply_layers()
         for sentence in self.preamble.sentences:

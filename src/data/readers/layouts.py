@@ -154,9 +154,10 @@ def _read_classes(root: Path, folder: Path, part: str | None, reading: Reading) 
     within = {entry: {} if part else _own_parts(entry) for entry in kept}
     found = {each for own in within.values() for each in own.values()}
     divided = "test" in found or len(found) > 1
-    reading.layouts.append(
-        "class folders" + (f" in {folder.relative_to(root)}" if part else " with parts" * divided)
-    )
+    if part:
+        reading.layouts.append(f"class folders in {folder.relative_to(root)}")
+    else:
+        reading.layouts.append("class folders with parts" if divided else "class folders")
     strays: list[Path] = []
     for entry in entries(folder):
         label = label_text(os.fsencode(entry.name))

@@ -115,7 +115,7 @@ def _by_pillow(picture: Image.Image, file: IO[bytes]) -> Decoded:
         pixels = pixels.reshape(-1, picture.height, picture.width).transpose(1, 2, 0)
     elif pixels is None:
         mode = "L" if picture.mode in GREY_MODES else "RGB"
-        pixels = np.array(picture.convert(mode + "A" * picture.has_transparency_data))
+        pixels = np.array(picture.convert(f"{mode}A" if picture.has_transparency_data else mode))
     return Decoded.of(pixels, _orientation(picture), white)
 
 
@@ -128,7 +128,8 @@ def _deep_pixels(picture: Image.Image, file: IO[bytes]) -> tuple[NDArray[Any] | 
         file.seek(0)
         return imagecodecs.png_decode(file.read()), 0
     if picture.format == "PPM" and picture.mode in ("I", "RGB"):
-        white = details[-1] if isinstance(details[-1], int) else 65535 * (picture.mode == "I")
+        usual = 65535 if picture.mode == "I" else 0
+        white = details[-1] if isinstance(details[-1], int) else usual
         if white > 255:
             file.seek(0)
             data, count = file.read(), picture.height * picture.width * len(picture.getbands())

@@ -118,7 +118,7 @@ def bind(
         what = "angle" if domains_of(callee).get(missing[0]) in PERIODS else "value"
         what = "sentence" if missing[0] in sentences_of(callee) else what
         lacks = listing([f"`{parameter}`" for parameter in missing], "and")
-        lacks = f"the {what}{'s' * (len(missing) > 1)} {lacks}"
+        lacks = f"the {what}s {lacks}" if len(missing) > 1 else f"the {what} {lacks}"
         lacks = f"its {missing[0]}" if isinstance(callee, str) else lacks
         hint = f"write `{_usage(name, callee)}`"
         hint += f", or `{name.text} all`" if missing[0] in domains_of(callee) else ""

@@ -10,7 +10,6 @@ from ..diagnostics import Mistake
 from ..frozen import changed
 from ..nodes import Call, Node
 from ..settings import STYLE
-from ..spelling import BUILTIN
 from ..trees import leaves
 from . import expression as e
 from .binding import Scope
@@ -54,7 +53,7 @@ def canonical_call(
     scope = use.scope
     numbers = tuple(scope.bound[name].value for name in use.kind.required)
     call = Call(
-        kind=BUILTIN * use.kind.library.builtin + use.kind.name,
+        kind=use.kind.called,
         arguments=numbers,
         parameters=tuple(sorted(scope.parameters.items())),
         style=tuple((key, scope.style[key]) for key in STYLE if scope.style[key] != STYLE[key]),

@@ -28,6 +28,11 @@ class Kind:
     def name(self) -> str:
         return self.definition.name.text
 
+    @property
+    def called(self) -> str:
+        """Its name in a Call, which no kind of the user's can shadow."""
+        return BUILTIN + self.name if self.library.builtin else self.name
+
     @cached_property
     def parameters(self) -> list[str]:
         return [parameter.name.text for parameter in self.definition.parameters]
@@ -215,7 +220,8 @@ class Library:
         waiting = [*map(self.find, sorted(called)), *kinds]
         for kind in waiting:
             if isinstance(kind, Kind) and not is_recognised(kind):
-                kinds += [kind] * (kind not in kinds)
+                if kind not in kinds:
+                    kinds.append(kind)
                 used = (kind.library.find(t.name.text) for t in kind.terms)
                 waiting += [each for each in used if each not in waiting]
         return tuple(replace(kind.definition, builtin=kind.library.builtin) for kind in kinds)

@@ -8,7 +8,6 @@ from .. import limits, nodes
 from ..diagnostics import Mistake, Span
 from ..nodes import Call, Node, Use
 from ..settings import RAMP, STYLE, TYPES, Rounds
-from ..spelling import BUILTIN
 from ..words import PERIODS, snap
 from . import expression as e
 from . import forms
@@ -78,7 +77,7 @@ def named_use(kind: Kind, body: Node, inner: Scope, effects: Effects) -> Use:
     }
     given = {**{name: number.value for name, number in inner.bound.items()}, **inner.sentences}
     call = Call(
-        kind=BUILTIN * kind.library.builtin + kind.name,
+        kind=kind.called,
         arguments=tuple(given[name] for name in kind.required),
         parameters=tuple(sorted(p for p in inner.parameters.items() if p[0] in effects.unusual)),
         style=tuple((key, inner.style[key]) for key in STYLE if key in effects.settings),

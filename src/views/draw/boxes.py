@@ -57,7 +57,8 @@ class Diagram:
         return self.add("image", Box("data", "image", _times(*self.size)))
 
     def map_shape(self, layer: Layer, count: int = 1) -> str:
-        return _times(*[count] * (count > 1), *(-(-side // layer.cell) for side in self.size))
+        sides = [-(-side // layer.cell) for side in self.size]
+        return _times(count, *sides) if count > 1 else _times(*sides)
 
 
 def overview(graph: Graph, size: tuple[int, int], fold: bool) -> Diagram:
@@ -137,7 +138,8 @@ def focused(graph: Graph, size: tuple[int, int], wanted: str) -> Diagram:
             for index, child in enumerate(
                 node.call.sentences if isinstance(node, Use) else node.children
             ):
-                link(child, layer, key, "unless" * (isinstance(node, Unless) and index == 1))
+                is_veto = isinstance(node, Unless) and index == 1
+                link(child, layer, key, "unless" if is_veto else "")
         return key
 
     def sentence(one: Sentence) -> Hashable:
@@ -194,7 +196,8 @@ def _sources(node: Node) -> list[Leaf]:
 
 def _cluster(layer: Layer) -> str:
     own = assignments({"cell": layer.cell, "rounds": layer.rounds}, {"cell": 1})
-    return " ".join(["layer", layer.name, *own, *["hidden"] * layer.hidden])
+    title = " ".join(["layer", layer.name, *own])
+    return f"{title} hidden" if layer.hidden else title
 
 
 def _sentence_box(diagram: Diagram, members: list[Sentence]) -> Box:
@@ -241,7 +244,8 @@ def _add_pooling(
             for _, pooling in users
         )
         shape = f"{_times(len(users), *grid)} = {total:,}" if whole else f"{total:,}"
-        lines += ["some regions only"] * any(pooling.regions for _, pooling in users)
+        if any(pooling.regions for _, pooling in users):
+            lines.append("some regions only")
         box = Box("pooling", title, shape, lines, _cluster(layer))
         ends.append(diagram.add(("pool", layer.name, text), box, *(key for key, _ in users)))
     if layer.normalise == "none":

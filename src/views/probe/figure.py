@@ -36,8 +36,9 @@ def draw_curves(curves: Responses, channels: Sequence[int | str] | None = None) 
     def write(left: float, top: float, text: str, size: float, weight: str = "normal") -> None:
         sheet.write(left, top, [text], size, weight=weight, color="black")
 
-    part = f", {len(shown)} of {len(curves.names)} channels" * (len(shown) < len(curves.names))
-    title = f"Layer {literal(curves.layer, 40)}: the {curves.stimulus.name} probe{part}"
+    title = f"Layer {literal(curves.layer, 40)}: the {curves.stimulus.name} probe"
+    if len(shown) < len(curves.names):
+        title += f", {len(shown)} of {len(curves.names)} channels"
     write(LEFT, 0.12, title, 11, "bold")
     write(LEFT, 0.34, "Angles are clockwise from flat. Maps are at each channel's peak.", 8)
     for slot, index in enumerate(shown):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ...errors import ModelError
-from ...wording import listed
+from ...wording import counted, listed
 
 Preprocess = Callable[[Tensor], Tensor]
 Kernels = tuple[NDArray[np.float32] | None, ...]
@@ -120,8 +120,8 @@ class ModuleReader(LayerReader):
             except Exception as error:
                 _, channels, height, width = batch.shape
                 raise ModelError(
-                    f"the module failed on {height}×{width} images of {channels} "
-                    f"channel{'s' * (channels != 1)} (are those the size and channels that it "
+                    f"the module failed on {height}×{width} images of "
+                    f"{counted(channels, 'channel')} (are those the size and channels that it "
                     f"takes?): {type(error).__name__}: {error}"
                 ) from error
         output, convolution = calls[self._which(len(calls))]

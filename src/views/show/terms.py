@@ -225,8 +225,10 @@ def _kept_cells(sentence: Sentence, size: Sequence[int]) -> NDArray[np.bool_]:
     """Those that the head sees; of a hidden sentence, all."""
     cell, pooling = sentence.layer.cell, sentence.detector.pooling
     kept = np.full([cells(side, cell) for side in size], not sentence.columns)
+    if kept.all():
+        return kept
     whole = Region(pooling.grid, 0, 0, *pooling.grid)
-    for region in (pooling.kept if pooling.regions or pooling.over else [whole]) * (not kept.all()):
+    for region in pooling.kept if pooling.regions or pooling.over else [whole]:
         left, top, right, bottom = region_box(sentence, region, size)
         kept[top // cell : cells(bottom, cell), left // cell : cells(right, cell)] = True
     return kept

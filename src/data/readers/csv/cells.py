@@ -264,7 +264,8 @@ def _with_tabs(lines: Iterable[str]) -> str:
         words = [*re.finditer(r"\S+", line)]
         end = next((word.end() for word in words if is_picture(word[0].strip('"'))), 0)
         number, _, rest = line[:end].partition(" ")
-        path = [number, rest] if number.isdecimal() else [line[:end]] * bool(end)
+        whole = [line[:end]] if end else []
+        path = [number, rest] if number.isdecimal() else whole
         rows.append((path, line[end:].split()))
     even = len({len(rest) for path, rest in rows if path}) == 1
     cells = (path + (rest if even or not path else [" ".join(rest)]) for path, rest in rows)

@@ -40,7 +40,8 @@ def without_totals(
             with np.errstate(all="ignore"):
                 sums = sums + rows.sum(axis=0)
                 is_sum = np.allclose(rows[-1], sums - rows[-1], rtol=0.005, atol=0)
-            lines += [values.index[-1]] * bool(is_sum and count > 4 and rows[-1].any())
+            if is_sum and count > 4 and rows[-1].any():
+                lines.append(values.index[-1])
         for line in lines:
             reading.note(f"{table.path}: left out line {line}, a row of totals")
         if len(block) > len(set(lines)):
