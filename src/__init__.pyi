@@ -37,8 +37,10 @@ from .search.result import SearchResult as SearchResult
 from .search.run import search_spec as search_spec
 from .views.draw.dot import GraphDrawing as GraphDrawing
 from .views.draw.dot import draw_graph as draw_graph
+from .views.explain.classes import ClassDescriptions as ClassDescriptions
 from .views.explain.classes import ClassExplanation as ClassExplanation
 from .views.explain.classes import explain_class as explain_class
+from .views.explain.classes import explain_classes as explain_classes
 from .views.explain.explanation import Explanation as Explanation
 from .views.explain.explanation import explain as explain
 from .views.figures import Picture as Picture

@@ -86,9 +86,18 @@ def explain(
         str | None,
         option(
             "--class NAME",
-            "What counts for and against this class; or, with an image, where it is seen.",
+            "What this class has and has not; or, with an image, where it is seen.",
         ),
     ] = None,
+    every: Annotated[
+        bool, option("--all-classes", "Describe every class: what it has and has not.")
+    ] = False,
+    hide_names: Annotated[
+        bool, option("--hide-names", "With --all-classes, call them A, B, … to test a reader.")
+    ] = False,
+    exact: Annotated[
+        bool, option("--exact", "Give each exact measurement, not everyday words.")
+    ] = False,
     against: Annotated[
         str | None, option("CLASS", "Compare with this class, not the runner-up.")
     ] = None,
@@ -111,7 +120,11 @@ def explain(
     data: DataOptions = NO_DATA,
 ) -> None:
     """Say why an image got its class and not the runner-up, or what a class is known by."""
-    of_image = name is None or bool(image) or index is not None
+    if every and (image or index is not None or name is not None or output):
+        raise SightwordError("--all-classes takes no IMAGE, --index, --class or --output")
+    if hide_names and (exact or as_json or not every):
+        raise SightwordError("--hide-names goes with --all-classes, and not with --exact or --json")
+    of_image = not every and (name is None or bool(image) or index is not None)
     if not of_image and (against or heat):
         raise SightwordError("--against and --heat need an IMAGE, or --index")
     _check(output, model, image, data, of_image)
@@ -119,7 +132,7 @@ def explain(
     from ..models.model import Model, fit_model
     from ..models.opener import open_subject
     from ..models.pages import has_votes
-    from ..views.explain.classes import explain_class
+    from ..views.explain.classes import explain_class, explain_classes
     from ..views.explain.explanation import explain
     from ..views.explain.heat import heat_format
 
@@ -135,13 +148,22 @@ def explain(
     pixels = _pick(image, index, data, dataset, subject) if of_image else None
     if not isinstance(subject, Model) and dataset is not None:
         subject = fit_model(subject, dataset, head=head)
+    if every:
+        found = explain_classes(subject, data=dataset, top=top)
+        if as_json:
+            print_json(found.to_dict())
+        else:
+            print("\n".join(map(plain, found.lines(exact=exact, hide_names=hide_names))))
+        for own, alias in found.aliases.items() if hide_names else ():
+            notice(f"{alias} is {own}")
+        return
     why: Any
-    if name is None or of_image:
+    if of_image:
         why = explain(subject, pixels, about=name, against=against, data=dataset, top=top or 5)
     else:
         why = explain_class(subject, name, data=dataset, top=top)
     if output is not None:
-        why.figure().save(output)
+        why.figure(exact=exact).save(output)
         notice(f"wrote {output}")
     if heat is not None:
         why.save_heat(heat)
@@ -149,7 +171,7 @@ def explain(
     if as_json:
         print_json(why.to_dict())
     else:
-        print("\n".join(map(plain, why.lines())))
+        print("\n".join(map(plain, why.lines(exact=exact))))
     if dataset is None and not of_image:
         notice("note: with --data and -o FILE.png, it is drawn on pictures of the class")
     elif dataset is None and why.prototype is not None:

@@ -15,6 +15,8 @@ from ..errors import SightwordError
 from ..pickling import recorded
 from . import limits
 from .describe.names import Column, Sentence, describe
+from .describe.plain import Phrasebook
+from .describe.things import Ground
 from .describe.whole_spec import spec_lines
 from .diagnostics import Diagnostic, Mistake, Span, SpecError, SpecText
 from .frozen import Frozen, changed
@@ -147,6 +149,17 @@ class Graph(Frozen):
     def origin(self) -> Origin | None:
         """The compiler fills this in."""
         return None
+
+    def plain_english(self, ground: Ground = None) -> tuple[str, ...]:
+        """Each column in everyday words, no two alike. ``ground`` is the pictures' background.
+
+        >>> import sightword as sw
+        >>> page = sw.compile_spec("darkline 0 scale 2 over r3-6c3\\nblank over r0\\nhead votes")
+        >>> page.plain_english("black")
+        ('a dark upright gap in the bottom middle', 'the top is empty')
+        """
+        phrases = Phrasebook(self.sentences, ground).phrases(self.columns)
+        return tuple(phrase.text for phrase in phrases)
 
     def to_spec(self) -> str:
         """Canonical text, which compiles to an equal Graph."""

@@ -15,7 +15,7 @@ _TURNED = (*_SHAPE, "orientations")
 
 class WordInfo(NamedTuple):
     english: str
-    """Of a word with an angle, the bare noun. ``{level}`` is a level, and ``{tone}`` its name."""
+    """Of a word with an angle, the bare noun."""
     settings: tuple[str, ...]
     """The settings that change its map."""
     domain: Domain | None = None
@@ -38,7 +38,7 @@ WORDS: dict[str, WordInfo] = {
     "texture": WordInfo("fine texture", _SHAPE),
     "ink": WordInfo("ink (anything but black)", _TONE),
     "blank": WordInfo("blank black ground", _TONE),
-    "band": WordInfo("{tone} (brightness near {level}%)", _TONE, "level"),
+    "band": WordInfo("a tone", _TONE, "level"),
     "red": WordInfo("red light", _TONE, colour=(1, 0, 0)),
     "green": WordInfo("green light", _TONE, colour=(0, 1, 0)),
     "blue": WordInfo("blue light", _TONE, colour=(0, 0, 1)),

@@ -11,11 +11,13 @@ from .facts import facts
 from .looks import bright_side, first_term, has_angle, lean, slope, within
 from .nouns import noun
 
+Stands = Literal["before", "after", "area", "last"]
+"""Before the noun, after it, or after the place: first the area's size, and then anything else."""
+
 
 class Difference(NamedTuple):
     words: str
-    stands: Literal["before", "after", "last"]
-    """Before the noun, after it, or after the place."""
+    stands: Stands
 
 
 Group = Sequence[Detector]
@@ -23,13 +25,13 @@ Telling = list[Difference] | None
 """A word for each of a group; None where this way of telling does not apply."""
 
 
-def differences(group: Group, said: Sequence[str] = ()) -> list[list[Difference]]:
+def differences(group: Group, *, place_first: bool = False) -> list[list[Difference]]:
     """For each sentence, what sets it apart from the others. Equal sentences get equal words.
 
-    The way that splits the group furthest comes first, so that few words are needed. ``said`` has
-    the ways that would add nothing to what the sentences are called: "lean" or "second word".
+    The way that splits the group furthest comes first, so that few words are needed. Of equal
+    ways the shape is preferred to the place, unless ``place_first``.
     """
-    ways = (way(group) for name, way in _WAYS.items() if name not in said)
+    ways = (way(group) for way in ((_place, *_WAYS) if place_first else _WAYS))
     useful = [telling for telling in ways if telling and len(set(telling)) > 1]
     best = max(useful, key=lambda telling: len(set(telling)), default=None)
     best = best or _strength(group) or _first_fact(group)
@@ -38,15 +40,13 @@ def differences(group: Group, said: Sequence[str] = ()) -> list[list[Difference]
     for index, difference in enumerate(best or ()):
         alike[difference].append(index)
     for difference, members in alike.items():
-        further = differences([group[index] for index in members], said)
+        further = differences([group[index] for index in members], place_first=place_first)
         for index, more in zip(members, further, strict=True):
             found[index] = [difference, *more]
     return found
 
 
-def _ranked(
-    values: Sequence[float], scale: str, stands: Literal["before", "last"] = "before"
-) -> Telling:
+def _ranked(values: Sequence[float], scale: str, stands: Stands = "before") -> Telling:
     """``scale`` has five words from least to most, of which two values take the inner pair."""
     distinct = sorted(set(values))
     picks = {2: (1, 3), 3: (1, 2, 3), 4: (0, 1, 3, 4), 5: range(5)}.get(len(distinct))
@@ -142,7 +142,8 @@ def _place(group: Group) -> Telling:
         "shortest, short, medium height, tall, tallest": [r.height / r.grid[0] for r in regions],
     }
     for scale, values in sorted(measures.items(), key=lambda item: min(item[1]) - max(item[1])):
-        if telling := _ranked([round(value, 9) for value in values], scale, "last"):
+        stands: Stands = "last" if "midway" in scale else "area"
+        if telling := _ranked([round(value, 9) for value in values], scale, stands):
             return telling
     return None
 
@@ -172,13 +173,13 @@ def _first_fact(group: Group) -> Telling:
     return None
 
 
-_WAYS: dict[str, Callable[[Group], Telling]] = {
-    "lean": _lean,
-    "steepness": _steepness,
-    "size": _size,
-    "bright side": _bright_side,
-    "second word": _second_word,
-    "place": _place,
-    "pool": _pool,
-    "slack": _slack,
-}
+_WAYS: tuple[Callable[[Group], Telling], ...] = (
+    _lean,
+    _steepness,
+    _size,
+    _bright_side,
+    _second_word,
+    _place,
+    _pool,
+    _slack,
+)

@@ -1,7 +1,11 @@
-"""What a node measures, for a reader who does not know the language."""
+"""What a node measures, in full, for a reader who does not know the language.
+
+Brackets close every part that is more than a word, so different nodes never read alike.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import assert_never
 
 from ..nodes import (
@@ -25,9 +29,10 @@ from ..nodes import (
 )
 from ..settings import STYLE, Values
 from ..spelling import BUILTIN, show
-from ..words import PERIODS, WORDS
+from ..trees import walk
+from ..words import WORDS
 from .line import side_of
-from .looks import lean
+from .looks import has_angle, lean, peak_brightness, slope, tone
 
 _SIDES = (
     "right",
@@ -39,148 +44,222 @@ _SIDES = (
     "upper",
     "upper right",
 )
-_TONES = "black", "a dark tone", "a middle tone", "a pale tone", "white"
 _TURNS = {
-    "any": "at any angle",
-    "strongest": "at whichever angle gives most",
-    "weakest": "at whichever angle gives least",
+    "any": "any angle",
+    "strongest": "whichever angle gives most",
+    "weakest": "whichever angle gives least",
 }
+_FORMS = {"min": "", "geomean": ", as a geometric mean", "product": ", as a product"}
 
 
-def english(node: Node, wordings: dict[str, str], cell: int) -> str:
-    """What a node measures. ``wordings`` are the authors' own for named sentences."""
+def english(node: Node, wordings: Mapping[str, str], cell: int) -> str:
+    """What a node measures, in the authors' words where a kind has some.
 
-    def part(child: Node) -> str:
-        text = english(child, wordings, cell)
-        if not _has_clauses(child):
+    ``wordings`` say how to speak of named sentences.
+    """
+    return _Writer(wordings, cell, exact=False).text(node)
+
+
+def exact_english(node: Node, wordings: Mapping[str, str], cell: int) -> str:
+    """The same with users' kinds unfolded, and no number rounded."""
+    return _Writer(wordings, cell, exact=True).text(node)
+
+
+@dataclass(frozen=True)
+class _Writer:
+    wordings: Mapping[str, str]
+    cell: int
+    exact: bool
+
+    def text(self, node: Node) -> str:
+        match node:
+            case Word():
+                return _word(node)
+            case Ref():
+                return self.wordings.get(node.name, f"“{node.name}”")
+            case Itself():
+                return "what the round before found"
+            case Use():
+                return self._use(node)
+            case Shift():
+                return f"{self._source(node.source)} {self._offset(node)}"
+            case And():
+                return ", together with ".join(map(self._term, node.terms)) + _FORMS[node.form]
+            case Or():
+                return ", or ".join(map(self._term, node.terms))
+            case Unless():
+                return self._unless(node)
+            case Rank():
+                return f"at least {node.count} of these: {'; '.join(map(self._term, node.terms))}"
+            case Of():
+                return f"{_word(node.word, unit='cell')} in the map of {self._source(node.source)}"
+            case Slack():
+                return f"{self._source(node.source)} within {_counted(node.cells * self.cell)}"
+            case Somewhere():
+                side = side_of(node) if node.angle % 180 else f"to the {side_of(node)}"
+                return f"{self._source(node.source)} somewhere straight {side}"
+            case Turned():
+                return self._turned(node)
+            case Exceeds():
+                above = "above" if getattr(node.source, "name", "") == "pixel" else "stronger than"
+                return f"{self._source(node.source)} {above} {show(node.level)}"
+            case Not():
+                return f"the absence of {self._source(node.source)}"
+        assert_never(node)
+
+    def _term(self, node: Node) -> str:
+        """A part of a list, which needs brackets if it has commas of its own."""
+        return f"[{self.text(node)}]" if self._has_clauses(node) else self.text(node)
+
+    def _source(self, node: Node) -> str:
+        """What a form applies to, which needs brackets unless it is one thing."""
+        return self.text(node) if self._is_one_thing(node) else f"[{self.text(node)}]"
+
+    def _has_clauses(self, node: Node) -> bool:
+        if isinstance(node, Use):
+            return not (self.exact or node.says or node.rounds) and self._has_clauses(node.source)
+        return isinstance(node, Operator) or (isinstance(node, Turned) and node.how == "mirror")
+
+    def _is_one_thing(self, node: Node) -> bool:
+        if not isinstance(node, Use):
+            return isinstance(node, Word | Ref | Itself)
+        if self._keeps_its_words(node):
+            return not node.call.sentences
+        return not (self.exact or node.rounds) and self._is_one_thing(node.source)
+
+    def _unless(self, node: Unless) -> str:
+        veto = self._term(node.veto)
+        if isinstance(node.veto, Or):
+            veto = f"either {self.text(node.veto)}"
+        weight = "" if node.k == 1 else f", weighed {show(node.k)} times"
+        return f"{self.text(node.term)}, unless there is {veto}{weight}"
+
+    def _turned(self, node: Turned) -> str:
+        source = node.source
+        if node.how == "mirror":
+            return f"{self._source(source)}, or its mirror image"
+        if isinstance(source, Word) and has_angle(source):
+            text = _word(source, f"at {_TURNS[node.how]}")
+        else:
+            text = f"{self._source(source)} turned to {_TURNS[node.how]}"
+        words = (part for part in walk(source) if isinstance(part, Word) and has_angle(part))
+        implied = next((word.orientations for word in words), STYLE["orientations"])
+        if node.orientations == implied:
             return text
-        return (
-            f"either {text}" if isinstance(child, Or) and isinstance(node, Unless) else f"[{text}]"
-        )
+        return f"{text} (turns of {node.orientations} orientations)"
 
-    match node:
-        case Word():
-            return _word(node)
-        case Ref():
-            return wordings.get(node.name, f"“{node.name}”")
-        case Itself():
-            return "what the round before found"
-        case Use():
-            return _use(node, wordings, cell)
-        case Shift():
-            return f"{part(node.source)} {_offset(node.dx * cell, node.dy * cell)}"
-        case And() | Or():
-            return (", together with " if isinstance(node, And) else ", or ").join(
-                map(part, node.terms)
-            )
-        case Unless():
-            return f"{english(node.term, wordings, cell)}, unless there is {part(node.veto)}"
-        case Rank():
-            return f"at least {node.count} of these: {'; '.join(map(part, node.terms))}"
-        case Of():
-            return f"{_word(node.word)} in the map of {part(node.source)}"
-        case Slack():
-            return f"{part(node.source)} within {_pixels(node.cells * cell)}"
-        case Somewhere():
-            side = "to the " * (node.angle % 180 == 0) + side_of(node)
-            return f"{part(node.source)} somewhere straight {side}"
-        case Turned(how="mirror"):
-            return f"{part(node.source)}, or its mirror image"
-        case Turned():
-            if isinstance(node.source, Word) and "orientations" in node.source.style:
-                return _word(node.source, _TURNS[node.how])
-            return f"{part(node.source)} {_TURNS[node.how]}"
-        case Exceeds():
-            above = "above" if getattr(node.source, "name", "") == "pixel" else "stronger than"
-            return f"{part(node.source)} {above} {show(node.level)}"
-        case Not():
-            return f"the absence of {part(node.source)}"
-    assert_never(node)
+    def _keeps_its_words(self, node: Use) -> bool:
+        return bool(node.says) and (not self.exact or node.call.kind.startswith(BUILTIN))
+
+    def _use(self, node: Use) -> str:
+        call = node.call
+        if not self._keeps_its_words(node):
+            return self._unfolded(node)
+
+        def said(argument: float | Node) -> str:
+            return show(argument) if isinstance(argument, float) else self._source(argument)
+
+        text = "".join(p if isinstance(p, str) else said(call.arguments[p]) for p in node.says)
+        notes = [
+            f"{show(value)} times as large" if key == "zoom" else f"{key} {show(value)}"
+            for key, value in call.parameters
+            if call.kind.startswith(BUILTIN)
+        ]
+        text = _noted(text, [*notes, *_notes(node.style)])
+        return f"{text} in the map of {said(call.of)}" if call.of else text
+
+    def _unfolded(self, node: Use) -> str:
+        inner = replace(self, cell=1) if node.wordlike else self
+        text = inner.text(node.source)
+        if node.rounds or self.exact:
+            text = f"[{text}]"
+        if self.exact:
+            text = f"“{node.call.kind.removeprefix(BUILTIN)}” {text}"
+        return f"{text} repeated up to {node.rounds} times" if node.rounds else text
+
+    def _offset(self, node: Shift) -> str:
+        ways = ("to the left", "to the right"), ("higher", "lower")
+        parts = []
+        for cells, way in zip((node.dx, node.dy), ways, strict=True):
+            pixels = round(abs(cells) * self.cell, 6)
+            if pixels:
+                shown = pixels if self.exact else float(f"{pixels:.3g}")
+                parts.append(f"{_counted(shown)} {way[cells > 0]}")
+        return " and ".join(parts)
 
 
-def _has_clauses(node: Node) -> bool:
-    """Whether its English has commas, and so needs brackets inside a longer sentence."""
-    if isinstance(node, Use):
-        return not (node.says or node.rounds) and _has_clauses(node.source)
-    return isinstance(node, Operator) or (isinstance(node, Turned) and node.how == "mirror")
+def _counted(count: float, unit: str = "pixel") -> str:
+    return f"1 {unit}" if count == 1 else f"{show(count)} {unit}s"
 
 
-def _use(node: Use, wordings: dict[str, str], cell: int) -> str:
-    def said(argument: float | Node) -> str:
-        if isinstance(argument, float):
-            return show(argument)
-        text = english(argument, wordings, cell)
-        return f"[{text}]" if _has_clauses(argument) else text
-
-    if not node.says:
-        text = english(node.source, wordings, 1 if node.wordlike else cell)
-        return f"[{text}], repeated up to {node.rounds} times" if node.rounds else text
-    text = "".join(p if isinstance(p, str) else said(node.call.arguments[p]) for p in node.says)
-    zoom = dict(node.call.parameters).get("zoom") if node.call.kind.startswith(BUILTIN) else None
-    notes = [f"{show(zoom)} times as large"] if zoom else []
-    notes += _notes({**STYLE, **node.style})
-    text += f" ({'; '.join(notes)})" * bool(notes)
-    return f"{text} in the map of {said(node.call.of)}" if node.call.of else text
+def _noted(text: str, notes: Sequence[str]) -> str:
+    return f"{text} ({'; '.join(notes)})" if notes else text
 
 
-def _notes(style: Values) -> list[str]:
-    notes = [blur(style["scale"])] * (style["scale"] > 1)
-    notes += ["measured against the contrast nearby"] * (style["contrast"] > 0)
-    notes += [f"dim parts {'lifted' if style['gamma'] < 1 else 'lowered'}"] * (style["gamma"] != 1)
-    return notes + ["relative to the picture's mean"] * (style["light"] == "relative")
+def _notes(own: Values, unit: str = "pixel") -> list[str]:
+    style, notes = {**STYLE, **own}, []
+    if style["scale"] > 1:
+        notes.append(blur(style["scale"], unit))
+    if style["contrast"]:
+        notes.append(f"measured against the contrast within {_counted(style['contrast'], unit)}")
+    if style["gamma"] != 1:
+        way = "lifted" if style["gamma"] < 1 else "lowered"
+        notes.append(f"dim parts {way} by gamma {show(style['gamma'])}")
+    if style["light"] == "relative":
+        notes.append("relative to the picture's mean")
+    if style["orientations"] != STYLE["orientations"]:
+        notes.append(f"one of {style['orientations']} orientations")
+    return notes
 
 
-def _word(word: Word, angle: str = "") -> str:
+def _word(word: Word, angle: str = "", unit: str = "pixel") -> str:
     """``angle`` is said in place of the word's own."""
-    info, value = WORDS[word.name], word.value or 0.0
-    notes = _notes({**STYLE, **word.style})
-    if info.domain not in PERIODS or angle:
-        tone = _TONES[round(value / 25)] if info.domain == "level" else ""
-        text = info.english.format(level=show(value), tone=tone)
-        text = f"a {text} {angle}" if angle else text
-        if text.endswith(")") and notes:
-            return f"{text[:-1]}; {'; '.join(notes)})"
-        return text + f" ({'; '.join(notes)})" * bool(notes)
+    info, value, notes = WORDS[word.name], word.value or 0.0, _notes(word.style, unit)
+    if word.name == "band":
+        return _band(word, notes)
+    if not has_angle(word):
+        text, _, aside = info.english.removesuffix(")").partition(" (")
+        return _noted(text, [aside, *notes] if aside else notes)
+    if angle:
+        if value:
+            notes.insert(0, f"starting from {show(round(value, 2))}°")
+        if info.domain == "direction":
+            notes.insert(0, "its bright side turning with it")
+        return _noted(f"a {info.english} {angle}", notes)
     if info.domain == "direction":
         side = value / 45 if value % 90 == 0 else value // 90 * 2 + 1
         notes.insert(0, f"brighter on its {_SIDES[int(side)]} side")
     return _leaning(info.english, value, notes)
 
 
+def _band(word: Word, notes: Sequence[str]) -> str:
+    name, peak = tone(word), round(100 * peak_brightness(word), 1)
+    level = f"brightness near {show(peak)}%"
+    if peak != word.value:
+        level += f", or {show(word.value)}% after gamma"
+    return _noted(name if name in ("black", "white") else f"a {name} tone", [level, *notes])
+
+
 def _leaning(noun: str, angle: float, notes: Sequence[str] = ()) -> str:
-    way, tilt = lean(angle), angle % 180
+    way = lean(angle)
     if way in ("upright", "flat"):
-        text = f"{'an' if way == 'upright' else 'a'} {way} {noun}"
-    else:
-        steep = abs(tilt - 90)
-        how = "steeply " if steep > 45 else "gently " if steep < 45 else ""
-        text = f"a {noun} slanting {how}{'up' if way == 'uphill' else 'down'} to the right"
-        notes = [f"{show(round(angle, 2))}°", *notes]
-    return text + f" ({'; '.join(notes)})" * bool(notes)
+        return _noted(f"{'an' if way == 'upright' else 'a'} {way} {noun}", notes)
+    how = "steeply " if slope(angle) > 45 else "gently " if slope(angle) < 45 else ""
+    text = f"a {noun} slanting {how}{'up' if way == 'uphill' else 'down'} to the right"
+    return _noted(text, [f"{show(round(angle, 2))}°", *notes])
 
 
-def blur(scale: int) -> str:
-    return f"blurred over {scale} pixels"
+def blur(scale: int, unit: str = "pixel") -> str:
+    return f"blurred over {scale} {unit}s"
 
 
-def plain_wording(text: str, cell: int) -> str:
+def builtin_wording(text: str, cell: int) -> str:
     """A built-in kind's wording, with its angles and distances said as those of words are."""
     text = re.sub(r"a ([\d.]+°) or ([\d.]+° edge)", r"a \1 edge or a \2", text)
     text = re.sub(r"\ba ([\d.]+)° edge", lambda found: _leaning("edge", float(found[1])), text)
-    return re.sub(r"(-?[\d.]+) cells?\b", lambda found: _pixels(float(found[1]) * cell), text)
-
-
-def _pixels(count: float) -> str:
-    return f"{count:.3g} pixel{'s' * (count != 1)}"
-
-
-def _offset(dx: float, dy: float) -> str:
-    parts = [
-        f"{_pixels(abs(amount))} {ways[amount > 0]}"
-        for amount, ways in ((dx, ("to the left", "to the right")), (dy, ("higher", "lower")))
-        if amount
-    ]
-    return " and ".join(parts)
+    return re.sub(
+        r"(-?[\d.]+) cells?\b", lambda found: _counted(round(float(found[1]) * cell, 2)), text
+    )
 
 
 def arithmetic(node: Node) -> str:

@@ -71,7 +71,7 @@ def phrase(node: Node, style: Values, shadowed: Collection[str] = ()) -> str:
         case Itself():
             return "itself"
         case Word():
-            parts = [BUILTIN * (node.name in shadowed) + node.name]
+            parts = [BUILTIN + node.name if node.name in shadowed else node.name]
             parts += [] if node.value is None else [show(node.value)]
             parts += [text.replace("=", " ") for text in assignments(node.style, style)]
             return " ".join(parts)
@@ -185,7 +185,7 @@ def rectangles(regions: Sequence[Grid]) -> list[tuple[Stretch, Stretch]]:
 def rectangle_text(stretches: tuple[Stretch, Stretch], grid: Grid = (0, 0)) -> str:
     """``r1-3c2``. Given the grid, a side that spans it is left out."""
     parts = (
-        f"{letter}{first}" + f"-{last}" * (last > first)
+        f"{letter}{first}-{last}" if last > first else f"{letter}{first}"
         for letter, (first, last), side in zip("rc", stretches, grid, strict=True)
         if last - first + 1 != side
     )

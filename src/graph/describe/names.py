@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from ..frozen import changed
 from ..kinds.calls import recognise, unfold
 from ..kinds.library import Library
-from ..layers import Detector, Layer
+from ..layers import Detector, Layer, named_in
 from ..nodes import Call, Ref, Shift, Use, Word
 from ..pooling import Grid, Region
 from ..settings import POOLING, STYLE, Values
 from ..spelling import BUILTIN
 from ..trees import walk
-from .english import blur, caveat, english, mend_articles, plain_wording
+from .english import blur, builtin_wording, caveat, english, exact_english, mend_articles
 from .line import (
     assignments,
     call_phrase,
@@ -23,7 +24,7 @@ from .line import (
     write_ramp,
     write_regions,
 )
-from .places import region_english
+from .places import pooling_english, region_english
 
 _LONGEST_ASIDE = 160
 
@@ -39,6 +40,7 @@ class Sentence:
     kind: str
     """Its kind or word; for the general form, its outermost operator."""
     english: str
+    """Its author's ``says``, or else what it measures."""
     columns: range
     """Its features; empty in a hidden layer."""
     phrase: str = field(repr=False)
@@ -52,6 +54,17 @@ class Sentence:
         """Unique in the Graph: ``shapes/junction 30 90``."""
         return f"{self.layer.name}/{self.label}"
 
+    @cached_property
+    def exact(self) -> str:
+        """What it measures, whatever its author says. Different maps never read alike."""
+        node, asides = self.detector.node, {}
+        for layer in self._layers if node.names else ():
+            for name, each in named_in([layer]).items():
+                if name in node.names and layer.hidden and not each.node.names:
+                    asides[name] = f"“{name}” [{exact_english(each.node, {}, layer.cell)}]"
+        text = mend_articles(exact_english(node, asides, self.layer.cell))
+        return text + _repeats(self.layer, self.detector)
+
     @property
     def text(self) -> str:
         """The sentence with its name, regions and the settings that shape its map."""
@@ -60,7 +73,7 @@ class Sentence:
     def written(self, assumed: Values, *, ramp: bool = True) -> str:
         """The line that says this sentence where the given settings hold."""
         name = f"{self.detector.name}:" if self.detector.name else ""
-        parts = [name, *self.parts(assumed), write_ramp(self.detector.pooling) * ramp]
+        parts = [name, *self.parts(assumed), write_ramp(self.detector.pooling) if ramp else ""]
         return " ".join(filter(None, parts))
 
     def parts(self, assumed: Values) -> tuple[str, str]:
@@ -73,6 +86,9 @@ class Sentence:
         return f"{body} {write_regions(self.detector.pooling)}".rstrip(), " ".join(own)
 
     _parameters: Collection[str] = field(default=(), repr=False)
+    kind_says: str = field(default="", repr=False)
+    """The ``says`` of the kind that it is a use of, filled in."""
+    _layers: tuple[Layer, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +119,20 @@ class Column:
         where = region_english(self.region, self.sentence.detector.pooling)
         return f"{self.sentence.english}, {where}"
 
+    @property
+    def exact(self) -> str:
+        """The whole measurement, with every setting. Different dimensions never read alike."""
+        sentence = self.sentence
+        pooled = pooling_english(self.region, sentence.detector.pooling, sentence.layer.cell)
+        return f"{sentence.exact}: {pooled}"
+
+
+def exact_of(sentence: Sentence) -> str:
+    """Its exact English, with the pooling too if it gives a single dimension."""
+    if len(sentence.columns) == 1:
+        return Column(sentence, *sentence.detector.pooling.kept[0]).exact
+    return sentence.exact
+
 
 def describe(layers: tuple[Layer, ...], library: Library) -> tuple[Sentence, ...]:
     sentences: list[Sentence] = []
@@ -117,7 +147,7 @@ def describe(layers: tuple[Layer, ...], library: Library) -> tuple[Sentence, ...
         for detector in layer.detectors:
             stop = start + (0 if layer.hidden else detector.pooling.dimensions)
             sentence = _sentence(layer, detector, library, below, shadowed, wordings)
-            described.append(replace(sentence, columns=range(start, stop)))
+            described.append(replace(sentence, columns=range(start, stop), _layers=layers))
             start = stop
             if detector.name and detector.name not in library.first_names:
                 below.add(detector.name)
@@ -150,10 +180,10 @@ def _sentence(
     call = detector.call or recognise(node)
     if call and not detector.call and call.kind in shadowed:
         call = None
-    wording, parameters = None, []
+    wording, parameters, kind_says = None, [], ""
     if call:
         use = unfold(call, library, below)[1]
-        wording = "".join(map(str, use.kind.wording(use.scope.variables)))
+        wording = kind_says = "".join(map(str, use.kind.wording(use.scope.variables)))
         parameters = use.kind.parameters
         if use.kind.name not in shadowed:
             call = changed(call, kind=use.kind.name)
@@ -167,7 +197,7 @@ def _sentence(
         else:
             style["scale"] = 1
         if wording and use.kind.library.builtin:
-            wording = plain_wording(wording, layer.cell)
+            wording = builtin_wording(wording, layer.cell)
         wording = wording and wording + (f" ({blur(scale)})" if scale > 1 else "")
         kind, text = call.kind, call_phrase(call)
     else:
@@ -177,14 +207,17 @@ def _sentence(
         kind = source.call.kind.removeprefix(BUILTIN) if isinstance(source, Use) else kind
         text = phrase(node, style, shadowed)
     wording = mend_articles(wording or english(node, wordings, layer.cell)) + caveat(node)
-    if layer.rounds and node.names & {d.name for d in layer.detectors}:
-        wording += f", repeated up to {layer.rounds} times"
-    wording = detector.says or wording
+    wording = detector.says or wording + _repeats(layer, detector)
     settings = style | {key: getattr(detector.pooling, key) for key in POOLING}
     label = detector.name or text
     return Sentence(
-        layer, detector, label, kind, wording, range(0), text, call, settings, parameters
+        layer, detector, label, kind, wording, range(0), text, call, settings, parameters, kind_says
     )
+
+
+def _repeats(layer: Layer, detector: Detector) -> str:
+    loops = layer.rounds and detector.node.names & {d.name for d in layer.detectors}
+    return f", repeated up to {layer.rounds} times" if loops else ""
 
 
 def _told_apart(sentences: list[Sentence]) -> list[Sentence]:

@@ -30,16 +30,16 @@ def short_noun(node: Node) -> str:
 
 def short_name(detector: Detector, apart: Sequence[Difference] = ()) -> str:
     """``dark_line_lower_left``: what is measured and where, with any words that set it apart."""
-    before, after, last = (
+    before, after, area, last = (
         [each.words for each in apart if each.stands == stands]
-        for stands in ("before", "after", "last")
+        for stands in ("before", "after", "area", "last")
     )
     what = _what(detector)
     # "no coarse dark line", since a "coarse no dark line" means nothing.
     negation = ["no"] if what.startswith("no ") else []
     what = what.removeprefix("no ")
     after = [words for words in after if not what.endswith(words)]
-    return _joined(*negation, *before[::-1], what, *after, _where(detector.pooling), *last)
+    return _joined(*negation, *before[::-1], what, *after, _where(detector.pooling), *area, *last)
 
 
 def _joined(*words: str) -> str:

@@ -70,7 +70,7 @@ def _plain_lines(
     texts = [
         member.written(holding)
         + _says(member)
-        + f"  # {comments.get(member.name)}" * (member.name in comments)
+        + (f"  # {comments[member.name]}" if member.name in comments else "")
         for member in members
     ]
     index = 0

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import ModelError, SightwordError
-from ...graph.describe.names import Column, Sentence
-from ...graph.describe.places import exact_place
+from ...graph.describe.names import Column, Sentence, exact_of
+from ...graph.describe.places import exact_place, plain_place
+from ...graph.describe.plain import Phrasebook
 from ...graph.graph import Graph
 from ...graph.heads import Votes
 from ...models.fitting import class_index, probabilities
@@ -18,11 +19,12 @@ from ...runtime.extract import extract
 from ...runtime.heads.training import NEVER
 from ...runtime.network import Network
 from ..figures import Picture
-from ..inputs import Pixels, one_image, rule_for
+from ..inputs import Pixels, many_images, one_image, rule_for
 from ..show.terms import peak_in, pooled_map, region_box
 from .effects import Effects
 from .figure import draw_explanation
 from .findings import WHOLE, Findings, Mark, Reason, ReceiptLine
+from .ground import ground_of
 from .heat import heat_map, save_heat
 from .neighbours import nearest_images, winning_prototype
 from .photograph import Photograph
@@ -41,9 +43,9 @@ class Explanation(Findings):
     that the head sees, largest first; if ``method`` is "linear", they add up to the difference.
     """
 
-    def figure(self) -> Picture:
+    def figure(self, *, exact: bool = False) -> Picture:
         """The reasons, each with its regions marked on the image."""
-        return draw_explanation(self)
+        return draw_explanation(self, exact=exact)
 
     def save_heat(self, path: str | os.PathLike[str]) -> None:
         """Write the picture at its own size, tinted by ``heat``, as a .png or .jpg file."""
@@ -90,10 +92,15 @@ def explain(
         Network(fitted.graph),
         Photograph.of(image, pixels[0], fitted.preprocessing),
     )
+    ground = ground_of(pixels if data is None else many_images(data, fitted)[0].images)
+    english = Phrasebook(fitted.graph.sentences, ground).headings(seen)
 
     def reasons(pairs: list[tuple[Sentence, float]], sign: int) -> tuple[Reason, ...]:
         telling = (pair for pair in pairs if sign * pair[1] > 1e-9 * abs(effects.lead) + 1e-12)
-        return tuple(_reason(network, pixels, photograph, effects, *pair) for pair in telling)
+        return tuple(
+            _reason(network, pixels, photograph, effects, sentence, english[sentence], amount)
+            for sentence, amount in telling
+        )
 
     chances = probabilities(fitted.head, scores)[0]
     prototype = winning_prototype(fitted, features, winner)
@@ -113,12 +120,16 @@ def explain(
         photograph=photograph,
         heat=photograph.spread(heat_map(network, pixels, effects)),
         unfamiliar=out_of_range(fitted, pixels)[0],
-        receipt=_receipt(fitted.graph, features, winner, rival),
+        receipt=_receipt(fitted.graph, english, features, winner, rival),
     )
 
 
 def _receipt(
-    graph: Graph, features: NDArray[np.float32], winner: int, rival: int
+    graph: Graph,
+    english: dict[Sentence, str],
+    features: NDArray[np.float32],
+    winner: int,
+    rival: int,
 ) -> tuple[ReceiptLine, ...]:
     """What a page's two classes give for each sentence, best first, and then their starts."""
     if not isinstance(graph.head, Votes):
@@ -128,9 +139,10 @@ def _receipt(
     for column, value in zip(graph.columns, features.tolist(), strict=True):
         name = str(column.sentence.detector.name)
         votes = dict(ours.votes).get(name, 0), dict(theirs.votes).get(name, 0)
-        items += [ReceiptLine(name, column.english, value, votes)] if any(votes) else []
+        if any(votes):
+            items.append(ReceiptLine(name, english[column.sentence], column.exact, value, votes))
     items.sort(key=lambda item: item.value * (item.votes[1] - item.votes[0]))
-    return (*items, ReceiptLine("(start)", "", 1.0, (ours.start, theirs.start)))
+    return (*items, ReceiptLine("(start)", "", "", 1.0, (ours.start, theirs.start)))
 
 
 def _contest(
@@ -160,6 +172,7 @@ def _reason(
     photograph: Photograph,
     effects: Effects,
     sentence: Sentence,
+    english: str,
     amount: float,
 ) -> Reason:
     pooling, cell = sentence.detector.pooling, sentence.layer.cell
@@ -176,12 +189,12 @@ def _reason(
         region, stronger = regions[tried[place]], bool(unusual[tried[place]] > 0)
         box = region_box(sentence, region, pixels.shape[2:])
         peak = peak_in(values, box, cell) if pooling.pool == "max" and stronger else None
-        name, where = Column(sentence, *region).name, exact_place(region, pooling)
-        where = WHOLE if (region.height, region.width) == region.grid else where
+        plain = plain_place(region)
         marks.append(
             Mark(
-                name,
-                where,
+                Column(sentence, *region).name,
+                WHOLE if plain.is_whole else plain.where,
+                WHOLE if plain.is_whole else exact_place(region, pooling),
                 stronger,
                 float(own[place]),
                 photograph.box(box),
@@ -189,4 +202,7 @@ def _reason(
             )
         )
     value = float(unusual[0]) if network.graph.head.kind == "votes" else None
-    return Reason(sentence.name, sentence.english, amount, tuple(marks), values, cell, value)
+    exact = exact_of(sentence)
+    return Reason(
+        sentence.name, english, exact, amount, tuple(marks), values, cell, value, len(regions) == 1
+    )

@@ -17,7 +17,7 @@ FOR, AGAINST = "#b2182b", "#2166ac"
 MARGIN, TEXT = 0.15, 4.4
 
 
-def draw_explanation(why: Findings) -> Picture:
+def draw_explanation(why: Findings, *, exact: bool) -> Picture:
     reasons, size = [*why.reasons, *why.objections], why.image.shape[1:]
     tile = tile_size(size, 1.0 if max(size) <= 64 else 1.3)
     across, down = tile[0] + 0.08, max(tile[1], 1.0) + 0.12
@@ -27,7 +27,8 @@ def draw_explanation(why: Findings) -> Picture:
     note = wrapped(why.footnote, width - 2 * MARGIN, 7.5, 4)
     top = MARGIN + 0.2 * len(title) + 0.34
     large = tile_size(size, 1.6 if max(size) <= 64 else 3.0)
-    below = large[1] + 0.35 + (tile[1] + 0.7) * bool(why.neighbours) + 0.13 * len(note) + MARGIN
+    neighbours = tile[1] + 0.7 if why.neighbours else 0
+    below = large[1] + 0.35 + neighbours + 0.13 * len(note) + MARGIN
     sheet = Sheet(width, top + max(len(reasons), 1) * down + below)
     sheet.write(MARGIN, MARGIN, title, 12, weight="bold")
     heated = sheet.tile(MARGIN, top, large)
@@ -45,7 +46,8 @@ def draw_explanation(why: Findings) -> Picture:
     top += large[1] + 0.35
     legend = "Solid box: stronger than usual. Dashed: weaker."
     legend = "Each box is where its sentence is measured." if why.receipt else legend
-    legend += " Ring: the maximum." * any(mark.peak for each in reasons for mark in each.marks)
+    if any(mark.peak for each in reasons for mark in each.marks):
+        legend += " Ring: the maximum."
     sheet.write(MARGIN, top - 0.27, [legend], 8, color=FAINT)
     if not reasons:
         sheet.write(MARGIN, top, ["No single sentence changes the lead."], 9)
@@ -69,7 +71,8 @@ def draw_explanation(why: Findings) -> Picture:
         amount = f"{reason.contribution:+.3g} for {literal(side, 30)}"
         end = left + 0.06 + 1.6 * abs(reason.contribution) / largest
         sheet.write(end, top + 0.2, [amount], 8, color=colour)
-        sheet.write(left, top + 0.39, wrapped(str(reason), TEXT, 8, 5), 8, color="#222222")
+        text = wrapped(reason.text(exact=exact), TEXT, 8, 5)
+        sheet.write(left, top + 0.39, text, 8, color="#222222")
         top += down
     if why.neighbours:
         sheet.write(MARGIN, top + 0.06, [why.neighbours_title], 9, weight="bold")

@@ -25,6 +25,7 @@ class Mark:
 
     feature: str
     where: str
+    exact_where: str
     stronger: bool
     contribution: float
     box: Box
@@ -37,32 +38,43 @@ class Reason:
 
     sentence: str
     english: str
+    """In everyday words."""
+    exact: str
     contribution: float
     marks: tuple[Mark, ...]
     map: NDArray[np.float32] = field(repr=False, compare=False)
     cell: int = field(repr=False)
     value: float | None = None
     """On a page, the sentence's one value."""
+    is_placed: bool = field(default=False, repr=False)
+    """The sentence gives one dimension, so its English has the place already."""
 
     @property
     def finding(self) -> str:
         """``stronger than usual in the top left``."""
-        places: dict[bool, list[str]] = {}
+        return self._finding(exact=False)
+
+    def _finding(self, *, exact: bool) -> str:
+        places: dict[bool, dict[str, None]] = {}
         for mark in self.marks:
-            where = mark.where
-            if mark.peak:
-                at = "at x={}, y={}".format(*map(int, mark.peak))
-                where = at if where == WHOLE else f"{where} {at}"
+            where = mark.exact_where if exact else mark.where
+            at = "at x={}, y={}".format(*map(int, mark.peak)) if mark.peak else ""
             if self.value is not None:
-                return f"{self.value:.2f} {where}"
-            places.setdefault(mark.stronger, []).append(where)
+                return f"{self.value:.2f} {at}".rstrip()
+            if self.is_placed:
+                return f"{'stronger' if mark.stronger else 'weaker'} than usual {at}".rstrip()
+            where = at if at and where == WHOLE else f"{where} {at}".rstrip()
+            places.setdefault(mark.stronger, {})[where] = None
         return "; ".join(
-            f"{'stronger' if stronger else 'weaker'} than usual {listing(where, 'and')}"
+            f"{'stronger' if stronger else 'weaker'} than usual {listing([*where], 'and')}"
             for stronger, where in places.items()
         )
 
+    def text(self, *, exact: bool = False) -> str:
+        return f"{self.exact if exact else self.english}: {self._finding(exact=exact)}"
+
     def __str__(self) -> str:
-        return f"{self.english}: {self.finding}"
+        return self.text()
 
 
 @dataclass(frozen=True)
@@ -71,6 +83,7 @@ class ReceiptLine:
 
     name: str
     english: str
+    exact: str
     value: float
     votes: tuple[int, int]
 
@@ -140,7 +153,8 @@ class Findings:
         near = "this one" if self.prototype is None else f"the winning prototype ({self.prototype})"
         return f"Training images nearest to {near}"
 
-    def lines(self) -> list[str]:
+    def lines(self, *, exact: bool = False) -> list[str]:
+        """In everyday words, or with each ``exact`` measurement."""
         lines = [self.verdict + "."]
         if self.unfamiliar:
             lines.append(f"The picture is unfamiliar: {self.unfamiliar}.")
@@ -148,12 +162,13 @@ class Findings:
             lines.append(
                 "The evidence for {} is strongest at x={}, y={}.".format(self.about, *hottest)
             )
-        lines += self._receipt_lines()
+        lines += self._receipt_lines(exact)
         sides = (self.about, self.reasons), (self.rival, self.objections)
         for title, reasons in () if self.receipt else sides:
             lines += ["", f"For {title}:"] if reasons else []
             for reason in reasons:
-                lines += [f"  {reason.contribution:+.3g}  {reason.sentence}", f"      {reason}"]
+                lines.append(f"  {reason.contribution:+.3g}  {reason.sentence}")
+                lines.append(f"      {reason.text(exact=exact)}")
         if not (self.reasons or self.receipt):
             lines += ["", f"No single sentence speaks for {self.about}."]
         if self.neighbours:
@@ -162,19 +177,19 @@ class Findings:
                 lines.append("  ".join(["", each.path or f"#{each.index}", each.label or ""]))
         return [*lines, "", self.footnote]
 
-    def _receipt_lines(self) -> list[str]:
+    def _receipt_lines(self, exact: bool) -> list[str]:
         if not self.receipt:
             return []
         rows = [["", "value", self.about, self.rival, ""]]
         peaks = {
-            reason.sentence.partition("/")[2]: " (at x={}, y={})".format(*map(int, mark.peak))
+            reason.sentence.partition("/")[2]: ", at x={}, y={}".format(*map(int, mark.peak))
             for reason in (*self.reasons, *self.objections)
             for mark in reason.marks
             if mark.peak
         }
         for item in self.receipt:
             points = [f"× {n:+} = {item.value * n:+z6.2f}" if n else "" for n in item.votes]
-            english = item.english + peaks.get(item.name, "")
+            english = (item.exact if exact else item.english) + peaks.get(item.name, "")
             rows.append([item.name, f"{item.value:.2f}", *points, english])
         totals = (sum(item.value * item.votes[side] for item in self.receipt) for side in (0, 1))
         rows.append(["points", "", *(f"{total:+z.2f}" for total in totals), ""])
@@ -189,7 +204,11 @@ class Findings:
         """Everything but the pictures, ready for JSON."""
 
         def plain(item: Reason | Neighbour | ReceiptLine) -> dict[str, Any]:
-            return {k: v for k, v in asdict(item).items() if k not in ("map", "cell", "image")}
+            return {
+                k: v
+                for k, v in asdict(item).items()
+                if k not in ("map", "cell", "image", "is_placed")
+            }
 
         lists = ("reasons", "objections", "neighbours", "receipt")
         return {

@@ -1,26 +1,15 @@
-"""What a linear model or a page looks for in one class, and where."""
+"""What a class is known by, and how that reads."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ...data.prepare.pixels import as_float
-from ...data.splits import class_ranks
-from ...errors import ModelError
-from ...graph import rewrite
-from ...graph.heads import Votes
-from ...models.fitting import class_index
-from ...models.model import Model
-from ...runtime.extract import extract
-from ...runtime.heads.linear import LinearHead
-from ..inputs import Pixels, many_images
-from ..show.terms import Box, region_box
+from ...graph.describe.plain import Trait
+from ..inputs import Pixels
+from ..show.terms import Box
 
 EXAMPLES = 3
-_SAMPLE_PIXELS = 4_000_000
-"""Examples are sought in about this many pixels' worth of the training images."""
+SLANTS = "Read from left to right, uphill is / and downhill is \\."
 
 
 @dataclass(frozen=True)
@@ -36,11 +25,54 @@ class Clue:
 
     name: str
     english: str
+    """In everyday words: ``the top is empty``."""
+    exact: str
+    trait: Trait
+    """What the class is expected to have, or not. Weighed against, that is ``a filled top``."""
     weight: float
     """Its votes. Under another linear head, what a usual change in it adds to the class's lead."""
     box: Box
     high: tuple[Example, ...]
     low: tuple[Example, ...]
+
+    @property
+    def examples(self) -> tuple[tuple[Example, ...], tuple[Example, ...]]:
+        """Pictures that have what its trait speaks of, and pictures that have not."""
+        return (
+            (self.high, self.low) if (self.weight > 0) == self.trait.has else (self.low, self.high)
+        )
+
+
+@dataclass(frozen=True)
+class Tell:
+    """A dimension that is ``higher``, or lower, in a class than in its look-alike."""
+
+    name: str
+    exact: str
+    higher: bool
+    trait: Trait
+
+
+@dataclass(frozen=True)
+class Lookalike:
+    """The class that is most like another, and what tells them apart."""
+
+    name: str
+    tells: tuple[Tell, ...]
+    from_pictures: bool
+    """Otherwise it is judged by the weights alone."""
+
+    def heading(self, name: str | None = None) -> str:
+        basis = "in the pictures" if self.from_pictures else "by the model's weights"
+        ending = "Compared with that, it" if self.tells else "Nothing tells them apart."
+        return f"Its nearest look-alike {basis} is {name or self.name}. {ending}"
+
+    def rows(self, *, exact: bool = False) -> list[tuple[str, str]]:
+        """What follows the heading: ``("more often has", "an empty top")``."""
+        if exact:
+            return [("is higher in" if t.higher else "is lower in", t.exact) for t in self.tells]
+        tells = sorted(self.tells, key=lambda tell: not tell.trait.has)
+        return [(f"{'more' if t.trait.has else 'less'} often has", t.trait.text) for t in tells]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,14 +85,29 @@ class Portrait:
     size: tuple[int, int]
     typical: tuple[Pixels, ...]
     """The class's average image, and two that are near it; none without data."""
+    lookalike: Lookalike | None
+    """None if the model can give no other answer."""
 
     @property
     def sides(self) -> list[tuple[str, list[Clue]]]:
         sides = ("For", 1), ("Against", -1)
         return [(title, [c for c in self.clues if c.weight * sign > 0]) for title, sign in sides]
 
+    @property
+    def traits(self) -> list[tuple[str, list[Clue]]]:
+        """The clues under "has" and "has not", the strongest first."""
+        clues = sorted(self.clues, key=lambda clue: -abs(clue.weight))
+        sides = ("has", True), ("has not", False)
+        return [(title, [c for c in clues if c.trait.has == has]) for title, has in sides]
+
     def weight_text(self, clue: Clue) -> str:
         return f"{clue.weight:+.0f}" if self.start is not None else f"{clue.weight:+.2g}"
+
+    @property
+    def has_slants(self) -> bool:
+        tells = self.lookalike.tells if self.lookalike else ()
+        texts = [*(clue.trait.text for clue in self.clues), *(tell.trait.text for tell in tells)]
+        return any("uphill" in text or "downhill" in text for text in texts)
 
     @property
     def footnote(self) -> str:
@@ -71,102 +118,59 @@ class Portrait:
             " is strong, and nothing where it is absent. The most points win."
         )
 
-    def lines(self) -> list[str]:
+    def notes(self, *, exact: bool = False) -> list[str]:
+        return [self.footnote, SLANTS] if self.has_slants and not exact else [self.footnote]
+
+    def lines(self, *, exact: bool = False) -> list[str]:
+        """In everyday words, or with each ``exact`` measurement."""
+        lines = self._exact_lines() if exact else self._plain_lines()
+        return [*lines, *self._lookalike_lines({}, exact=exact), *self.notes(exact=exact)]
+
+    def description(self, aliases: Mapping[str, str]) -> list[str]:
+        """Without the sentences' names. ``aliases`` stand in for the names of classes."""
+        name = aliases.get(self.name, self.name)
+        width = max((len(self.weight_text(clue)) - 1 for clue in self.clues), default=0)
+        lines = [] if self.clues else [f"{name} is known by nothing of its own."]
+        for title, clues in self.traits:
+            if clues:
+                lines.append(f"{name} {title}:")
+            lines += [f"  {self.weight_text(c)[1:]:>{width}}  {c.trait.text}" for c in clues]
+        return [*lines, *(self._lookalike_lines(aliases, exact=False) or [""])]
+
+    def _plain_lines(self) -> list[str]:
+        votes = {clue.name: f"{self.weight_text(clue)} {clue.name}" for clue in self.clues}
+        width = max(map(len, votes.values()), default=0)
+        lines = [] if self.clues else [f"{self.name} is known by nothing of its own.", ""]
+        for title, clues in self.traits:
+            if clues:
+                rows = (f"  {votes[clue.name]:{width}}  {clue.trait.text}" for clue in clues)
+                lines += [f"{self.name} {title}:", *rows, ""]
+        return lines
+
+    def _exact_lines(self) -> list[str]:
         lines = []
         for title, clues in self.sides:
-            lines.append(f"{title} {self.name}:" + " nothing." * (not clues))
+            lines.append(f"{title} {self.name}:" if clues else f"{title} {self.name}: nothing.")
             for clue in clues:
-                lines += [f"  {self.weight_text(clue)}  {clue.name}", f"      {clue.english}"]
+                lines += [f"  {self.weight_text(clue)}  {clue.name}", f"      {clue.exact}"]
             lines.append("")
-        return [*lines, self.footnote]
+        return lines
+
+    def _lookalike_lines(self, aliases: Mapping[str, str], *, exact: bool) -> list[str]:
+        if self.lookalike is None:
+            return []
+        rows = (f"  {how} {what}" for how, what in self.lookalike.rows(exact=exact))
+        return [self.lookalike.heading(aliases.get(self.lookalike.name)), *rows, ""]
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the pictures, ready for JSON."""
-        keys = "name", "english", "weight", "box"
-        clues = [{key: getattr(clue, key) for key in keys} for clue in self.clues]
-        return {"class": self.name, "start": self.start, "clues": clues}
+        keys = "name", "english", "exact", "weight", "box"
+        clues = [
+            {key: getattr(clue, key) for key in keys} | {"trait": asdict(clue.trait)}
+            for clue in self.clues
+        ]
+        lookalike = asdict(self.lookalike) if self.lookalike else None
+        return {"class": self.name, "start": self.start, "clues": clues, "lookalike": lookalike}
 
     def __str__(self) -> str:
         return "\n".join(self.lines())
-
-
-class Portrayer:
-    """Measures the sample once, for any number of a model's classes."""
-
-    def __init__(self, model: Model, data: Any) -> None:
-        if not isinstance(model.head, LinearHead):
-            raise ModelError(
-                f"a {model.graph.head.kind} head has no weight for each sentence, so only its"
-                " answer for one image can be explained; use head votes, ridge or logistic"
-            )
-        self._model, self._weights = model, model.head.weights.double().numpy()
-        self._images = np.zeros((0, *model.preprocessing.shape), np.uint8)
-        self._labels = np.zeros(0, str)
-        if data is not None:
-            part, classes = many_images(data, model)
-            each = max(20, _SAMPLE_PIXELS // part.images[0, 0].size // max(len(classes), 1))
-            codes = part.targets if classes else np.zeros(len(part), np.int64)
-            rows = np.flatnonzero(class_ranks(codes, np.arange(len(codes))) < each)
-            self._images, self._labels = part.images[rows], np.array(classes or [""])[codes[rows]]
-        self._features = extract(model.graph, self._images)
-        # Before its ramp a sentence tells the images at 0, or at 1, apart.
-        self._raw = self._features
-        if model.graph.head.kind == "votes":
-            bare = rewrite.replace(
-                model.graph, lambda d: rewrite.repooled(d, ramp=None) if d.name else d
-            )
-            self._raw = extract(bare, self._images)
-        self._spread = (
-            self._features.std(axis=0) if len(self._images) > 1 else model.head.mean.numpy()
-        )
-
-    def of(self, name: object, top: int | None) -> dict[str, Any]:
-        """The fields of a Portrait. ``top`` limits the clues on each side."""
-        model, head = self._model, self._model.graph.head
-        index = class_index(name, model.classes)
-        weights, start = self._weights[index], None
-        if isinstance(head, Votes):
-            start = head.classes[index].start
-        else:
-            weights = (
-                weights - np.delete(self._weights, index, axis=0).mean(axis=0)
-            ) * self._spread
-        order = np.argsort(-np.abs(weights), kind="stable")
-        chosen = [*order[weights[order] > 0][:top], *order[weights[order] < 0][:top]]
-        own = self._labels == model.classes[index]
-        return {
-            "name": model.classes[index],
-            "start": start,
-            "clues": tuple(self._clue(int(column), float(weights[column])) for column in chosen),
-            "size": model.preprocessing.shape[1:],
-            "typical": self._typical(own),
-        }
-
-    def _typical(self, own: NDArray[np.bool_]) -> tuple[Pixels, ...]:
-        if not own.any():
-            return ()
-        features = self._features[own] / (self._features.std(axis=0) + 1e-6)
-        nearest = np.abs(features - np.median(features, axis=0)).sum(axis=1).argsort(kind="stable")
-        return as_float(self._images[own]).mean(axis=0), *self._images[own][nearest[:2]]
-
-    def _clue(self, index: int, weight: float) -> Clue:
-        graph = self._model.graph
-        column, order = graph.columns[index], np.argsort(self._raw[:, index], kind="stable")
-        # The very ends are oddities, so the examples come from just inside them.
-        places = (
-            [round(share * (len(order) - 1)) for share in (0.01, 0.03, 0.05)] if len(order) else []
-        )
-        high, low = (
-            tuple(
-                Example(
-                    str(self._labels[row]) or None,
-                    float(self._features[row, index]),
-                    self._images[row],
-                )
-                for row in dict.fromkeys(rows[places].tolist())
-            )
-            for rows in (order[::-1], order)
-        )
-        name = column.sentence.label if graph.head.kind == "votes" else column.name
-        box = region_box(column.sentence, column.region, self._model.preprocessing.shape[1:])
-        return Clue(name, column.english, weight, box, high, low)

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...data.dataset import Dataset
 from ...models.model import Model
-from ..explain.portrait import Portrait, Portrayer
+from ..explain.portrait import Portrait
+from ..explain.portrayer import Portrayer
 from ..inputs import Pixels
 from ..show.terms import Box
 from .sprites import Sprites

@@ -41,7 +41,9 @@ function browseVocabulary({ sentences, layouts }) {
         .filter((_, index) => regions[index].finest || index === place),
     );
     const [english, name, value] = byId("dimension").querySelectorAll("span, code, b");
-    english.textContent = `${sentence.english}, ${regions[place].where}`;
+    // The English of a sentence with one dimension has its place already.
+    const where = regions.length > 1 ? `, ${regions[place].where}` : "";
+    english.textContent = sentence.english + where;
     name.textContent = sentence.name + regions[place].name;
     value.textContent = values[place];
     slider.setAttribute("aria-valuetext", regions[place].where);

@@ -4,8 +4,10 @@ import math
 from typing import Any
 
 from ...data.dataset import Dataset
-from ...graph.describe.names import Sentence
-from ...graph.describe.places import region_english
+from ...graph.describe.names import Sentence, exact_of
+from ...graph.describe.places import plain_place
+from ...graph.describe.plain import Phrasebook
+from ...graph.describe.things import Ground
 from ...graph.graph import Graph
 from ...models.scoring.compare import Progress
 from ...search.propose.vocabulary import vocabulary
@@ -41,15 +43,16 @@ def redundancy_view(graph: Graph, data: Dataset, metric: str, progress: Progress
     return {"rows": rows, "lowest": lowest, "scale": Scale(ends)}
 
 
-def front_view(run: SearchResult) -> dict[str, Any]:
+def front_view(run: SearchResult, ground: Ground) -> dict[str, Any]:
     """Score against size, and the winner against its controls."""
     shown = [each for each in run.graph.sentences if each.columns]
+    english = Phrasebook(run.graph.sentences, ground).headings(shown)
     return {
         "run": run,
         "verdict": verdict(run),
         "changed": bool(run.sentences or run.tuned or run.dropped),
         "found": [
-            (text, _english(each))
+            (text, _with_places(each, english[each]), exact_of(each))
             for text, each in zip(run.sentences[::-1], shown[::-1], strict=False)
         ][::-1],
         "x": Scale((point.terms or 0 for point in run.front), whole=True),
@@ -58,8 +61,10 @@ def front_view(run: SearchResult) -> dict[str, Any]:
     }
 
 
-def _english(sentence: Sentence) -> str:
-    pooling = sentence.detector.pooling
-    places = [region_english(region, pooling) for region in pooling.kept]
-    where = listing(places, "and") if len(places) <= 3 else f"in each of {len(places)} regions"
-    return f"{sentence.english}, {where}"
+def _with_places(sentence: Sentence, english: str) -> str:
+    regions = sentence.detector.pooling.kept
+    if len(regions) == 1:
+        return english
+    places = [*dict.fromkeys(plain_place(region).where for region in regions)]
+    where = listing(places, "and") if len(places) <= 3 else f"in each of {len(regions)} regions"
+    return f"{english}, {where}"

@@ -22,6 +22,7 @@ from ...models.scoring.compare import Options, Progress, held_out_parts, new_ima
 from ...models.scoring.result import Score
 from ...search.result import SearchResult
 from ..draw.dot import draw_graph
+from ..explain.ground import ground_of
 from ..probe.curves import TuningCurves, tuning_curves
 from ..probe.layers import Preprocess
 from ..probe.matching import match_channels
@@ -107,7 +108,7 @@ def spec_sections(
         "counts": count_view(graph),
     }
     if run is not None:
-        sections["front"] = front_view(run)
+        sections["front"] = front_view(run, None if data is None else ground_of(data.train.images))
     model = _as_model(subject, size, request)
     if model and graph.head.kind in ("votes", "ridge", "logistic"):
         sections["classes"] = classes_view(model, data, sprites)

@@ -59,6 +59,6 @@ def tuning_view(
             (tick, sprites.of_images([1 - glyph[None]]))
             for tick, glyph in zip(ticks, glyphs, strict=True)
         ],
-        "sobel": [sprites.of_kernel(kernel) for kernel in (SOBEL_X, SOBEL_X.T)] * has_kernels,
+        "sobel": [sprites.of_kernel(kernel) for kernel in (SOBEL_X, SOBEL_X.T) if has_kernels],
         "script": {"angles": angles.tolist(), "period": period, "responses": responses},
     }

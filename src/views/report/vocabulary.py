@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from ...data.dataset import Split
-from ...graph.describe.names import Column, Sentence
-from ...graph.describe.places import region_english
+from ...graph.describe.names import Column, Sentence, exact_of
+from ...graph.describe.places import plain_place
+from ...graph.describe.plain import Phrasebook
 from ...graph.graph import Graph
 from ...graph.nodes import Node
 from ...runtime.extract import extract
 from ...runtime.network import Network
+from ..explain.ground import ground_of
 from ..inputs import Pixels
 from ..probe.stimuli import STIMULI
 from ..sheet import peak_text
@@ -88,6 +90,8 @@ def vocabulary_view(
     patches: list[list[Patch]] = [[] for _ in sentences]
     if train is not None:
         patches = strongest_patches(graph, sentences, train.images[:searched], PATCHES)
+    ground = None if train is None else ground_of(train.images)
+    english = Phrasebook(graph.sentences, ground).headings(sentences)
     entries, layouts, numbers = [], dict[object, int](), []
     regions: list[list[dict[str, Any]]] = []
     for sentence, found in zip(sentences, patches, strict=True):
@@ -98,6 +102,8 @@ def vocabulary_view(
         entries.append(
             {
                 "sentence": sentence,
+                "english": english[sentence],
+                "exact": exact_of(sentence),
                 "long": long,
                 "browsable": browsable,
                 "glyph": contour(sentence.detector.node),
@@ -114,7 +120,7 @@ def vocabulary_view(
         numbers.append(
             {
                 "name": sentence.name,
-                "english": sentence.english,
+                "english": english[sentence],
                 "layout": layouts.get(key),
                 "values": values,
             }
@@ -135,7 +141,7 @@ def _regions(sentence: Sentence, size: Sequence[int]) -> list[dict[str, Any]]:
     return [
         {
             "name": Column(sentence, *region).name.removeprefix(sentence.name),
-            "where": region_english(region, pooling),
+            "where": plain_place(region).where,
             "box": percents(region_box(sentence, region, size), whole),
             "finest": region.grid == pooling.grid,
         }
