@@ -36,7 +36,7 @@ def top(text):
             "at least 2 of these: a small bright spot; brightness; fine texture",
         ),
         ("pixel somewhere left", "brightness somewhere straight to the left"),
-        ("not pixel > 0.5", "the absence of brightness above 0.5"),
+        ("not pixel > 0.5", "the absence of [brightness above 0.5]"),
         ("edge 90 of texture", "a flat edge in the map of fine texture"),
         (
             "texture of (border or pixel)",
@@ -86,7 +86,10 @@ def test_a_kind_takes_sentences_and_hands_them_on():
 
 def test_a_kind_keeps_its_name_inside_a_form():
     sentence = top('define t a: edge a and corner says "a {a}° notch"\nt 30 with any turn')
-    assert (sentence.text, sentence.english) == ("t 30 with any turn", "a 30° notch at any angle")
+    assert (sentence.text, sentence.english) == (
+        "t 30 with any turn",
+        "a 30° notch turned to any angle",
+    )
 
 
 def test_a_name_can_be_read_further_down_its_layer():

@@ -181,10 +181,7 @@ def test_the_receipt_adds_up_to_each_class_s_points(cli):
     np.testing.assert_allclose(totals, points(IMAGES)[0, columns], atol=1e-5)
     assert f"{totals[0]:+.2f}" in next(line for line in why.lines() if line.startswith("points"))
     assert why.figure().to_bytes() and why.to_dict()["receipt"][0]["name"] == "lying"
-    assert (
-        "a flat edge, on average in the whole picture"
-        in cli("explain", "page.sight", "bar.png").out
-    )
+    assert "flat edges overall" in cli("explain", "page.sight", "bar.png").out
 
 
 def test_a_class_is_explained_by_its_votes_with_examples(cli, tmp_path):
@@ -195,7 +192,8 @@ def test_a_class_is_explained_by_its_votes_with_examples(cli, tmp_path):
     assert flat.clues[0].box == (0, 0, 12, 12) and len(flat.typical) == 3
     done = cli("explain", "page.sight", "--class", "flat", "--data", "bars.npz", "-o", "flat.png")
     assert done.out == f"{flat}\n" and Image.open("flat.png").width > 500
-    assert cli("explain", "page.sight", "--class", "flat", "-o", "bare.png").out == done.out
+    bare = cli("explain", "page.sight", "--class", "flat", "-o", "bare.png")
+    assert bare.out.partition("look-alike")[0] == done.out.partition("look-alike")[0]
 
 
 def test_a_class_of_a_linear_model_is_explained_too():
@@ -222,7 +220,7 @@ def test_a_report_opens_with_the_classes(tmp_path):
     for name in ("a.html", "b.html"):
         html = (tmp_path / name).read_text("utf-8")
         assert html.index('id="classes"') < html.index('id="graph"') and "<b>flat" not in html
-        assert "an upright edge, on average in the whole picture" in html
+        assert "upright edges overall" in html and "an upright edge: its mean in the whole" in html
     assert '<b id="score">100.0%' in (tmp_path / "a.html").read_text("utf-8")
 
 

@@ -158,8 +158,8 @@ def test_regions_are_named_and_marked(tmp_path):
     np.savez(tmp_path / "lamps.npz", x=images, y=labels)
     model = sw.fit_model("layer a grid=2 normalise=none\npixel\nhead ridge", tmp_path / "lamps.npz")
     lit, dark = (sw.explain(model, image) for image in images[:2])
-    assert str(lit.reasons[0]) == "brightness: stronger than usual in the top right"
-    assert str(dark.reasons[0]) == "brightness: weaker than usual in the top right"
+    assert str(lit.reasons[0]) == "something bright: stronger than usual in the top right"
+    assert str(dark.reasons[0]) == "something bright: weaker than usual in the top right"
     (mark,) = lit.reasons[0].marks
     assert (mark.feature, mark.box, mark.peak) == ("a/pixel/r0c1", (10, 0, 20, 6), None)
     (box,) = lit.figure().axes[1].patches

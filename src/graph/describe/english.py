@@ -140,6 +140,8 @@ class _Writer:
             return f"{self._source(source)}, or its mirror image"
         if isinstance(source, Word) and has_angle(source):
             text = _word(source, f"at {_TURNS[node.how]}")
+            if self.exact and source.value:
+                text += f" (starting from {show(round(source.value, 2))}°)"
         else:
             text = f"{self._source(source)} turned to {_TURNS[node.how]}"
         words = (part for part in walk(source) if isinstance(part, Word) and has_angle(part))
@@ -221,8 +223,6 @@ def _word(word: Word, angle: str = "", unit: str = "pixel") -> str:
         text, _, aside = info.english.removesuffix(")").partition(" (")
         return _noted(text, [aside, *notes] if aside else notes)
     if angle:
-        if value:
-            notes.insert(0, f"starting from {show(round(value, 2))}°")
         if info.domain == "direction":
             notes.insert(0, "its bright side turning with it")
         return _noted(f"a {info.english} {angle}", notes)

@@ -1,4 +1,4 @@
-"""The section at the top of a report: what counts for and against each class."""
+"""The section at the top of a report: what each class has and has not."""
 
 from typing import Any
 

@@ -175,7 +175,7 @@ def test_the_vocabulary_works_by_keyboard_and_by_mouse(visit, spec_report, data)
     second = data.train.images[data.train.targets == 0][1:2]
     features = sw.Network(graph)(torch.from_numpy(second / np.float32(255)))[0]
     english, name, value = page.locator("#dimension :is(span, code, b)").all_inner_texts()
-    assert (english, name) == (graph.columns[7].english, "edges/edge 90/r1c1")
+    assert (english, name) == ("a flat edge, in the bottom right", "edges/edge 90/r1c1")
     assert float(value) == pytest.approx(features[7].item(), abs=1e-4)
     page.locator("#regions").click(position={"x": 150, "y": 20})
     assert page.locator("#dimension code").inner_text() == "edges/edge 90/r0c1"
@@ -326,7 +326,10 @@ def test_the_border_does_not_widen_a_curve(visit, folder):
 def test_a_search_says_in_words_what_it_found(visit, folder, data, run):
     page = visit(folder / "run.html")
     assert page.locator("#verdict").inner_text().endswith(" ".join(verdict(run)))
-    assert run.graph.sentences[-1].english in page.locator("#found").inner_text()
+    last = page.locator("#found li").last
+    assert run.graph.sentences[-1].exact not in last.inner_text()
+    last.locator("summary").click()
+    assert run.graph.sentences[-1].exact in last.inner_text()
     sw.write_report(sw.search_spec(SPEC, data, budget=0, sentences_only=True), folder / "none.html")
     text = visit(folder / "none.html").locator("#front").inner_text()
     assert "kept none. No gain over the base" in text and "lead" not in text
