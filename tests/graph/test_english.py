@@ -51,12 +51,17 @@ def test_the_ground_decides_between_gap_and_stroke(line, unknown, on_black, on_w
 @pytest.mark.parametrize(
     ("line", "english"),
     [
-        ("edge 0 with weakest turn over all", "strong edges in every direction overall"),
+        ("edge 0 with weakest turn over all", "strong edges in every direction, overall"),
         ("darkspot over all pool=max", "a small dark spot anywhere"),
         ("darkspot over all", "small dark spots overall"),
         ("darkspot over c0 pool=max", "a small dark spot somewhere down the left side"),
         ("darkspot > 0.1 over r0 pool=count", "separate small dark spots across the top"),
-        ("edge 30 with any turn over r0c0", "an outline at any angle in the top left"),
+        ("edge 30 with any turn over r0c0", "an outline at any angle, in the top left"),
+        ("band 25 over all light=relative from=0 to=0.2", "relatively dark patches overall"),
+        (
+            "edge 0 scale 4 with strongest turn over all",
+            "strong coarse edges in at least one direction, overall",
+        ),
         (
             "rise 210 with mirror over r6c6",
             "the steep slanting side edge of something in the bottom right",
@@ -71,7 +76,7 @@ def test_the_ground_decides_between_gap_and_stroke(line, unknown, on_black, on_w
         ("ink somewhere left over r3c3", "something somewhere left of the centre"),
         ("ink at 0,-5 over r3c3", "something above the centre"),
         ("junction 0 90 over r3c3", "an upright edge meeting a flat edge in the centre"),
-        ("junction 30 60 over r3c3", "an uphill edge in the centre"),
+        ("junction 30 60 over r3c3", "an edge between steep uphill and uphill in the centre"),
         ("continuation 90 over r6", "a long flat edge across the bottom"),
         ("bend 0 over r6", "an upright edge that bends across the bottom"),
         ("stripe 0 over r6", "a pair of parallel upright edges across the bottom"),
@@ -121,6 +126,12 @@ def test_a_sentence_and_its_opposite_share_no_trait():
     assert phrases[0].low == Trait(True, "an empty top, over a short area")
     assert phrases[1].high == Trait(True, "an empty top, over a tall area")
     assert phrases[3].high == Trait(False, "a hole across the bottom, over a tall area")
+
+
+def test_the_article_s_sentences_need_no_telling_apart():
+    sentences = sw.read_spec("full").sentences
+    headings = Phrasebook(sentences).headings(sentences).values()
+    assert len(set(headings)) == len(sentences) and not any("," in each for each in headings)
 
 
 def test_twins_are_told_apart_by_name():

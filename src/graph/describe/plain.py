@@ -108,8 +108,12 @@ class Phrasebook:
         is_authored = bool(detector.says or (detector.call and sentence.kind_says))
         if is_mean and not is_authored:
             if state := state_in(node, self._ground):
-                return _state(_ramped(state, node, pooling), place)
-            if isinstance(node, Not):
+                ramped = _ramped(state, node, pooling)
+                # "A partly very pale top" is better said as a thing that is there.
+                is_clumsy = not state.low and (place.is_broad or " " in state.high)
+                if not (is_clumsy and ramped.high.startswith("partly")):
+                    return _state(ramped, place)
+            elif isinstance(node, Not):
                 source, where = _placed(node.source, place, pooling)
                 thing = self._sayer.thing(source)
                 trait = _at(_amount(thing, place, pooling), where, source)
@@ -127,7 +131,8 @@ def _present(text: str) -> Phrase:
 def _at(what: str, where: str, node: Node) -> str:
     """A comma keeps the place from being read as that of the last part alone."""
     has_parts = node.length > 1 and any(f" {link} " in what for link in ("with", "or"))
-    return f"{what}, {where}" if has_parts or "," in what else f"{what} {where}"
+    runs_on = has_parts or "," in what or what.endswith(("angle", "direction"))
+    return f"{what}, {where}" if runs_on else f"{what} {where}"
 
 
 def _amount(thing: Thing, place: Place, pooling: Pooling) -> str:
@@ -220,13 +225,14 @@ def _apart(keys: Sequence[str], detectors: Sequence[Detector]) -> list[str]:
         if len(members) > 1:
             told = differences([detectors[index] for index in members], place_first=True)
             for index, apart in zip(members, told, strict=True):
-                found[index] = "".join(f", {_said(each)}" for each in apart)
+                adjectives = [each.words for each in apart if each.stands == "before"]
+                parts = [f"the {' '.join(adjectives)} one"] if adjectives else []
+                parts += [_said(each) for each in apart if each.stands != "before"]
+                found[index] = "".join(f", {part}" for part in parts)
     return found
 
 
 def _said(difference: Difference) -> str:
-    if difference.stands == "before":
-        return f"the {difference.words} one"
     if difference.stands != "area":
         return difference.words
     if difference.words.startswith("medium"):

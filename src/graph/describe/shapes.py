@@ -41,7 +41,6 @@ from .things import (
     quoted,
     side_edge,
     slant,
-    slant_at,
     state_of,
     state_thing,
     word_thing,
@@ -214,10 +213,10 @@ class Sayer:
             return countable("pair").followed_by(f" of parallel {edge.many}")
         if caveat(node):
             # Two neighbouring angles answer most to one straight edge between them.
-            low, high = call.arguments
-            assert isinstance(low, float) and isinstance(high, float)
-            middle = (low + high) / 2 if high - low <= 90 else (low + high + 180) / 2 % 180
-            return countable(slant_at(middle, turn), "edge")
+            ways = dict.fromkeys(slant(w, turn) for w in node.children if isinstance(w, Word))
+            if len(ways) == 1:
+                return edge
+            return countable("edge").followed_by(f" between {' and '.join(ways)}")
         return None
 
     def _turned(self, node: Turned) -> Thing:
@@ -232,7 +231,7 @@ class Sayer:
             return shape
         if node.how == "any":
             return shape.followed_by(" at any angle")
-        many = f"strong {shape.many}" if shape.many == "edges" else shape.many
+        many = f"strong {shape.many}" if shape.many in ("edges", "coarse edges") else shape.many
         if node.how == "strongest":
             text = f"{many} in at least one direction"
             return Thing(text, text, f"{shape.none} in any direction")

@@ -3,13 +3,14 @@
 from typing import Literal, NamedTuple
 
 from ..nodes import Turning, Word
+from ..words import WORDS
 from .looks import Tone, bright_side, has_angle, lean, slope, tone
 
 Ground = Literal["black", "white"] | None
 """What the things in the pictures stand on. None is for textures, scenes and unseen pictures."""
 
 _BROAD = 3
-"""From this scale on, a line is broad and a texture coarse."""
+"""From this scale on, a line or spot is broad, and a texture coarse."""
 _NEARLY_BLACK = 0.15
 _HALF_INK = 1 / 16
 """The brightness, after gamma, at which ``ink`` and ``blank`` are both a half."""
@@ -126,11 +127,8 @@ def state_thing(state: State) -> Thing:
 
 def slant(word: Word, turn: Turning | None = None) -> str:
     """``upright``, ``steep uphill``; nothing for a word that has no angle, or is turned."""
-    return slant_at(word.value or 0.0, turn) if has_angle(word) else ""
-
-
-def slant_at(angle: float, turn: Turning | None) -> str:
-    way = lean(angle, turn)
+    angle = word.value or 0.0
+    way = lean(angle, turn) if has_angle(word) else ""
     return f"steep {way}" if way and 45 < slope(angle) < 90 else way
 
 
@@ -154,6 +152,7 @@ def word_thing(
         case "rise" if way:
             return _rise(word, ground, turn, size, brief)
         case "edge" | "rise":
+            size = size or ("coarse" if word.scale >= _BROAD and not way else "")
             return countable(size, way, "outline" if ground and turn == "any" else "edge")
         case "brightline" | "darkline":
             width = "thin" if word.scale == 1 else "broad" if word.scale >= _BROAD else ""
@@ -161,7 +160,8 @@ def word_thing(
             noun = "line" if ground is None else "gap" if is_gap else "stroke"
             return countable(size or ("" if brief else width), polarity, way, noun)
         case "brightspot" | "darkspot":
-            return countable("" if brief or word.scale >= _BROAD else "small", polarity, "spot")
+            size = "broad" if word.scale >= _BROAD else "small"
+            return countable("" if brief else size, polarity, "spot")
         case "texture":
             return uncountable(f"{'coarse' if word.scale >= _BROAD else 'fine'} texture")
         case "corner":
@@ -169,7 +169,7 @@ def word_thing(
             return Thing(f"a {text}", "corners or slanting edges", f"no {text}")
         case "border":
             return Thing("the picture's rim", "the picture's rim", "no rim of the picture")
-    return uncountable(f"{word.name} light")
+    return uncountable(WORDS[word.name].english)
 
 
 def _rise(word: Word, ground: Ground, turn: Turning | None, size: str, brief: bool) -> Thing:
