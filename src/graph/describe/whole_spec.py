@@ -49,7 +49,7 @@ def spec_lines(
         layer = members[0].layer
         defaults = {**defaults, "normalise": default_normalise(graph.head.kind)}
         always = {} if layer.hidden else {"grid": None}
-        opening = ["layer", layer.name, *["hidden"] * layer.hidden]
+        opening = ["layer", layer.name, *(["hidden"] if layer.hidden else [])]
         yield " ".join([*opening, *assignments(holding, {**defaults, **always})]), ()
         if isinstance(graph.head, Votes):
             yield from _page_lines(members, holding)
