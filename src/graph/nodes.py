@@ -82,6 +82,14 @@ class _Node(Frozen):
     def __hash__(self) -> int:
         return self._hash
 
+    def __eq__(self, other: object) -> bool:
+        """pydantic's own may compare each field twice, which doubles the work at every level."""
+        if self is other or type(self) is not type(other):
+            return self is other
+        return hash(self) == hash(other) and all(
+            vars(self)[name] == vars(other)[name] for name in type(self).model_fields
+        )
+
     def _within_limits(self) -> Self:
         size, depth = self.extent
         if size > limits.TERMS_IN_SENTENCE:

@@ -131,3 +131,18 @@ def test_a_sentence_at_a_limit_is_fitted(cli, tmp_path, monkeypatch, sentence):
     Path("a.sight").write_text(f"layer l grid=1\n{sentence}\nhead ridge")
     done = cli("fit", "a.sight", "--data", write_npz("bars.npz"), "-o", "a.model")
     assert done.code == 0 and sw.load_model("a.model").graph == sw.read_spec("a.sight")
+
+
+def test_deep_sentences_are_compared_in_one_pass():
+    first, same, other = (
+        sw.compile_spec("not " * 31 + word).layers[-1].detectors[0].node
+        for word in ("corner", "corner", "ink")
+    )
+    assert first.length == 1  # Only one of the two equal nodes has this cached.
+    assert first == same != other and first != first.source
+
+
+def test_a_long_chain_of_names_is_drawn_term_by_term():
+    chain = "".join(f"n{n + 1}: not n{n}\n" for n in range(400))
+    graph = sw.compile_spec(f"layer a grid=1\nn0: edge 0\n{chain}")
+    assert sw.draw_graph(graph, focus="n400").links > 800

@@ -144,14 +144,15 @@ def focused(graph: Graph, size: tuple[int, int], wanted: str) -> Diagram:
 
     def sentence(one: Sentence) -> Hashable:
         if one not in diagram.boxes:
-            link(
-                opened(one.detector.node),
-                one.layer,
-                diagram.add(one, _sentence_box(diagram, [one])),
-            )
+            diagram.add(one, _sentence_box(diagram, [one]))
+            waiting.append(one)
         return one
 
-    pooled = _add_pooling(diagram, chosen.layer, {sentence(chosen): [chosen]})
+    waiting: list[Sentence] = []  # A chain of names may be too long to follow by recursion.
+    sentence(chosen)
+    for one in waiting:
+        link(opened(one.detector.node), one.layer, one)
+    pooled = _add_pooling(diagram, chosen.layer, {chosen: [chosen]})
     if pooled and _voters(graph):
         _add_votes(diagram, {chosen.detector.name: pooled[0]})
     elif pooled:
