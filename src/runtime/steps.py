@@ -74,14 +74,14 @@ def run_steps(
             words = [step.word for step in own if step.word]
             made.put(group, measure(pictures[first.inputs, tone], words))
         elif first.loop:
-            inputs = [made.stack([slot]) for slot in first.inputs]
+            # Copied, since an exported loop may not read two views of one tensor.
+            inputs = [made.stack([slot]).clone() for slot in first.inputs]
             results = _looped(first.loop, inputs, _zeros(images, first.cell), luma)
             made.put(group, torch.cat([results[int(step.values[0])] for step in own]))
         elif first.operation == "given":
             made.put(group, given[int(first.values[0])])
         elif first.operation == "border":
-            framed = functional.pad(_zeros(images, first.cell), (1, 1, 1, 1), value=1)
-            made.put(group, combine(Step("slack", 1, values=(1,)), [framed])[..., 1:-1, 1:-1])
+            made.put(group, _border(_zeros(images, first.cell)))
         else:
             columns = zip(*(step.inputs for step in own), strict=True)
             made.put(group, combine(first, [made.stack(list(slots)) for slots in columns]))
@@ -91,6 +91,12 @@ def run_steps(
 def _zeros(images: Tensor, cell: int) -> Tensor:
     height, width = (cells(side, cell) for side in images.shape[2:])
     return images[None, :, 0, :height, :width] * 0
+
+
+def _border(zeros: Tensor) -> Tensor:
+    """Padded with 0 and not with 1, which OpenCV cannot always read in an export."""
+    inner = functional.pad(zeros + 1, (1, 1, 1, 1))
+    return 1 - inner[..., :-2, :-2] * inner[..., 2:, 2:]
 
 
 def _looped(loop: Loop, inputs: list[Tensor], zeros: Tensor, luma: Tensor) -> list[Tensor]:
