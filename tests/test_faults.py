@@ -76,26 +76,6 @@ def test_a_killed_fit_leaves_nothing():
     assert done.returncode == 9 and not [*Path().iterdir()]
 
 
-def test_a_damaged_or_full_cache_only_costs_time(tmp_path):
-    Path("kernel.py").write_text(
-        "from sightword.runtime.fused.jit import entry\n@entry\ndef twice(x): return 2 * x\n"
-    )
-    script = """
-import pathlib, runpy, numba.core.caching as caching
-def run():
-    twice = runpy.run_path("kernel.py", run_name="__main__")["twice"]
-    print(twice(2), sum(twice.stats.cache_hits.values()), end="; ")
-run(); run()
-for pattern in ("*.nbi", "*.nbc"):
-    next(pathlib.Path().rglob(pattern)).write_bytes(b""); run(); run()
-next(pathlib.Path().rglob("*.nbi")).write_bytes(b"")
-def full(*_): raise OSError(28, "No space left on device")
-caching.IndexDataCacheFile._open_for_write = full; run()
-"""
-    done = python(script, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
-    assert done.stdout == "4 0; 4 1; " * 3 + "4 0; ", done.stderr
-
-
 def test_a_model_s_name_need_not_be_utf8():
     model, name = sw.fit_model(SPEC, bars(30)), os.fsdecode(b"caf\xe9.model")
     model.save(name)

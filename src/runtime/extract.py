@@ -1,26 +1,36 @@
 """Features for arrays of images: what models, estimators, commands and the search call."""
 
 import copy
+import math
 import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..errors import DataError
+from ..data.prepare.pixels import as_float
+from ..errors import DataError, SightwordError
 from ..graph.graph import Graph
 from ..graph.nodes import Call
+from ..wording import listing
+from .geometry import cells
+from .machine.executable import Executable, Results
 from .network import Network, features_in_torch
 from .plan import Plan
 from .planner import plan_of
+from .program.lower import lower
+from .program.records import Shape
 
 _KEPT_GRAPHS = 128
+_KEPT_PROGRAMS = 16
+"""For one Graph: each shape of image has its own."""
 
 
 def extract(graph: Graph, images: NDArray[Any], device: str = "cpu") -> NDArray[np.float32]:
@@ -32,25 +42,52 @@ def extract(graph: Graph, images: NDArray[Any], device: str = "cpu") -> NDArray[
     return _extractor_of(graph, device)(images)
 
 
+def extract_maps(
+    graph: Graph, images: NDArray[Any], layers: Sequence[str] | None = None
+) -> dict[str, NDArray[np.float32]]:
+    """Each layer's maps, ``(N, detectors, rows, columns)``, before crop and pooling; on the CPU."""
+    return _extractor_of(graph, "cpu").maps(images, layers)
+
+
 class Extractor:
-    """One Graph's plan on one device."""
+    """One Graph's plan on one device. The CPU runs its Program, and any other device runs torch."""
 
     def __init__(self, graph: Graph, device: str = "cpu", *, ready: Sequence[Call] = ()) -> None:
         """``ready`` are kinds whose maps, as bytes, come with each batch: see ``plan_of``."""
         self.graph, self._device, self._ready = graph, torch.device(device), ready
-        self._programs: dict[tuple[int, ...], Any] = {}
+        self._on_cpu = self._device.type == "cpu"
+        self._executables: dict[tuple[tuple[int, ...], tuple[str, ...]], Executable] = {}
 
     def __call__(self, images: NDArray[Any], *maps: NDArray[np.uint8]) -> NDArray[np.float32]:
-        if images.ndim != 4 or images.shape[1] not in (1, 3):
-            shape = images.shape
-            raise DataError(f"images must be (N, C, H, W) with 1 or 3 channels, not {shape}")
-        if images.dtype != np.uint8 and images.dtype.kind != "f":
-            raise DataError(f"images must be uint8, or floats in 0..1, not {images.dtype}")
+        _check(images)
         self.graph.check_size(*images.shape[2:])
-        features = np.empty((len(images), self.graph.dimensions), np.float32)
-        if not features.size or (self._device.type == "cpu" and self._fill(images, maps, features)):
-            return features
-        return features_in_torch(self._network, images)
+        if not self._on_cpu:
+            return features_in_torch(self._network, images)
+        return self._run(images, maps).features
+
+    def maps(
+        self, images: NDArray[Any], layers: Sequence[str] | None = None
+    ) -> dict[str, NDArray[np.float32]]:
+        """See ``extract_maps``."""
+        _check(images)
+        if 0 in images.shape[2:]:
+            raise DataError(f"images of shape {images.shape} have no pixels")
+        known = {layer.name: layer for layer in self.graph.layers}
+        names = tuple(known if layers is None else layers)
+        if unknown := [name for name in names if name not in known]:
+            raise SightwordError(f"there is no layer `{unknown[0]}`; use {listing(list(known))}")
+        if not names:
+            return {}
+        rest, found = self._run(images, (), names).cells, {}
+        for layer in map(known.__getitem__, names):
+            shape = len(layer.detectors), *(cells(side, layer.cell) for side in images.shape[2:])
+            own, rest = np.split(rest, [math.prod(shape)], axis=1)
+            found[layer.name] = own.reshape(len(images), *shape)
+        return found
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """What it has planned holds addresses, which mean nothing in a copy."""
+        return partial(Extractor, ready=self._ready), (self.graph, str(self._device))
 
     @cached_property
     def _plan(self) -> Plan:
@@ -60,20 +97,30 @@ class Extractor:
     def _network(self) -> Network:
         return Network(self.graph).to(self._device)
 
-    def _fill(
-        self, images: NDArray[Any], maps: Sequence[NDArray[np.uint8]], features: NDArray[np.float32]
-    ) -> bool:
-        shape = images.shape[1:]
-        if shape not in self._programs:
-            from .fused import runner
+    def _run(
+        self, images: NDArray[Any], ready: Sequence[NDArray[np.uint8]], layers: tuple[str, ...] = ()
+    ) -> Results:
+        """For the maps of some layers, or without any for the features."""
+        key = images.shape[1:], layers
+        if (executable := self._executables.get(key)) is None:
+            plan, stored = self._plan, [slot for name in layers for slot in self._plan.maps[name]]
+            if layers:
+                plan = replace(plan, outputs=[], norms=[])
+            if len(self._executables) >= _KEPT_PROGRAMS:
+                self._executables.clear()
+            executable = Executable(lower(plan, Shape(*images.shape[1:]), stored))
+            self._executables[key] = executable
+        if ready:
+            planes = (each if images.dtype == np.uint8 else as_float(each) for each in ready)
+            images = np.concatenate([images, *(plane[:, None] for plane in planes)], axis=1)
+        return executable.run(images, torch.get_num_threads())
 
-            self._programs[shape] = runner.prepare(self._plan, *shape)
-        if program := self._programs[shape]:
-            planes: list[NDArray[Any]] = [each[:, None] for each in maps]
-            planes = planes if images.dtype == np.uint8 else [p / np.float32(255) for p in planes]
-            images = np.concatenate([images, *planes], axis=1) if planes else images
-            program.run(images, features, torch.get_num_threads())
-        return program is not None
+
+def _check(images: NDArray[Any]) -> None:
+    if images.ndim != 4 or images.shape[1] not in (1, 3):
+        raise DataError(f"images must be (N, C, H, W) with 1 or 3 channels, not {images.shape}")
+    if images.dtype != np.uint8 and images.dtype.kind != "f":
+        raise DataError(f"images must be uint8, or floats in 0..1, not {images.dtype}")
 
 
 _extractors = OrderedDict[tuple[int, str], tuple[weakref.ref[Graph], Extractor]]()

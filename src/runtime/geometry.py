@@ -1,4 +1,4 @@
-"""Cells, offsets and regions as numbers that both paths use. Free of torch."""
+"""Cells, offsets and regions as numbers that torch and the Program share. Free of torch."""
 
 import math
 from functools import lru_cache
@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 
 from ..graph.pooling import Grid, Pooling
 from ..graph.settings import PoolKind
+from ..graph.words import displacement
 from .plan import Step
+
+NEIGHBOURS = [(dx, dy) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dx or dy]
 
 
 def cells(pixels: int, cell: int) -> int:
@@ -25,6 +28,26 @@ def taps(dx: float, dy: float) -> list[tuple[int, int, float]]:
         return [(at, w) for at, w in ((low, 1 + low - offset), (low + 1, offset - low)) if w]
 
     return [(x, y, wx * wy) for y, wy in along(dy) for x, wx in along(dx)]
+
+
+@lru_cache(maxsize=256)
+def line_weights(angle: float) -> list[list[float]]:
+    """Over the NEIGHBOURS: the four heights of which a line is the least.
+
+    The first two are of the middle, the pixel averaged 1-2-1 with the points one step along,
+    above each point one step across; they make the line prefer its own angle. The last two are of
+    the pixel alone, and keep a line of the opposite polarity that crosses this one from counting.
+    """
+
+    def sample(kind: str, distance: float) -> list[float]:
+        dx, dy = (round(part, 9) for part in displacement(kind, angle, distance))
+        found = {(x, y): weight for x, y, weight in taps(dx, dy)}
+        return [found.get(neighbour, 0.0) for neighbour in NEIGHBOURS]
+
+    middle = [(a + b) / 4 for a, b in zip(sample("along", 1), sample("along", -1), strict=True)]
+    sides = sample("across", 1), sample("across", -1)
+    heights = [[m - s for m, s in zip(middle, side, strict=True)] for side in sides]
+    return heights + [[-s for s in side] for side in sides]
 
 
 @lru_cache(maxsize=1024)

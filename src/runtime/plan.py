@@ -14,6 +14,15 @@ Operation = Literal[
 
 LUMA = (0.299, 0.587, 0.114)
 """How much red, green and blue count in grey."""
+MAGNITUDE_FLOOR = 1e-6
+"""The article adds this to every gradient's length."""
+CONTRAST_FLOOR = 0.1
+"""Added to the local gradient energy, so that flat ground does not become noise."""
+INK_LEVEL = 0.125
+"""The brightness from which a pixel is wholly ink."""
+BAND_WIDTH = 0.25
+FLAT_ENERGY = 1e-24
+"""A gradient whose squared length is less has no direction."""
 NORM_EPSILON = 1e-6
 """Added to a vector's length before dividing by it."""
 TINY = 1e-12
@@ -23,6 +32,8 @@ SILENCE = 2e-5
 ROUNDING = 5e-6
 """``a > x`` needs a lead of this times max(1, x). Pixels come in steps, so ``a`` often equals ``x``
 but for rounding, which then must not decide. It is a third of a 16-bit step."""
+COUNT_ROUNDING = 9e-5
+"""A count that is within this share of a whole number is that number."""
 LOOP_CEILING = 1e6
 """The most that a loop's map can grow to."""
 DARKEST_MEAN = 1e-3
@@ -71,7 +82,7 @@ class Plan:
     norms: list[range] = field(default_factory=list)
     """Runs of features that are each divided by their own length."""
     ready: int = 0
-    """How many maps follow the images' channels. Only the fused path takes any."""
+    """How many maps follow the images' channels. Only a Program takes any."""
 
 
 def needed(steps: Sequence[Step], wanted: Collection[int]) -> list[int]:

@@ -9,7 +9,7 @@ from ..graph.pooling import Grid, Pooling
 from .combinators import raised, widened
 from .geometry import side_weights, windows
 from .peaks import peak_shares
-from .plan import NORM_EPSILON, Output
+from .plan import COUNT_ROUNDING, NORM_EPSILON, Output
 
 
 def pool(maps: Tensor, pooling: Pooling) -> Tensor:
@@ -24,7 +24,8 @@ def pool(maps: Tensor, pooling: Pooling) -> Tensor:
         levels.append(_pool_last(across, pooling, grid, 0).transpose(-1, -2).flatten(2))
     pooled = torch.cat(levels, dim=2)
     if pooling.pool == "count":  # Seven shares of a seventh make one peak, and not nearly one.
-        pooled = pooled + ((pooled * 1000).round() / 1000 - pooled).detach()
+        error = (pooled.round() - pooled).detach()
+        pooled = pooled + error * (error.abs() < COUNT_ROUNDING * pooled.round())
     return ramped(raised(pooled, pooling.power), pooling.ramp).transpose(0, 1).flatten(1)
 
 
@@ -41,10 +42,12 @@ def normalised(features: Tensor, norms: list[range]) -> Tensor:
     for run in norms:
         part = features[:, run.start : run.stop]
         length = torch.linalg.vector_norm(part, dim=1, keepdim=True)
-        parts += [features[:, done : run.start]] if done < run.start else []
+        if done < run.start:
+            parts.append(features[:, done : run.start])
         parts.append(part / (length + NORM_EPSILON))
         done = run.stop
-    parts += [features[:, done:]] if done < features.shape[1] else []
+    if done < features.shape[1]:
+        parts.append(features[:, done:])
     return torch.cat(parts, dim=1)
 
 

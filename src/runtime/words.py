@@ -1,4 +1,4 @@
-"""The arithmetic of the first words. Each gives ``(values, images, height, width)``."""
+"""The first words in torch. Each gives ``(values, images, height, width)``."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,19 +10,18 @@ from torch.nn import functional
 
 from ..graph.nodes import Word
 from ..graph.settings import Light
-from ..graph.words import WORDS, displacement
+from ..graph.words import WORDS
 from .combinators import raised, widened
-from .geometry import taps
-from .plan import DARKEST_MEAN, LUMA
-
-MAGNITUDE_FLOOR = 1e-6
-"""The article adds this to every gradient's length."""
-CONTRAST_FLOOR = 0.1
-"""Added to the local gradient energy, so that flat ground does not become noise."""
-INK_LEVEL = 0.125
-"""The brightness from which a pixel is wholly ink."""
-BAND_WIDTH = 0.25
-NEIGHBOURS = [(dx, dy) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dx or dy]
+from .geometry import NEIGHBOURS, line_weights
+from .plan import (
+    BAND_WIDTH,
+    CONTRAST_FLOOR,
+    DARKEST_MEAN,
+    FLAT_ENERGY,
+    INK_LEVEL,
+    LUMA,
+    MAGNITUDE_FLOOR,
+)
 
 
 def _padded(image: Tensor, margin: int) -> Tensor:
@@ -66,8 +65,8 @@ def in_relative_light(images: Tensor) -> Tensor:
     precision = images.dtype if torch.compiler.is_compiling() else torch.float64
     means = images.to(precision).mean(dim=(2, 3), keepdim=True)
     luma = means.new_tensor(LUMA if images.shape[1] == 3 else [1]).view(1, -1, 1, 1)
-    grey = (means * luma).sum(dim=1, keepdim=True)
-    return images * (0.5 / grey.clamp(min=DARKEST_MEAN)).to(images.dtype)
+    grey = (means * luma).sum(dim=1, keepdim=True).to(images.dtype)
+    return images * (0.5 / grey.clamp(min=DARKEST_MEAN))
 
 
 class Toned:
@@ -129,7 +128,7 @@ class Toned:
     @property
     def magnitude(self) -> Tensor:
         return self._once(
-            "magnitude", lambda: self.energy.clamp(min=1e-24).sqrt() + MAGNITUDE_FLOOR
+            "magnitude", lambda: self.energy.clamp(min=FLAT_ENERGY).sqrt() + MAGNITUDE_FLOOR
         )
 
     @property
@@ -137,7 +136,7 @@ class Toned:
         """The gradient's direction in radians; 0 where there is none."""
 
         def make() -> Tensor:
-            flat = self.energy < 1e-24
+            flat = self.energy < FLAT_ENERGY
             gx, gy = self.gradient
             y, x = widened(gy.masked_fill(flat, 0)), widened(gx.masked_fill(flat, 1))
             return _arctangent(y, x).to(gx.dtype)
@@ -163,7 +162,7 @@ class Toned:
         """The local gradient strength that ``contrast=radius`` divides by."""
         return self._once(
             ("contrast", radius),
-            lambda: _box(self.energy, radius).clamp(min=1e-24).sqrt() + CONTRAST_FLOOR,
+            lambda: _box(self.energy, radius).clamp(min=FLAT_ENERGY).sqrt() + CONTRAST_FLOOR,
         )
 
 
@@ -190,25 +189,6 @@ def _binned(turns: int) -> Measure:
     return measure
 
 
-def line_weights(angle: float) -> list[list[float]]:
-    """Over the NEIGHBOURS: the four heights of which a line is the least.
-
-    The first two are of the middle, the pixel averaged 1-2-1 with the points one step along,
-    above each point one step across; they make the line prefer its own angle. The last two are of
-    the pixel alone, and keep a line of the opposite polarity that crosses this one from counting.
-    """
-
-    def sample(kind: str, distance: float) -> list[float]:
-        dx, dy = (round(part, 9) for part in displacement(kind, angle, distance))
-        found = {(x, y): weight for x, y, weight in taps(dx, dy)}
-        return [found.get(neighbour, 0.0) for neighbour in NEIGHBOURS]
-
-    middle = [(a + b) / 4 for a, b in zip(sample("along", 1), sample("along", -1), strict=True)]
-    sides = sample("across", 1), sample("across", -1)
-    heights = [[m - s for m, s in zip(middle, side, strict=True)] for side in sides]
-    return heights + [[-s for s in side] for side in sides]
-
-
 def _line(sign: int) -> Measure:
     def measure(picture: Toned, words: Sequence[Word]) -> Tensor:
         weights = picture.steps.new_tensor([line_weights(word.value or 0.0) for word in words])
@@ -223,13 +203,13 @@ def _band(picture: Toned, words: Sequence[Word]) -> Tensor:
 
 
 def _texture(picture: Toned) -> Tensor:
-    """How far pixels poke above or below both neighbours, across and down, over a window."""
+    """How far pixels stand above or below both neighbours, across and down, over a window."""
 
-    def flicker(dx: int, dy: int) -> Tensor:
+    def beyond_both(dx: int, dy: int) -> Tensor:
         a, b = (picture.steps[NEIGHBOURS.index((s * dx, s * dy))] for s in (1, -1))
         return torch.maximum(torch.minimum(a, b), -torch.maximum(a, b)).relu()
 
-    return _box(flicker(1, 0) + flicker(0, 1), picture.scale)
+    return _box(beyond_both(1, 0) + beyond_both(0, 1), picture.scale)
 
 
 def _ink(picture: Toned) -> Tensor:

@@ -11,14 +11,14 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from ...graph.heads import Logistic, Ridge
+from ..machine import executable
+from ..program.records import Linear
 from .base import Head
 from .spectrum import check_rank, principal_axes, soft_scale
 from .training import NEVER, Training, calibrate, choose
 
 _RIDGE_PENALTIES = tuple(10 ** (power / 2) for power in range(3, -9, -1))
 _LOGISTIC_PENALTIES = tuple(10 ** (power / 2) for power in range(0, -11, -1))
-_FEW_VALUES = 4096
-"""With up to so many, torch's fixed cost is most of the work, so NumPy does it."""
 
 Solution = tuple[Tensor, Tensor]
 """(classes, D) weights and (classes,) biases, on the features as they come."""
@@ -38,14 +38,15 @@ class LinearHead(Head):
         return features @ self.weights.to(features).T + self.bias.to(features)
 
     def _scores(self, features: NDArray[Any]) -> NDArray[np.float64]:
-        if features.size > _FEW_VALUES:
+        if features.dtype != np.float32:
             return super()._scores(features)
-        weights, bias = self._arrays
-        return np.asarray(features.astype(np.float64).dot(weights) + bias)
+        return executable.scores(self.lowered, features, torch.get_num_threads())
 
     @cached_property
-    def _arrays(self) -> list[NDArray[np.float64]]:
-        return [each.cpu().double().numpy() for each in (self.weights.T, self.bias)]
+    def lowered(self) -> Linear:
+        """The head as the end of a Program."""
+        weights, bias = (each.cpu().double().numpy() for each in (self.weights, self.bias))
+        return Linear(weights, bias, float(self.temperature))
 
     @classmethod
     def fit(cls, config: Ridge | Logistic, training: Training) -> Self:

@@ -1,4 +1,4 @@
-"""The fused path against the plain one, which is the definition."""
+"""Programs on the machine against torch, which is the reference."""
 
 from unittest.mock import patch
 
@@ -12,10 +12,12 @@ from strategies import ARTICLE_WORDS, FORMS, specs
 
 import sightword as sw
 from sightword.graph.words import WORDS, choices
-from sightword.runtime.extract import extract
-from sightword.runtime.fused import runner
-from sightword.runtime.fused.words import RECIPES
+from sightword.runtime.extract import extract, extract_maps
+from sightword.runtime.machine import executable
 from sightword.runtime.planner import plan_of
+from sightword.runtime.program.layout import IN_BLOCKS, lay_out
+from sightword.runtime.program.lower import lower
+from sightword.runtime.program.records import Shape
 
 pytestmark = pytest.mark.filterwarnings("ignore::sightword.SpecWarning")
 ONE_TILE, MANY_TILES = (23, 30), (131, 100)
@@ -31,8 +33,8 @@ def guarded_scratch(monkeypatch):
         made.append(np.full(size // 4 + 2048, 1e30, np.float32))
         return made[-1][1024:-1024].view(np.uint8)
 
-    monkeypatch.setattr(runner, "_scratch", scratch)
-    yield
+    monkeypatch.setattr(executable, "_scratch", scratch)
+    yield made
     for memory in made:
         assert (memory[:1024] == 1e30).all() and (memory[-1024:] == 1e30).all()
 
@@ -48,15 +50,15 @@ def pictures(count, channels, height, width, seed=0):
 
 def assert_same(graph, images, tolerance=2e-5):
     """Equal to rounding. A root of nearly 0 magnifies rounding, so powers are undone first."""
-    assert runner.prepare(plan_of(graph), *images.shape[1:])
-    fused, plain = extract(graph, images), in_torch(graph, images)
-    with patch.object(runner, "_FEW", 0):  # As a block, rather than one by one.
-        assert np.array_equal(extract(graph, images), fused)
+    found, expected = extract(graph, images), in_torch(graph, images)
+    for few in 0, 99:  # As a block, and one by one.
+        with patch.multiple(executable, _FEW=few, _BLOCK_SCRATCH=2**30):
+            assert np.array_equal(extract(graph, images), found)
     power = np.array([min(1, c.sentence.detector.pooling.power) for c in graph.columns])
     np.testing.assert_allclose(
-        fused ** (1 / power), plain ** (1 / power), rtol=10 * tolerance, atol=tolerance
+        found ** (1 / power), expected ** (1 / power), rtol=10 * tolerance, atol=tolerance
     )
-    return plain
+    return expected
 
 
 @settings(max_examples=80)
@@ -79,10 +81,10 @@ def test_every_word_at_every_pixel(name, style):
     sentences = "\n".join(f"{name} {value}" for value in values)
     for channels, (height, width) in (1, (9, 11)), (3, (19, 100)):
         head = f"layer a grid={height}x{width} normalise=none orientations=4 {style}"
-        plain = assert_same(
+        expected = assert_same(
             sw.compile_spec(f"{head}\n{sentences}"), pictures(2, channels, height, width)
         )
-    assert plain.max() > 0
+    assert expected.max() > 0
 
 
 @pytest.mark.parametrize("size", [ONE_TILE, MANY_TILES, WIDE])
@@ -181,23 +183,74 @@ def test_any_form_of_the_same_pixels(path, size):
         assert np.array_equal(path(graph, form), expected)
 
 
-def test_a_word_without_a_recipe_takes_the_plain_path(monkeypatch):
-    monkeypatch.delitem(RECIPES, "corner")
-    graph, images = sw.read_spec("layer1"), pictures(3, 1, 28, 28)
-    assert runner.prepare(plan_of(graph), 1, 28, 28) is None
-    assert np.array_equal(extract(graph, images), in_torch(graph, images))
-
-
 def test_scratch_memory_grows_with_neither_sentences_nor_pixels():
     def scratch(count, side):
         lines = (f"edge 0 and edge 30 at 1,0.5 unless corner k={n + 1}" for n in range(count))
         graph = sw.compile_spec("layer a cell=2 grid=1 normalise=none\n" + "\n".join(lines))
-        return runner.prepare(plan_of(graph), 1, side, side).for_blocks.scratch_bytes
+        return lay_out(lower(plan_of(graph), Shape(1, side, side)), IN_BLOCKS).scratch_bytes
 
     assert scratch(200, 28) < 1.1 * scratch(2, 28)
     assert scratch(2, 4096) < 1.1 * scratch(2, 256) < 2_000_000
 
 
-def test_a_spec_that_reaches_across_a_huge_image_is_left_to_the_plain_path():
-    plan = plan_of(sw.compile_spec("layer a\npixel and corner at 1000,1000"))
-    assert runner.prepare(plan, 1, 4000, 4000) is None
+def test_pictures_go_one_by_one_where_a_block_would_take_much_memory(guarded_scratch):
+    graph = sw.compile_spec("layer a grid=2\npixel and corner at 500,500")
+    images = pictures(9, 1, 600, 600)
+    np.testing.assert_allclose(extract(graph, images), in_torch(graph, images), atol=1e-5)
+    assert max(memory.nbytes for memory in guarded_scratch) < 8 * 4 * 1600**2
+
+
+@pytest.mark.parametrize("size", [(40, 64), (70, 530), (131, 777)])
+@pytest.mark.parametrize(
+    "pooling",
+    [
+        "grid=32",
+        "grid=17x37 pool=max",
+        "grid=9x50 pool=smooth overlap=1",
+        "grid=33 crop=3 pyramid=2",
+    ],
+)
+def test_fine_grids(pooling, size):
+    graph = sw.compile_spec(f"layer a {pooling}\nedge 30 with strongest turn power=0.5\npixel")
+    assert_same(graph, pictures(2, 1, *size))
+
+
+def test_a_large_flat_picture_keeps_its_mean():
+    graph = sw.compile_spec("layer a grid=1 normalise=none\npixel")
+    for level in 77, 150, 201:
+        found = extract(graph, np.full((1, 1, 3000, 3000), level, np.uint8))
+        assert found[0, 0] == pytest.approx(level / 255, rel=1e-4)
+
+
+@pytest.mark.parametrize("size", [(9, 8), ONE_TILE, MANY_TILES])
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "edge 0 of corner light=relative",
+        "pixel of (darkspot of (texture at 1,0) light=relative) scale=2 light=relative",
+        "x: pixel or ((edge 0 of x light=relative) and corner)",
+        "(redder light=relative) at 2,1 with slack 1",
+        "pixel at 1,-1 pool=count",
+        "(rise 30 > 0.1) with weakest turn pool=count pyramid=2 power=0.5 crop=1",
+    ],
+)
+def test_forms_that_need_a_whole_map(sentence, size):
+    rounds = "rounds=2" if sentence.startswith("x:") else ""
+    graph = sw.compile_spec(f"layer a grid=2 normalise=none {rounds}\n{sentence}")
+    assert assert_same(graph, pictures(19, 3, *size)).any()
+
+
+@settings(max_examples=25)
+@given(specs(ARTICLE_WORDS, FORMS), st.sampled_from([(5, 7), (29, 22), (70, 533)]))
+def test_maps_are_torch_s(text, size):
+    graph, images = sw.compile_spec(text), pictures(9, 1, *size)
+    found, expected = (
+        extract_maps(graph, images),
+        sw.Network(graph).maps(torch.tensor(images) / 255),
+    )
+    last = graph.layers[-1].name
+    assert np.array_equal(extract_maps(graph, images[3:4], [last])[last], found[last][3:4])
+    assert found.keys() == expected.keys()
+    for name, maps in found.items():
+        tolerance = 3e-2 if "geomean" in text else 1e-4
+        np.testing.assert_allclose(maps, expected[name], rtol=1e-3, atol=tolerance)

@@ -1,0 +1,1 @@
+"""The interpreter, in numba. Addresses are plain integers, in bytes."""

@@ -1,0 +1,147 @@
+"""The steps of a Plan as instructions."""
+
+from collections.abc import Sequence
+from functools import lru_cache, reduce
+from typing import assert_never
+
+from ..geometry import sweeps, taps
+from ..plan import Loop, Step, needed
+from . import operations as ops
+from .builder import Builder
+from .operations import Operation
+from .records import Advance, Coarsen, Compute, Load, Read, Repeat
+from .words import Words
+
+
+class Maps:
+    def __init__(self, steps: Sequence[Step], builder: Builder, given: Sequence[Read] = ()) -> None:
+        """``given`` are the maps that a loop hands to one round."""
+        self._steps, self._builder, self._given = steps, builder, given
+        self._words: dict[tuple[int, ...], Words] = {}
+        self._loops: dict[tuple[tuple[int, ...], Loop], list[Read]] = {}
+        self._made: dict[int, Read] = {}
+
+    def make(self, slot: int) -> None:
+        """Its inputs must have been made. A shift is put off until it is read."""
+        step = self._steps[slot]
+        if step.operation == "shift":
+            (source,) = step.inputs
+            self._made[source] = self._unshifted(self.read(source), step.cell)
+        else:
+            self._made[slot] = self._lowered(step)
+
+    def read(self, slot: int) -> Read:
+        """A whole shift is only an offset. Others are cheaper to redo at each use than to keep."""
+        if slot in self._made:
+            return self._made[slot]
+        cell, terms = self._steps[slot].cell, self._sampled(slot)
+        if not terms:
+            return self._builder.compute(ops.fill, cell, [], 0.0)
+        if len(terms) == 1 and terms[0][1] == 1:
+            return terms[0][0]
+        return self._builder.weighted(cell, terms)
+
+    def _lowered(self, step: Step) -> Read:
+        builder, cell = self._builder, step.cell
+        reads = map(self.read, step.inputs)
+        match step.operation:
+            case "word":
+                assert step.word
+                if step.inputs not in self._words:
+                    self._words[step.inputs] = Words(builder, cell, *reads)
+                return self._words[step.inputs].measure(step.word)
+            case "min":
+                return self._least(step)
+            case "or":
+                return self._greatest(cell, [*reads])
+            case "product":
+                return self._joined(ops.product, cell, [*reads])
+            case "geomean":
+                roots = [builder.raised(cell, read, 1 / len(step.inputs)) for read in reads]
+                return self._joined(ops.product, cell, roots)
+            case "unless":
+                return builder.compute(ops.excess, cell, [*reads], *step.values)
+            case "exceeds":
+                return builder.compute(ops.exceeds, cell, [*reads], *step.values)
+            case "not":
+                return builder.compute(ops.clipped, cell, [*reads], -1, 1, 1)
+            case "coarsen":
+                return builder.add(Coarsen(int(step.values[0]), cell, (*reads,)))
+            case "slack" | "ray":
+                (total,) = reads
+                for sweep in sweeps(step, *builder.size(cell)):
+                    source = self._unshifted(total, cell).source
+                    total = self._greatest(cell, [Read(source, *offset) for offset in sweep])
+                return total
+            case "border":
+                ones = builder.compute(ops.fill, cell, [], 1.0).source
+                inner = self._joined(ops.minimum, cell, [Read(ones, -1, -1), Read(ones, 1, 1)])
+                return builder.compute(ops.clipped, cell, [inner], -1, 1, 1)
+            case "loop":
+                assert step.loop
+                if (key := (step.inputs, step.loop)) not in self._loops:
+                    self._loops[key] = self._loop(step.loop, cell, [*reads])
+                return self._loops[key][int(step.values[0])]
+            case "given":
+                return self._given[int(step.values[0])]
+            case "ready":
+                return builder.add(Load(builder.shape.channels + int(step.values[0])))
+            case "shift":
+                raise AssertionError("a shift is made where it is read")
+        assert_never(step.operation)
+
+    def _joined(self, operation: Operation, cell: int, reads: list[Read]) -> Read:
+        return reduce(lambda a, b: self._builder.compute(operation, cell, (a, b)), reads)
+
+    def _greatest(self, cell: int, reads: list[Read]) -> Read:
+        while len(reads) > 2:
+            reads = [self._builder.compute(ops.maximum_of_3, cell, reads[:3]), *reads[3:]]
+        return self._joined(ops.maximum, cell, reads)
+
+    def _least(self, step: Step) -> Read:
+        """A term that lies between four cells is sampled and compared by one instruction."""
+        first, *others = sorted(step.inputs, key=lambda slot: slot not in self._made)
+        total = self.read(first)
+        for slot in others:
+            terms = [] if slot in self._made else self._sampled(slot)
+            if len(terms) == 4:
+                reads, weights = zip(*terms, strict=True)
+                between = Compute(
+                    ops.minimum_between, step.cell, (reads[0], total), weights, (1, 1)
+                )
+                total = self._builder.add(between)
+            else:
+                total = self._builder.compute(ops.minimum, step.cell, (total, self.read(slot)))
+        return total
+
+    def _unshifted(self, read: Read, cell: int) -> Read:
+        """Two shifts do not add up to one: what the first moves out of the picture is lost."""
+        return self._builder.compute(ops.copy, cell, [read]) if read.dx or read.dy else read
+
+    def _loop(self, loop: Loop, cell: int, inputs: list[Read]) -> list[Read]:
+        builder = self._builder
+        state = [builder.compute(ops.fill, cell, [], 0.0) for _ in loop.results]
+        start, body = len(builder.instructions), Maps(loop.steps, builder, [*state, *inputs])
+        for slot in needed(loop.steps, loop.results):
+            body.make(slot)
+        # A result that is just one of the state's maps is copied before that map moves on.
+        results = [
+            builder.compute(ops.copy, cell, [read]) if read.source < start else read
+            for read in map(body.read, loop.results)
+        ]
+        for pair in zip(results, state, strict=True):
+            builder.add(Advance(cell, pair))
+        builder.add(Repeat(start, loop.rounds))
+        return state
+
+    def _sampled(self, slot: int) -> list[tuple[Read, float]]:
+        """The cells that a shift reads, in reading order, with their weights."""
+        step = self._steps[slot]
+        source = self._made[step.inputs[0]].source
+        inside = _taps_inside(*step.values, *self._builder.size(step.cell))
+        return [(Read(source, dx, dy), weight) for dx, dy, weight in inside]
+
+
+@lru_cache(maxsize=1024)
+def _taps_inside(dx: float, dy: float, rows: int, columns: int) -> list[tuple[int, int, float]]:
+    return [(x, y, weight) for x, y, weight in taps(dx, dy) if abs(x) < columns and abs(y) < rows]

@@ -1,0 +1,50 @@
+"""How a model reads raw pixels, as records. ``data/prepare/pixels.py`` is the reference."""
+
+import numpy as np
+
+from ...data.preprocessing import Preprocessing
+from ...errors import DataError
+from ..plan import LUMA
+from .records import Mix, Preparation, Resample, Scale, Shape, Span
+
+
+def preparation(raw: Shape, rule: Preprocessing) -> tuple[Preparation, ...]:
+    if raw.channels not in (1, 3) or min(raw) < 1:
+        raise DataError(f"a Program takes grey or RGB pictures, not ones of shape {tuple(raw)}")
+    steps: list[Preparation] = [Scale(rule.offset, rule.scale)]
+    if raw[1:] != rule.shape[1:]:
+        steps += [Resample(axis, _resampling(raw, rule, axis)) for axis in (1, 0)]
+    if raw.channels != rule.channels:
+        steps.append(Mix((LUMA,) if rule.channels == 1 else ((1.0,),) * rule.channels))
+    return tuple(steps)
+
+
+def _resampling(raw: Shape, rule: Preprocessing, axis: int) -> tuple[Span, ...]:
+    """``crop`` takes the middle of the raw side; ``pad`` fills the middle of the new one."""
+    given, wanted = raw[1 + axis], rule.shape[1 + axis]
+    taken, filled = float(given), wanted
+    if rule.resize == "crop":
+        aspect, own = rule.width / rule.height, raw.width / raw.height
+        if axis == 1 and own > aspect:
+            taken = aspect * raw.height
+        elif axis == 0 and own < aspect:
+            taken = raw.width / aspect
+    elif rule.resize == "pad":
+        filled = max(1, round(given * min(rule.height / raw.height, rule.width / raw.width)))
+    spans = _triangles(given, (given - taken) / 2, taken, filled)
+    before = (wanted - filled) // 2
+    return tuple(spans[min(max(index - before, 0), filled - 1)] for index in range(wanted))
+
+
+def _triangles(side: int, start: float, length: float, count: int) -> list[Span]:
+    """Pillow's bilinear filter: a triangle that reaches the wider of an old and a new pixel."""
+    low, high = np.float32(start), np.float32(start + length)  # As Pillow holds them.
+    step = float(high - low) / count
+    reach, spans = max(step, 1.0), []
+    for index in range(count):
+        centre = float(low) + (index + 0.5) * step
+        first, stop = max(int(centre - reach + 0.5), 0), min(int(centre + reach + 0.5), side)
+        weights = [max(0.0, 1 - abs((x - centre + 0.5) * (1 / reach))) for x in range(first, stop)]
+        total = sum(weights)
+        spans.append(Span(first, tuple(weight / total for weight in weights)))
+    return spans
