@@ -227,7 +227,7 @@ def test_a_large_flat_picture_keeps_its_mean():
     "sentence",
     [
         "edge 0 of corner light=relative",
-        "pixel of (darkspot of (texture at 1,0) light=relative) scale=2 light=relative",
+        "pixel of (corner of (texture at 1,0) light=relative) scale=2 light=relative",
         "x: pixel or ((edge 0 of x light=relative) and corner)",
         "(redder light=relative) at 2,1 with slack 1",
         "pixel at 1,-1 pool=count",

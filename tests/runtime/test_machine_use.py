@@ -133,5 +133,6 @@ def test_code_for_the_plainest_cpu_stands_alone_and_gives_the_same_bits(
     assert [record.message[:9] for record in caplog.records] == ["compiling"]
     monkeypatch.setattr(native, "_loaded", lambda: generic)
     assert np.array_equal(extract(graph, IMAGES), expected)
-    outside = [f.name for f in binding.parse_assembly(compiled()[0]).functions if f.is_declaration]
-    assert [name for name in outside if not name.startswith("llvm.")] == []
+    functions = [f for text in compiled()[0] for f in binding.parse_assembly(text).functions]
+    called, own = ({f.name for f in functions if f.is_declaration == b} for b in (True, False))
+    assert all(name.startswith("llvm.") for name in called - own)

@@ -55,7 +55,8 @@ class Encoded:
                 code = step.operation.code
                 return Action(Kind.COMPUTE, code, 0, constants, across * layout.pitch, down)
             case records.Pool():
-                return Action(Kind.POOL, _grid_of(step.regions).address)
+                kind = Kind.POOL_GREATEST if step.regions.greatest else Kind.POOL_SUM
+                return Action(kind, _grid_of(step.regions).address)
             case records.Write():
                 return Action(Kind.WRITE, step.columns.start, len(step.columns))
             case records.Finish():
@@ -102,7 +103,6 @@ class _EncodedGrid:
         grid = Grid(
             rows=len(rows),
             columns=len(columns),
-            greatest=regions.greatest,
             taps=taps,
             row_spans=self._spans(rows),
             column_spans=self._spans(columns),

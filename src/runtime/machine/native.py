@@ -84,8 +84,10 @@ def _compile(binding: Any, machine: Any) -> bytes:
     )
     from .kernels.interpreter import compiled
 
-    text, entry = compiled()
-    module = binding.parse_assembly(text)
+    texts, entry = compiled()
+    module, *others = map(binding.parse_assembly, texts)
+    for other in others:
+        module.link_in(other)
     module.get_function(entry).name = _ENTRY
     return bytes(machine.emit_object(module))
 

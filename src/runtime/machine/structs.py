@@ -12,6 +12,8 @@ READS = 4
 
 
 class Kind(IntEnum):
+    """Which kernel runs. Those from FINISH on wait for the last tile."""
+
     COMPUTE = auto()
     LOAD = auto()
     COARSEN = auto()
@@ -20,11 +22,15 @@ class Kind(IntEnum):
     MAP_MEAN = auto()
     ADVANCE = auto()
     REPEAT = auto()
-    POOL = auto()
+    POOL_SUM = auto()
+    POOL_GREATEST = auto()
+    STORE = auto()
     FINISH = auto()
     WRITE = auto()
     NORMALISE = auto()
-    STORE = auto()
+    # No instruction has these: one follows a map that is read beyond the picture, one each block.
+    EXTEND = auto()
+    SCORE = auto()
 
 
 class Action(NamedTuple):
@@ -55,11 +61,10 @@ STEP = (
 
 
 class Grid(NamedTuple):
-    """Regions. Apart from the first four, these are the addresses of arrays."""
+    """Regions. Apart from the first three, these are the addresses of arrays."""
 
     rows: int
     columns: int
-    greatest: int
     taps: int
     """The cells in the longest column, or 0 if columns are not to be pooled many at a time."""
     row_spans: int

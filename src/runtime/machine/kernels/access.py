@@ -45,10 +45,12 @@ def _viewer(kind: Any) -> Any:
 
 
 def _record(fields: Sequence[str]) -> Any:
-    return _viewer(from_dtype(np.dtype([(name, np.int64) for name in fields], align=True)))
+    return from_dtype(np.dtype([(name, np.int64) for name in fields], align=True))
 
 
-job_at, step_at, grid_at, span_at = map(_record, (JOB, STEP, Grid._fields, SPAN))
+JOB_TYPE, STEP_TYPE = _record(JOB), _record(STEP)
+job_at, step_at = _viewer(JOB_TYPE), _viewer(STEP_TYPE)
+grid_at, span_at = _viewer(_record(Grid._fields)), _viewer(_record(SPAN))
 STEP_BYTES, SPAN_BYTES = 8 * len(STEP), 8 * len(SPAN)
 bytes_at, ints_at, floats_at, doubles_at = (
     _viewer(types.CPointer(kind))
@@ -71,7 +73,7 @@ def store_cell(address: int, pitch: int, value: Lanes) -> None:
 
 
 @inlined
-def area_of(step: Record, job: Record, grow_y: int, grow_x: int) -> Area:
+def grown_area(step: Record, job: Record, grow_y: int, grow_x: int) -> Area:
     """The tile with its margins, as far as it lies in the picture grown by so many cells."""
     y, x = job.tile_row * step.tile_y, job.tile_column * step.tile_x
     return (
@@ -80,3 +82,10 @@ def area_of(step: Record, job: Record, grow_y: int, grow_x: int) -> Area:
         max(-step.margin_x, -grow_x - x),
         min(step.tile_x + step.margin_x, step.width + grow_x - x),
     )
+
+
+@inlined
+def area_of(step: Record, job: Record) -> Area:
+    """The cells that an instruction works on in this tile."""
+    area: Area = grown_area(step, job, -step.inset, -step.inset)
+    return area

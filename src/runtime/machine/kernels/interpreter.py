@@ -1,52 +1,55 @@
-"""For each block of pictures and each tile of them, the interpreter runs every instruction."""
+"""For each block of pictures and each tile of them, the interpreter runs every instruction.
+
+Each kernel is compiled as a module of its own, and ``native`` links them. numba would put them all
+in one, and take twice as long by optimising them again.
+"""
 
 from typing import Any
 
 from numba import types
+from numba.extending import intrinsic
 
 from ...program.layout import ALONE
 from ..structs import Kind
-from . import maps, outputs
-from .access import STEP_BYTES, Record, area_of, grid_at, inlined, job_at, kernel, step_at
+from . import maps, outputs, table
+from .access import JOB_TYPE, STEP_BYTES, STEP_TYPE, job_at, kernel, step_at
 from .peaks import find_peaks
 from .pooling import pool_greatest, pool_sum
-from .table import compute
+
+_KERNELS = {
+    Kind.COMPUTE: table.compute,
+    Kind.LOAD: maps.load_channel,
+    Kind.COARSEN: maps.coarsen,
+    Kind.PEAKS: find_peaks,
+    Kind.PICTURE_MEAN: maps.picture_mean,
+    Kind.MAP_MEAN: maps.map_mean,
+    Kind.ADVANCE: maps.advance,
+    Kind.POOL_SUM: pool_sum,
+    Kind.POOL_GREATEST: pool_greatest,
+    Kind.STORE: outputs.store_map,
+    Kind.FINISH: table.compute,
+    Kind.WRITE: outputs.write_features,
+    Kind.NORMALISE: outputs.normalise,
+    Kind.EXTEND: maps.extend,
+    Kind.SCORE: outputs.score,
+}
+_ARGUMENTS = STEP_TYPE, JOB_TYPE
 
 
-@inlined
-def _execute(step: Record, job: Record, is_first_tile: bool, is_last_tile: bool) -> None:
-    kind, area = step.kind, area_of(step, job, -step.inset, -step.inset)
-    if kind == Kind.COMPUTE:
-        compute(step, job, area)
-    elif kind == Kind.POOL:
-        if grid_at(step.argument).greatest:
-            pool_greatest(step, job, area)
-        else:
-            pool_sum(step, job, area)
-    elif kind == Kind.LOAD:
-        maps.load_channel(step, job, area)
-    elif kind == Kind.COARSEN:
-        maps.coarsen(step, job, area)
-    elif kind == Kind.PEAKS:
-        find_peaks(step, job)
-    elif kind == Kind.PICTURE_MEAN:
-        if is_first_tile:
-            maps.picture_mean(step, job)
-    elif kind == Kind.MAP_MEAN:
-        maps.map_mean(step, job)
-    elif kind == Kind.ADVANCE:
-        maps.advance(step, job)
-    elif kind == Kind.STORE:
-        outputs.store_map(step, job, area)
-    elif is_last_tile:
-        if kind == Kind.FINISH:
-            compute(step, job, (0, 1, 0, step.length))
-        elif kind == Kind.WRITE:
-            outputs.write_features(step, job)
-        else:
-            outputs.normalise(step, job)
-    if step.beyond_y or step.beyond_x:
-        maps.extend(step, job, area)
+@intrinsic
+def _call(_: Any, kind: Any, step: Any, job: Any) -> Any:
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        done = builder.append_basic_block("done")
+        switch = builder.switch(arguments[0], done)
+        for each, function in _KERNELS.items():
+            switch.add_case(int(each), block := builder.append_basic_block(each.name))
+            builder.position_at_end(block)
+            callee = context.declare_function(builder.module, function.overloads[_ARGUMENTS].fndesc)
+            context.call_conv.call_function(builder, callee, types.none, _ARGUMENTS, arguments[1:])
+            builder.branch(done)
+        builder.position_at_end(done)
+
+    return types.void(types.int64, *_ARGUMENTS), lower
 
 
 @kernel
@@ -65,9 +68,11 @@ def _interpret(address: int) -> None:
                     again = job.moved and job.round + 1 < step.length
                     index = step.argument if again else index
                     job.round, job.moved = job.round + 1 if again else 0, 0
-                else:
-                    _execute(step, job, tile == 0, tile == tiles - 1)
-        outputs.score(job)
+                elif step.kind < Kind.FINISH or tile == tiles - 1:
+                    _call(step.kind, step, job)
+                    if step.beyond_y or step.beyond_x:
+                        _call(Kind.EXTEND.value, step, job)
+        _call(Kind.SCORE.value, step_at(job.steps), job)
         job.pictures -= together
         job.pixels += together * job.picture_bytes
         job.features += together * 4 * job.dimensions
@@ -75,8 +80,11 @@ def _interpret(address: int) -> None:
         job.scores += together * 8 * job.classes
 
 
-def compiled() -> tuple[str, str]:
-    """The interpreter as an LLVM module, and the name that it has there."""
-    signature: Any = (types.int64,)
-    _interpret.compile(signature)
-    return _interpret.inspect_llvm(signature), _interpret.overloads[signature].fndesc.mangled_name
+def compiled() -> tuple[list[str], str]:
+    """The LLVM modules, and the name that the interpreter has in the last."""
+    modules, entry = [], (types.int64,)
+    signatures = {**dict.fromkeys(_KERNELS.values(), _ARGUMENTS), _interpret: entry}
+    for function, signature in signatures.items():
+        function.compile(signature)
+        modules.append(function.inspect_llvm(signature))
+    return modules, _interpret.overloads[entry].fndesc.mangled_name

@@ -70,6 +70,7 @@ _operator(operator.truediv, PRIMITIVES["divide"])
 
 spread = intrinsic(lambda _, a: (_SINGLE(a), _lowering(lambda _, a: a)))
 absolute = intrinsic(lambda _, a: (_SINGLE(a), _lowering(PRIMITIVES["absolute"])))
+root = intrinsic(lambda _, a: (_SINGLE(a), _lowering(PRIMITIVES["root"])))
 least = intrinsic(lambda _, a, b: (_SINGLE(a, b), _lowering(PRIMITIVES["least"])))
 most = intrinsic(lambda _, a, b: (_SINGLE(a, b), _lowering(PRIMITIVES["most"])))
 if_less = intrinsic(lambda _, a, b, c, d: (_SINGLE(a, b, c, d), _lowering(PRIMITIVES["if_less"])))

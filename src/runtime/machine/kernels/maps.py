@@ -5,12 +5,12 @@ import numpy as np
 from ...plan import LOOP_CEILING
 from ...program.layout import ALONE, IN_BLOCKS, LANES, VECTOR
 from .access import (
-    Area,
     Record,
     area_of,
     bytes_at,
     doubles_at,
     floats_at,
+    grown_area,
     inlined,
     kernel,
     load_cell,
@@ -48,8 +48,8 @@ def _pixels(address: int, size: int) -> Lanes:
 
 
 @kernel
-def load_channel(step: Record, job: Record, area: Area) -> None:
-    top, bottom, left, right = area
+def load_channel(step: Record, job: Record) -> None:
+    top, bottom, left, right = area_of(step, job)
     size, apart, last, count = job.pixel_bytes, job.picture_bytes, job.last, right - left
     first_row, pitch = step.argument * step.height + job.tile_row * step.tile_y, job.pitch
     for y in range(top, bottom):
@@ -92,9 +92,9 @@ def _square_sum(at: int, stride: int, pitch: int, factor: int, rows: int, column
 
 
 @kernel
-def coarsen(step: Record, job: Record, area: Area) -> None:
+def coarsen(step: Record, job: Record) -> None:
     """Its constants are 1 / the area of each square: a whole, a narrow, a low and the last."""
-    top, bottom, left, right = area
+    top, bottom, left, right = area_of(step, job)
     factor, last_rows, last_columns = step.argument, step.length, step.across
     stride, pitch, shares = step.stride_0, job.pitch, job.constants + 4 * step.constants
     last_row = step.height - 1 - job.tile_row * step.tile_y
@@ -114,10 +114,10 @@ def coarsen(step: Record, job: Record, area: Area) -> None:
 
 
 @kernel
-def extend(step: Record, job: Record, area: Area) -> None:
+def extend(step: Record, job: Record) -> None:
     """Fill in the cells beyond the picture that later instructions read."""
+    area, outer = area_of(step, job), grown_area(step, job, step.beyond_y, step.beyond_x)
     top, bottom, pitch, zeros = area[0], area[1], job.pitch, spread(0.0)
-    outer = area_of(step, job, step.beyond_y, step.beyond_x)
     left, right, far_left, far_right = area[2] * pitch, area[3] * pitch, outer[2], outer[3]
     start, stride, replicated = job.scratch + step.target, step.stride, step.replicated
     for y in range(outer[0], outer[1]):
@@ -157,6 +157,8 @@ def _fill_with_means(step: Record, job: Record) -> None:
 
 @kernel
 def picture_mean(step: Record, job: Record) -> None:
+    if job.tile_row or job.tile_column:
+        return
     count, size = step.height * step.width, job.pixel_bytes
     for lane in range(job.pitch // ALONE):
         mean = 0.0

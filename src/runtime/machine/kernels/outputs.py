@@ -1,13 +1,11 @@
 """The kernels that fill each picture's row of features, of maps and of scores."""
 
-import math
-
 import numpy as np
 
 from ...plan import NORM_EPSILON
 from ...program.layout import ALONE, LANES, VECTOR
-from .access import Area, Record, doubles_at, floats_at, inlined, kernel
-from .lanes import lane_sum, load, load_doubles, spread, store, widened
+from .access import Record, area_of, doubles_at, floats_at, kernel
+from .lanes import lane_sum, load, load_doubles, load_one, root, spread, store, store_one, widened
 from .transposing import scatter_float, transpose_floats
 
 
@@ -31,15 +29,15 @@ def _hand_out(job: Record, source: int, count: int, target: int, apart: int) -> 
             transpose_floats(at, VECTOR, LANES, target + 4 * index, apart, job.last)
 
 
-@inlined
+@kernel
 def write_features(step: Record, job: Record) -> None:
     target = job.features + 4 * step.argument
     _hand_out(job, job.scratch + step.source_0, step.length, target, 4 * job.dimensions)
 
 
-@inlined
-def store_map(step: Record, job: Record, area: Area) -> None:
-    top, bottom, left, right = area
+@kernel
+def store_map(step: Record, job: Record) -> None:
+    top, bottom, left, right = area_of(step, job)
     first = job.tile_row * step.tile_y * step.width + job.tile_column * step.tile_x + left
     for y in range(top, bottom):
         source = job.scratch + step.source_0 + y * step.stride_0 + left * job.pitch
@@ -59,15 +57,15 @@ def normalise(step: Record, job: Record) -> None:
         squares = lane_sum(sums)
         for index in range(whole, step.length):
             squares += np.float64(values[index]) * values[index]
-        length = np.float32(math.sqrt(squares)) + np.float32(NORM_EPSILON)
+        length = root(squares) + NORM_EPSILON
         for index in range(0, whole, LANES):
             store(start + 4 * index, load(start + 4 * index) / length)
         for index in range(whole, step.length):
-            values[index] /= length
+            store_one(start + 4 * index, load_one(start + 4 * index) / length)
 
 
 @kernel
-def score(job: Record) -> None:
+def score(_: Record, job: Record) -> None:
     """A class's weights serve the whole block of pictures while they are in the cache."""
     count = job.dimensions
     whole = count - count % LANES

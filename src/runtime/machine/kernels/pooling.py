@@ -8,8 +8,8 @@ running sum grows long enough to lose float32's precision.
 from ...program.layout import ALONE, LANES, VECTOR
 from .access import (
     SPAN_BYTES,
-    Area,
     Record,
+    area_of,
     grid_at,
     inlined,
     ints_at,
@@ -71,8 +71,8 @@ def _pooler(add: Record, join: Record) -> Record:
         return total
 
     @kernel
-    def pool(step: Record, job: Record, area: Area) -> None:
-        grid, pitch = grid_at(step.argument), job.pitch
+    def pool(step: Record, job: Record) -> None:
+        grid, pitch, area = grid_at(step.argument), job.pitch, area_of(step, job)
         spans, columns = grid.column_spans, grid.columns
         y0, x0 = job.tile_row * step.tile_y, job.tile_column * step.tile_x
         top, bottom = y0 + area[0], y0 + area[1]

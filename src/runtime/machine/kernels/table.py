@@ -10,13 +10,16 @@ from numba.extending import intrinsic
 from ...program.expressions import Applied, Cell, Constant, Number, Value, in_order
 from ...program.layout import LANES, VECTOR
 from ...program.operations import OPERATIONS, Operation
-from .access import Area, Record, kernel
+from ..structs import Kind
+from .access import Record, area_of, kernel
 from .vectors import FLOAT, FLOATS, PRIMITIVES, broadcast, moved, read, write
 
 
 @kernel
-def compute(step: Record, job: Record, area: Area) -> None:
-    top, bottom, left, right = area
+def compute(step: Record, job: Record) -> None:
+    """A vector is taken as one row."""
+    is_map = step.kind == Kind.COMPUTE
+    top, bottom, left, right = area_of(step, job) if is_map else (0, 1, 0, step.length)
     start = job.scratch + left * job.pitch
     _sweep(
         step.argument,

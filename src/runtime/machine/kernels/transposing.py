@@ -29,7 +29,8 @@ def _transposer(element: Any, reads: int, writes: int) -> Any:
             vectors = _square_transposed(builder, vectors)
         else:
             vectors = _transposed(builder, vectors)
-        for address, vector in zip(rows(builder, writes, *args[3:]), vectors, strict=True):
+        # Backwards, so that row ``last`` ends up with its own values.
+        for address, vector in [*zip(rows(builder, writes, *args[3:]), vectors, strict=True)][::-1]:
             write(builder, address, vector)
 
     return intrinsic(lambda _, a, b, c, d, e, f: (types.void(*[types.int64] * 6), lower))
