@@ -6,10 +6,10 @@ every training picture that is kept.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -32,6 +32,9 @@ _KEPT, _KEPT_PIXELS, _FEWEST_KEPT = 2000, 30_000_000, 300
 _FEWEST = 10
 """With fewer pictures nothing is known of their range."""
 _NEIGHBOURS, _ALIKE = 2, 50
+_SAMPLES = 32, 6
+"""One in so many of the kept pictures is tried first."""
+_AT_ONCE = 2048
 _FLOOR = 0.002
 """Added before the logarithm, so that differences among values near 0 do not count."""
 
@@ -70,9 +73,13 @@ class Familiar:
 
     def reasons(self, images: NDArray[Any]) -> list[str]:
         """For each prepared image, the sentence that is most out of its range; or ""."""
-        values = extract(self.graph, images)
-        far = self._distances(values) > self.limit + 1e-3
-        return [self._reason(row) if odd else "" for row, odd in zip(values, far, strict=True)]
+        reasons = [""] * len(images)
+        for start in range(0, len(images), _AT_ONCE):
+            values = extract(self.graph, images[start : start + _AT_ONCE])
+            points = self._space.placed(values)
+            for row in self._far(points):
+                reasons[start + row] = self._reason(values[row], points[row])
+        return reasons
 
     def with_class(self, images: NDArray[Any], index: int) -> Self:
         more = extract(self.graph, images[:_FEWEST_KEPT])
@@ -98,39 +105,84 @@ class Familiar:
         return cls(graph, values, owners, float(tensors["limit"]))
 
     @cached_property
-    def _whitening(self) -> Floats:
-        """Undoes the ways in which the sentences vary together. Few pictures show less of those."""
-        logs = _logs(self.values)
-        spread = logs.std(axis=0) + 0.02
-        standard = (logs - logs.mean(axis=0)) / spread
-        variances, axes = np.linalg.eigh(standard.T @ standard / len(logs))
-        return np.asarray(axes / np.sqrt(variances + 0.005 + 5 / len(logs)) / spread[:, None])
+    def _space(self) -> "_Space":
+        return _Space(self.values)
 
-    def _apart(self, values: NDArray[np.float32]) -> Floats:
-        new, kept = (
-            torch.from_numpy(_logs(each) @ self._whitening) for each in (values, self.values)
-        )
-        return torch.cdist(new, kept, compute_mode="donot_use_mm_for_euclid_dist").numpy()
+    @cached_property
+    def _whole_range(self) -> "_Range":
+        return _Range.of(self.values)
 
     def _distances(self, values: NDArray[np.float32]) -> Floats:
-        nearest = np.partition(self._apart(values), _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]
-        return np.asarray(nearest.mean(axis=1))
+        return _mean_of_nearest(self._space.squares(self._space.placed(values)))
 
-    def _reason(self, row: NDArray[np.float32]) -> str:
-        """The range is that of all the pictures, or else of those most like this one."""
-        order = self._apart(row[None])[0].argsort(kind="stable")
-        for count in (len(order), _ALIKE, _NEIGHBOURS):
-            some = self.values[order[:count]]
-            low, high = some.min(axis=0), some.max(axis=0)
-            beyond = np.maximum(_logs(low) - _logs(row), _logs(row) - _logs(high))
-            beyond /= _logs(some).std(axis=0) + 0.05
+    def _far(self, points: Floats) -> NDArray[np.intp]:
+        """The rows beyond the limit. A sample of the kept pictures clears most of the others."""
+        rows, limit = np.arange(len(points)), self.limit + 1e-3
+        for every in _SAMPLES if len(rows) > 1 else ():
+            near = self._space.squares(points[rows], every) <= limit**2
+            rows = rows[np.count_nonzero(near, axis=1) < _NEIGHBOURS]
+        return rows[_mean_of_nearest(self._space.squares(points[rows])) > limit]
+
+    def _ranges(self, point: Floats) -> Iterator["_Range"]:
+        """That of all the pictures, and then of fewer and fewer that are most like this one."""
+        yield self._whole_range
+        (squares,) = self._space.squares(point[None])
+        for count in _ALIKE, _NEIGHBOURS:
+            if count < len(squares):
+                yield _Range.of(self.values[squares.argpartition(count - 1)[:count]])
+
+    def _reason(self, row: NDArray[np.float32], point: Floats) -> str:
+        logs = _logs(row)
+        for known in self._ranges(point):
+            beyond = np.maximum(_logs(known.low) - logs, logs - _logs(known.high)) / known.spread
             if beyond[worst := int(beyond.argmax())] > 0.5:
                 break
-        whose = "training pictures" if count >= len(order) else "the most similar training pictures"
+        similar = "" if known is self._whole_range else "the most similar "
         return (
-            f"{self.graph.sentences[worst].english} is {row[worst]:.2g}, where {whose} have"
-            f" {low[worst]:.2g} to {high[worst]:.2g}"
+            f"{self.graph.sentences[worst].english} is {row[worst]:.2g}, where {similar}training"
+            f" pictures have {known.low[worst]:.2g} to {known.high[worst]:.2g}"
         )
+
+
+class _Range(NamedTuple):
+    """Of each sentence in some pictures. ``spread`` is that of its logarithm."""
+
+    low: NDArray[np.float32]
+    high: NDArray[np.float32]
+    spread: Floats
+
+    @classmethod
+    def of(cls, values: NDArray[np.float32]) -> Self:
+        return cls(values.min(axis=0), values.max(axis=0), _logs(values).std(axis=0) + 0.05)
+
+
+class _Space:
+    """The values' logarithms, whitened: distance here is a regularised Mahalanobis distance."""
+
+    def __init__(self, kept: NDArray[np.float32]) -> None:
+        logs = _logs(kept)
+        self._mean, spread = logs.mean(axis=0), logs.std(axis=0) + 0.02
+        standard = (logs - self._mean) / spread
+        variances, axes = np.linalg.eigh(standard.T @ standard / len(logs))
+        # Few pictures show less of the ways in which the sentences vary together.
+        self._whitening = axes / np.sqrt(variances + 0.005 + 5 / len(logs)) / spread[:, None]
+        points = self.placed(kept)
+        self._doubled, self._squares = -2 * points, np.square(points).sum(axis=1)
+
+    def placed(self, values: NDArray[np.float32]) -> Floats:
+        return np.asarray((_logs(values) - self._mean) @ self._whitening)
+
+    def squares(self, points: Floats, every: int = 1) -> Floats:
+        """|p − k|² = |p|² − 2 p·k + |k|², from each point to every n-th kept picture."""
+        found: Floats = points @ self._doubled[::every].T
+        found += self._squares[::every]
+        found += np.square(points).sum(axis=1, keepdims=True)
+        return found
+
+
+def _mean_of_nearest(squares: Floats) -> Floats:
+    nearest = np.partition(squares, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]
+    return np.asarray(np.sqrt(np.maximum(nearest, 0)).sum(axis=1) / _NEIGHBOURS)
 
 
 def _logs(values: NDArray[np.float32]) -> Floats:
@@ -161,5 +213,6 @@ def _watch(side: int, colour: bool, relative: bool) -> Graph:
             "texture {} contrast 4": "the amount of grain {}, beside the edges near it,",
         }.items():
             said[sentence.format(f"scale {scale}")] = english.format(wide)
-    opening = "layer watch grid=1 orientations=4 normalise=none" + " light=relative" * relative
+    light = "relative" if relative else "absolute"
+    opening = f"layer watch grid=1 orientations=4 normalise=none light={light}"
     return compile_spec("\n".join([opening, *(f'{s} says "{text}"' for s, text in said.items())]))

@@ -1,5 +1,6 @@
 """Runs a Program over pictures, on threads."""
 
+import ctypes
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -90,13 +91,13 @@ class Executable:
                 some = join([prepared(picture, steps)[None] for picture in some])
             some = np.ascontiguousarray(some, np.uint8 if some.dtype == np.uint8 else np.float32)
             job = Job(code.steps, code.step_count, code.constants, code.pitch, *code.tiles)
-            job.scratch = -(-scratch.ctypes.data // VECTOR) * VECTOR
-            job.pictures, job.pixels = len(some), some.ctypes.data
+            job.scratch = -(-_address(scratch) // VECTOR) * VECTOR
+            job.pictures, job.pixels = len(some), _address(some)
             job.picture_bytes, job.pixel_bytes = some.nbytes // len(some), some.itemsize
             job.dimensions, job.map_bytes = features.shape[1], 4 * self._cells
-            job.features = features.ctypes.data + 4 * start * job.dimensions
+            job.features = _address(features) + 4 * start * job.dimensions
             if self._cells:
-                job.maps = cells.ctypes.data + start * job.map_bytes
+                job.maps = _address(cells) + start * job.map_bytes
             interpret(job)
 
         threads = min(threads, _SCRATCH_LIMIT // code.scratch_bytes)
@@ -114,8 +115,8 @@ def scores(head: Linear, features: NDArray[np.float32], threads: int = 1) -> NDA
     def fill(start: int, _: NDArray[np.uint8]) -> None:
         some = np.ascontiguousarray(features[start : start + chunk], np.float32)
         job = Job(pitch=IN_BLOCKS, pictures=len(some), dimensions=some.shape[1], classes=len(bias))
-        job.features, job.scores = some.ctypes.data, found.ctypes.data + 8 * start * len(bias)
-        job.weights, job.bias = weights.ctypes.data, bias.ctypes.data
+        job.features, job.scores = _address(some), _address(found) + 8 * start * len(bias)
+        job.weights, job.bias = _address(weights), _address(bias)
         interpret(job)
 
     _share_out(fill, range(0, len(features), chunk), threads, 0)
@@ -151,6 +152,13 @@ def _share_out(
     # A pool that ends with the call leaves no threads behind for a fork to lose.
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(fill_one, starts))
+
+
+def _address(array: NDArray[Any]) -> int:
+    """Of a contiguous array. The first way takes a third of the time, which one picture notices."""
+    if array.flags.writeable and array.size:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    return int(array.ctypes.data)
 
 
 def _scratch(size: int) -> NDArray[np.uint8]:

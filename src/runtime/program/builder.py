@@ -6,9 +6,14 @@ from ..geometry import cells
 from ..plan import TINY
 from . import operations as ops
 from .operations import Operation
-from .records import Compute, Instruction, Read, Shape
+from .records import Compute, Instruction, Peaks, Pool, Read, Shape
 
 _SUMS = ops.sum_of_1, ops.sum_of_2, ops.sum_of_3, ops.sum_of_4
+_USUAL_POWERS: dict[float, tuple[Operation, tuple[float, ...]]] = {
+    0.25: (ops.fourth_root, ()),
+    0.5: (ops.square_root, (TINY, 0.0)),
+    2: (ops.square, ()),
+}
 
 
 class Builder:
@@ -16,6 +21,7 @@ class Builder:
         self.shape = shape
         self.instructions: list[Instruction] = []
         self.replicated: set[int] = set()
+        self._shared: dict[Peaks | Pool, Read] = {}
 
     def size(self, cell: int) -> tuple[int, int]:
         """The rows and columns of a map."""
@@ -24,6 +30,12 @@ class Builder:
     def add(self, instruction: Instruction) -> Read:
         self.instructions.append(instruction)
         return Read(len(self.instructions) - 1)
+
+    def shared(self, instruction: Peaks | Pool) -> Read:
+        """``add``, unless the same is there already."""
+        if instruction not in self._shared:
+            self._shared[instruction] = self.add(instruction)
+        return self._shared[instruction]
 
     def compute(self, operation: Operation, cell: int, reads: Sequence[Read], *k: float) -> Read:
         return self.add(Compute(operation, cell, tuple(reads), k))
@@ -46,4 +58,4 @@ class Builder:
 
 def power_of(power: float) -> tuple[Operation, tuple[float, ...]]:
     """The operation that raises to this power, and its constants."""
-    return (ops.square_root, (TINY, 0.0)) if power == 0.5 else (ops.power, (power,))
+    return _USUAL_POWERS.get(power, (ops.power, (power,)))

@@ -26,8 +26,8 @@ class Pooler:
     def take(self, copy: Read) -> None:
         builder, cell, output = self._builder, self._cell, self._output
         if output.pooling.pool == "count":
-            copy = builder.add(Peaks(cell, (copy,)))
-        pooled = [builder.add(Pool(regions, cell, (copy,))) for regions in self._levels]
+            copy = builder.shared(Peaks(cell, (copy,)))
+        pooled = [builder.shared(Pool(regions, cell, (copy,))) for regions in self._levels]
         choice = ops.minimum if output.least else ops.maximum
         for level, best in enumerate(self._best):
             length = self._levels[level].count

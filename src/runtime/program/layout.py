@@ -139,11 +139,16 @@ def _traced(code: Sequence[Instruction], side: int) -> list[Place]:
             place = places[source]
             if dx or dy or margin_y or margin_x:
                 dx, dy = abs(dx), abs(dy)
-                place.inset = max(0, min(place.inset, inset - max(dx, dy)))
-                place.beyond_y = max(place.beyond_y, dy - inset)
-                place.beyond_x = max(place.beyond_x, dx - inset)
-                place.margin_y = max(place.margin_y, margin_y + dy)
-                place.margin_x = max(place.margin_x, margin_x + dx)
+                if place.inset:
+                    place.inset = max(0, min(place.inset, inset - dx, inset - dy))
+                if dy - inset > place.beyond_y:
+                    place.beyond_y = dy - inset
+                if dx - inset > place.beyond_x:
+                    place.beyond_x = dx - inset
+                if margin_y + dy > place.margin_y:
+                    place.margin_y = margin_y + dy
+                if margin_x + dx > place.margin_x:
+                    place.margin_x = margin_x + dx
             elif inset < place.inset:
                 place.inset = inset
     return places

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import lru_cache, reduce
 from typing import assert_never
 
-from ..geometry import sweeps, taps
+from ..geometry import cells, sweeps, taps
 from ..plan import Loop, Step, needed
 from . import operations as ops
 from .builder import Builder
 from .operations import Operation
-from .records import Advance, Coarsen, Compute, Load, Read, Repeat
+from .records import Advance, Coarsen, Compute, Load, Read, Repeat, Shape
 from .words import Words
 
 
@@ -34,7 +34,8 @@ class Maps:
         """A whole shift is only an offset. Others are cheaper to redo at each use than to keep."""
         if slot in self._made:
             return self._made[slot]
-        cell, terms = self._steps[slot].cell, self._sampled(slot)
+        cell, (source, inside) = self._steps[slot].cell, self._sampled(slot)
+        terms = [(Read(source, dx, dy), weight) for dx, dy, weight in inside]
         if not terms:
             return self._builder.compute(ops.fill, cell, [], 0.0)
         if len(terms) == 1 and terms[0][1] == 1:
@@ -101,17 +102,17 @@ class Maps:
     def _least(self, step: Step) -> Read:
         """A term that lies between four cells is sampled and compared by one instruction."""
         first, *others = sorted(step.inputs, key=lambda slot: slot not in self._made)
-        total = self.read(first)
+        total, cell = self.read(first), step.cell
         for slot in others:
-            terms = [] if slot in self._made else self._sampled(slot)
-            if len(terms) == 4:
-                reads, weights = zip(*terms, strict=True)
-                between = Compute(
-                    ops.minimum_between, step.cell, (reads[0], total), weights, (1, 1)
+            source, inside = (0, []) if slot in self._made else self._sampled(slot)
+            if len(inside) == 4:
+                across, down, weights = zip(*inside, strict=True)
+                reads = Read(source, across[0], down[0]), total
+                total = self._builder.add(
+                    Compute(ops.minimum_between, cell, reads, weights, (1, 1))
                 )
-                total = self._builder.add(between)
             else:
-                total = self._builder.compute(ops.minimum, step.cell, (total, self.read(slot)))
+                total = self._builder.compute(ops.minimum, cell, (total, self.read(slot)))
         return total
 
     def _unshifted(self, read: Read, cell: int) -> Read:
@@ -134,14 +135,15 @@ class Maps:
         builder.add(Repeat(start, loop.rounds))
         return state
 
-    def _sampled(self, slot: int) -> list[tuple[Read, float]]:
-        """The cells that a shift reads, in reading order, with their weights."""
-        step = self._steps[slot]
-        source = self._made[step.inputs[0]].source
-        inside = _taps_inside(*step.values, *self._builder.size(step.cell))
-        return [(Read(source, dx, dy), weight) for dx, dy, weight in inside]
+    def _sampled(self, slot: int) -> tuple[int, list[tuple[int, int, float]]]:
+        """The map that a shift reads, and its ``taps`` that can lie inside the picture."""
+        step, shape = self._steps[slot], self._builder.shape
+        return self._made[step.inputs[0]].source, _taps_inside(step.values, step.cell, shape)
 
 
-@lru_cache(maxsize=1024)
-def _taps_inside(dx: float, dy: float, rows: int, columns: int) -> list[tuple[int, int, float]]:
-    return [(x, y, weight) for x, y, weight in taps(dx, dy) if abs(x) < columns and abs(y) < rows]
+@lru_cache(maxsize=4096)
+def _taps_inside(
+    offset: tuple[float, ...], cell: int, shape: Shape
+) -> list[tuple[int, int, float]]:
+    rows, columns = cells(shape.height, cell), cells(shape.width, cell)
+    return [(x, y, weight) for x, y, weight in taps(*offset) if abs(x) < columns and abs(y) < rows]

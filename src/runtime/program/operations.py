@@ -149,6 +149,16 @@ def square_root(a: Cell, *, floor: Value, offset: Value) -> Value:
     return if_less(floor, a, root(a), 0.0) + offset
 
 
+@Operation
+def fourth_root(a: Cell) -> Value:
+    return if_less(TINY, a, root(root(a)), 0.0)
+
+
+@Operation
+def square(a: Cell) -> Value:
+    return if_less(TINY, a, a * a, 0.0)
+
+
 def _nearest(x: Value) -> Value:
     """The nearest whole number, for |x| < 2²². From 2²³ on, a float32 has no fraction."""
     return (x + 1.5 * 2**23) - 1.5 * 2**23
@@ -156,10 +166,10 @@ def _nearest(x: Value) -> Value:
 
 def _polynomial(x: Value, terms: Sequence[float]) -> Value:
     """Of eight terms, lowest first, by Estrin's scheme: Horner's waits on one long chain."""
-    square = x * x
-    low = (x * terms[1] + terms[0]) + (x * terms[3] + terms[2]) * square
-    high = (x * terms[5] + terms[4]) + (x * terms[7] + terms[6]) * square
-    return low + high * (square * square)
+    squared = x * x
+    low = (x * terms[1] + terms[0]) + (x * terms[3] + terms[2]) * squared
+    high = (x * terms[5] + terms[4]) + (x * terms[7] + terms[6]) * squared
+    return low + high * (squared * squared)
 
 
 _LOGARITHM = tuple(2 / (n * math.log(2)) for n in range(1, 16, 2))
@@ -249,8 +259,8 @@ def direction(a: Cell, *, bins: Value, period: Value) -> Value:
     x, y, flat = absolute(gx), absolute(gy), math.sqrt(FLAT_ENERGY)
     longer = most(x, y)
     slope = least(x, y) / most(longer, flat)
-    square = slope * slope
-    angle = slope * (1 / math.pi) + (slope * square) * _polynomial(square, _ARCTANGENT)
+    squared = slope * slope
+    angle = slope * (1 / math.pi) + (slope * squared) * _polynomial(squared, _ARCTANGENT)
     angle = if_less(x, y, 0.5 - angle, angle)
     angle = if_less(gx, 0.0, 1.0 - angle, angle) * bins
     return if_less(longer, flat, 0.0, if_less(gy, 0.0, period - angle, angle))

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from ...program.layout import LANES
+from ...program.layout import LANES, VECTOR
 from .vectors import (
     BYTE,
     DOUBLES,
@@ -17,6 +17,7 @@ from .vectors import (
     INT,
     PRIMITIVES,
     broadcast,
+    ints,
     moved,
     read,
     write,
@@ -121,6 +122,21 @@ def load_apart(_: Any, address: Any, apart: Any) -> Any:
         return _assembled(builder, [moved(builder, at, step, lane) for lane in range(LANES)])
 
     return _SINGLE(_INTEGER, _INTEGER), _code(emit)
+
+
+@intrinsic
+def load_pairs(_: Any, address: Any) -> Any:
+    """The even floats of two registers, and the odd ones."""
+    both = types.UniTuple(_SINGLE, 2)
+
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        halves = [read(builder, moved(builder, arguments[0], VECTOR, n), FLOATS) for n in (0, 1)]
+        picks = (ints(*range(first, 2 * LANES, 2)) for first in (0, 1))
+        return context.make_tuple(
+            builder, both, [builder.shuffle_vector(*halves, p) for p in picks]
+        )
+
+    return both(_INTEGER), lower
 
 
 @intrinsic

@@ -26,6 +26,7 @@ from .lanes import (
     load_apart,
     load_bytes,
     load_one,
+    load_pairs,
     most,
     spread,
     store,
@@ -80,9 +81,8 @@ def _square_sum(at: int, stride: int, pitch: int, factor: int, rows: int, column
     if pitch == IN_BLOCKS and rows == 2 and columns == 2:
         return load(at) + load(at + VECTOR) + load(at + stride) + load(at + stride + VECTOR)
     if factor == 2 and rows == 2 and columns == 2:
-        upper = load_apart(at, 2 * ALONE) + load_apart(at + ALONE, 2 * ALONE)
-        at += stride
-        return upper + load_apart(at, 2 * ALONE) + load_apart(at + ALONE, 2 * ALONE)
+        upper, lower = load_pairs(at), load_pairs(at + stride)
+        return upper[0] + upper[1] + lower[0] + lower[1]
     total = spread(0.0)
     for row in range(rows):
         for column in range(columns):
