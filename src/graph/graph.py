@@ -27,6 +27,7 @@ from .kinds.expression import Definition
 from .kinds.library import library_of
 from .layers import Layer
 from .nodes import Node
+from .reach import Reach, reach_of
 from .trees import walk
 from .verify import verify, verify_votes
 
@@ -231,6 +232,16 @@ class Graph(Frozen):
         shown = [y.smallest_image(d) for y in self.layers if not y.hidden for d in y.detectors]
         heights, widths = zip((1, 1), *shown, strict=True)
         return max(heights), max(widths)
+
+    @cached_property
+    def reach(self) -> Reach:
+        """How far its maps look from each cell, for working on a picture in tiles.
+
+        >>> import sightword as sw
+        >>> sw.compile_spec("layer a cell=2\\nedge 0 at 3,0").reach
+        Reach(margin=8, step=2, uses_mean=False)
+        """
+        return reach_of(self.layers)
 
     def check_size(self, height: int, width: int) -> None:
         """Raise SpecError, at the line responsible, if images of this size are too small."""

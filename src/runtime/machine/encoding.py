@@ -1,5 +1,6 @@
 """A Program and its Layout as the tables that the interpreter reads."""
 
+import ctypes
 import itertools
 from array import array
 from collections.abc import Sequence
@@ -7,26 +8,48 @@ from operator import attrgetter
 from typing import Any, assert_never
 from weakref import WeakKeyDictionary
 
+from numpy.typing import NDArray
+
 from ..program import records
 from ..program.layout import LANES, Extent, Layout
-from ..program.records import Instruction, Program, Regions, Span
-from .structs import PLACE, READS, STEP, Action, Grid, Kind
+from ..program.records import Instruction, Program, Regions, Resample, Span
+from .structs import PLACE, READS, STEP, WEIGHT_BITS, Action, Grid, Kind
 
 _NO_EXTENT = Extent(0, 0, 0, 0)
 _UNREAD = [(0, 0) * (READS - count) for count in range(READS + 1)]
 _fields_of_place = attrgetter(*PLACE)
 
 
-class Encoded:
-    """It holds the memory that its addresses point to."""
+class _Tables:
+    """Holds the memory that its addresses point to."""
 
+    def __init__(self) -> None:
+        self._arrays: list[array[Any]] = []
+
+    def _held(self, code: str, values: Sequence[Any]) -> int:
+        self._arrays.append(array(code, values))
+        return self._arrays[-1].buffer_info()[0]
+
+    def _spans(self, code: str, spans: Sequence[Span]) -> int:
+        """``code`` is the type of the weights: float32 or int32."""
+        at = self._held(code, [weight for span in spans for weight in span.weights])
+        fields: list[int] = []
+        for span in spans:
+            fields += span.first, span.stop, at - 4 * span.first
+            at += 4 * len(span.weights)
+        return self._held("q", fields)
+
+
+class Encoded(_Tables):
     def __init__(self, program: Program, layout: Layout) -> None:
+        super().__init__()
         self.pitch, self.tiles = layout.pitch, layout.tiles
         self.scratch_bytes = layout.scratch_bytes
         self.work = 0
         """The cells that one picture takes, over all instructions."""
-        self._program, self._constants = program, array("f")
-        self._doubles: list[array[float]] = []
+        self._program = program
+        """Its Regions keep their tables alive."""
+        self._constants: list[float] = []
         self._map_starts = [0, *itertools.accumulate(rows * each for rows, each in program.maps)]
         places, pitch, fields = layout.places, layout.pitch, []
         for index, (step, place) in enumerate(zip(program.instructions, places, strict=True)):
@@ -38,9 +61,8 @@ class Encoded:
                 read = places[source]
                 fields += read.target + dy * read.stride + dx * pitch, read.stride
             fields += _UNREAD[len(step.reads)]
-        self._steps = array("q", fields)
-        self.steps, self.step_count = _address(self._steps), len(fields) // len(STEP)
-        self.constants = _address(self._constants)
+        self.steps, self.step_count = self._held("q", fields), len(program.instructions)
+        self.constants = self._held("f", self._constants)
 
     def _floats(self, values: Sequence[float]) -> int:
         self._constants.extend(values)
@@ -76,8 +98,7 @@ class Encoded:
             case records.Peaks():
                 return Action(Kind.PEAKS)
             case records.PictureMean():
-                self._doubles.append(weights := array("d", step.weights))
-                return Action(Kind.PICTURE_MEAN, _address(weights), len(weights))
+                return Action(Kind.PICTURE_MEAN, self._held("d", step.weights), len(step.weights))
             case records.MapMean():
                 return Action(Kind.MAP_MEAN)
             case records.Advance():
@@ -89,9 +110,9 @@ class Encoded:
         assert_never(step)
 
 
-class _EncodedGrid:
+class _EncodedGrid(_Tables):
     def __init__(self, regions: Regions) -> None:
-        self._arrays: list[array[Any]] = []
+        super().__init__()
         rows, columns = regions.rows, regions.columns
         places = list(range(len(rows) * len(columns)))
         if regions.kept:
@@ -104,25 +125,30 @@ class _EncodedGrid:
             rows=len(rows),
             columns=len(columns),
             taps=taps,
-            row_spans=self._spans(rows),
-            column_spans=self._spans(columns),
+            row_spans=self._spans("f", rows),
+            column_spans=self._spans("f", columns),
             places=self._held("i", places),
             tap_cells=self._held("i", [min(s.first + tap, s.stop - 1) for tap, s in pairs]),
             tap_weights=self._held("f", [sum(s.weights[tap : tap + 1]) for tap, s in pairs]),
         )
         self.address = self._held("q", grid)
 
-    def _held(self, code: str, values: Sequence[Any]) -> int:
-        self._arrays.append(array(code, values))
-        return _address(self._arrays[-1])
 
-    def _spans(self, spans: Sequence[Span]) -> int:
-        at = self._held("f", [weight for span in spans for weight in span.weights])
-        fields: list[int] = []
-        for span in spans:
-            fields += span.first, span.stop, at - 4 * span.first
-            at += 4 * len(span.weights)
-        return self._held("q", fields)
+class EncodedResample(_Tables):
+    """One step, for planes of bytes of one size."""
+
+    def __init__(self, step: Resample, height: int, width: int) -> None:
+        super().__init__()
+        count = len(step.spans)
+        self.given, self.made = (height, width), (height, count) if step.axis else (count, width)
+        fixed = [
+            Span(span.first, tuple(int(w * 2**WEIGHT_BITS + 0.5) for w in span.weights))
+            for span in step.spans
+        ]
+        kind = Kind.RESAMPLE_COLUMNS if step.axis else Kind.RESAMPLE_ROWS
+        fields = Action(kind, self._spans("i", fixed), count)._asdict()
+        fields |= {"height": height, "width": width}
+        self.step = self._held("q", [fields.get(name, 0) for name in STEP])
 
 
 _grids = WeakKeyDictionary[Regions, _EncodedGrid]()
@@ -133,5 +159,8 @@ def _grid_of(regions: Regions) -> _EncodedGrid:
     return _grids.get(regions) or _grids.setdefault(regions, _EncodedGrid(regions))
 
 
-def _address(values: "array[Any]") -> int:
-    return values.buffer_info()[0]
+def address_of(values: NDArray[Any]) -> int:
+    """Of a contiguous array. The first way takes a third of the time, which one picture feels."""
+    if values.flags.writeable and values.size:
+        return ctypes.addressof(ctypes.c_char.from_buffer(values))  # type: ignore[arg-type]
+    return int(values.ctypes.data)

@@ -1,6 +1,5 @@
 """Runs a Program over pictures, on threads."""
 
-import ctypes
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -10,13 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data.prepare.pixels import join
 from ...errors import DataError
 from ..program.layout import ALONE, IN_BLOCKS, LANES, VECTOR, lay_out
 from ..program.records import Linear, Program
-from .encoding import Encoded
+from .encoding import Encoded, address_of
 from .native import interpreter
-from .preparing import prepared
+from .preparing import Preparer
 from .structs import Job
 
 _SCRATCH_LIMIT = 2**30
@@ -43,6 +41,7 @@ class Executable:
 
     def __init__(self, program: Program) -> None:
         self.program = program
+        self._prepare = Preparer(program.preparation)
         self._cells = sum(rows * columns for rows, columns in program.maps)
         self._taken = (program.raw.channels + program.ready, *program.raw[1:])
 
@@ -83,21 +82,21 @@ class Executable:
         self, pictures: NDArray[Any], features: NDArray[Any], cells: NDArray[Any], threads: int
     ) -> None:
         code, chunk = self._arrangement(len(pictures), threads)
-        interpret, steps = interpreter(), self.program.preparation
+        interpret = interpreter()
 
         def fill(start: int, scratch: NDArray[np.uint8]) -> None:
             some = pictures[start : start + chunk]
-            if steps:
-                some = join([prepared(picture, steps)[None] for picture in some])
+            if self.program.preparation:
+                some = self._prepare(some)
             some = np.ascontiguousarray(some, np.uint8 if some.dtype == np.uint8 else np.float32)
             job = Job(code.steps, code.step_count, code.constants, code.pitch, *code.tiles)
-            job.scratch = -(-_address(scratch) // VECTOR) * VECTOR
-            job.pictures, job.pixels = len(some), _address(some)
+            job.scratch = -(-address_of(scratch) // VECTOR) * VECTOR
+            job.pictures, job.pixels = len(some), address_of(some)
             job.picture_bytes, job.pixel_bytes = some.nbytes // len(some), some.itemsize
             job.dimensions, job.map_bytes = features.shape[1], 4 * self._cells
-            job.features = _address(features) + 4 * start * job.dimensions
+            job.features = address_of(features) + 4 * start * job.dimensions
             if self._cells:
-                job.maps = _address(cells) + start * job.map_bytes
+                job.maps = address_of(cells) + start * job.map_bytes
             interpret(job)
 
         threads = min(threads, _SCRATCH_LIMIT // code.scratch_bytes)
@@ -115,8 +114,8 @@ def scores(head: Linear, features: NDArray[np.float32], threads: int = 1) -> NDA
     def fill(start: int, _: NDArray[np.uint8]) -> None:
         some = np.ascontiguousarray(features[start : start + chunk], np.float32)
         job = Job(pitch=IN_BLOCKS, pictures=len(some), dimensions=some.shape[1], classes=len(bias))
-        job.features, job.scores = _address(some), _address(found) + 8 * start * len(bias)
-        job.weights, job.bias = _address(weights), _address(bias)
+        job.features, job.scores = address_of(some), address_of(found) + 8 * start * len(bias)
+        job.weights, job.bias = address_of(weights), address_of(bias)
         interpret(job)
 
     _share_out(fill, range(0, len(features), chunk), threads, 0)
@@ -152,13 +151,6 @@ def _share_out(
     # A pool that ends with the call leaves no threads behind for a fork to lose.
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(fill_one, starts))
-
-
-def _address(array: NDArray[Any]) -> int:
-    """Of a contiguous array. The first way takes a third of the time, which one picture notices."""
-    if array.flags.writeable and array.size:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
-    return int(array.ctypes.data)
 
 
 def _scratch(size: int) -> NDArray[np.uint8]:

@@ -9,6 +9,8 @@ from ..program.layout import Extent, Place
 
 READS = 4
 """The most that an instruction has."""
+WEIGHT_BITS = 22
+"""Bytes are resampled as Pillow does it: by whole weights, with so many bits after the point."""
 
 
 class Kind(IntEnum):
@@ -25,6 +27,8 @@ class Kind(IntEnum):
     POOL_SUM = auto()
     POOL_GREATEST = auto()
     STORE = auto()
+    RESAMPLE_ROWS = auto()
+    RESAMPLE_COLUMNS = auto()
     FINISH = auto()
     WRITE = auto()
     NORMALISE = auto()
@@ -39,7 +43,7 @@ class Action(NamedTuple):
     kind: int
     argument: int = 0
     """An operation's code, a channel, a factor, a loop's start, a first column of the features or
-    the maps, or the address of a Grid or of the channels' weights."""
+    the maps, or the address of a Grid, of spans or of the channels' weights."""
     length: int = 0
     """Of a vector, or else the rounds of a loop, the channels, or the last square's rows."""
     constants: int = 0

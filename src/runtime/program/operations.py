@@ -135,8 +135,8 @@ def clipped(a: Cell, *, slope: Value, offset: Value, ceiling: Value) -> Value:
 
 
 @Operation
-def ramp(a: Cell, *, low: Value, length: Value) -> Value:
-    return least(most((a - low) / length, 0.0), 1.0)
+def ramp(a: Cell, *, low: Value, width: Value) -> Value:
+    return least(most((a - low) / width, 0.0), 1.0)
 
 
 @Operation

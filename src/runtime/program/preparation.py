@@ -1,6 +1,7 @@
 """How a model reads raw pixels, as records. ``data/prepare/pixels.py`` is the reference."""
 
 import numpy as np
+import PIL
 
 from ...data.preprocessing import Preprocessing
 from ...errors import DataError
@@ -13,24 +14,40 @@ def preparation(raw: Shape, rule: Preprocessing) -> tuple[Preparation, ...]:
         raise DataError(f"a Program takes grey or RGB pictures, not ones of shape {tuple(raw)}")
     steps: list[Preparation] = [Scale(rule.offset, rule.scale)]
     if raw[1:] != rule.shape[1:]:
-        steps += [Resample(axis, _resampling(raw, rule, axis)) for axis in (1, 0)]
+        filled = _filled(raw, rule)
+        for axis in (0, 1) if _rows_first(raw, *filled) else (1, 0):
+            steps.append(Resample(axis, _resampling(raw, rule, axis, filled[axis])))
     if raw.channels != rule.channels:
         steps.append(Mix((LUMA,) if rule.channels == 1 else ((1.0,),) * rule.channels))
     return tuple(steps)
 
 
-def _resampling(raw: Shape, rule: Preprocessing, axis: int) -> tuple[Span, ...]:
-    """``crop`` takes the middle of the raw side; ``pad`` fills the middle of the new one."""
+def _filled(raw: Shape, rule: Preprocessing) -> tuple[int, int]:
+    """The rows and columns that the picture becomes. ``pad`` repeats its border around them."""
+    if rule.resize != "pad":
+        return rule.height, rule.width
+    zoom = min(rule.height / raw.height, rule.width / raw.width)
+    return max(1, round(raw.height * zoom)), max(1, round(raw.width * zoom))
+
+
+def _rows_first(raw: Shape, rows: int, columns: int) -> bool:
+    """Bytes are rounded between the two passes, so their order is that of the installed Pillow."""
+    release = tuple(map(int, PIL.__version__.split(".")[:2]))
+    if release >= (13, 0):
+        return raw.height - rows > max(0, 2 * (raw.width - columns))
+    return release >= (12, 2) and raw.height > max(rows, 100 * raw.width)
+
+
+def _resampling(raw: Shape, rule: Preprocessing, axis: int, filled: int) -> tuple[Span, ...]:
+    """``crop`` takes only the middle of the raw side."""
     given, wanted = raw[1 + axis], rule.shape[1 + axis]
-    taken, filled = float(given), wanted
+    taken = float(given)
     if rule.resize == "crop":
         aspect, own = rule.width / rule.height, raw.width / raw.height
         if axis == 1 and own > aspect:
             taken = aspect * raw.height
         elif axis == 0 and own < aspect:
             taken = raw.width / aspect
-    elif rule.resize == "pad":
-        filled = max(1, round(given * min(rule.height / raw.height, rule.width / raw.width)))
     spans = _triangles(given, (given - taken) / 2, taken, filled)
     before = (wanted - filled) // 2
     return tuple(spans[min(max(index - before, 0), filled - 1)] for index in range(wanted))

@@ -15,6 +15,7 @@ from . import maps, outputs, table
 from .access import JOB_TYPE, STEP_BYTES, STEP_TYPE, job_at, kernel, step_at
 from .peaks import find_peaks
 from .pooling import pool_greatest, pool_sum
+from .resampling import resample_columns, resample_rows
 
 _KERNELS = {
     Kind.COMPUTE: table.compute,
@@ -27,6 +28,8 @@ _KERNELS = {
     Kind.POOL_SUM: pool_sum,
     Kind.POOL_GREATEST: pool_greatest,
     Kind.STORE: outputs.store_map,
+    Kind.RESAMPLE_ROWS: resample_rows,
+    Kind.RESAMPLE_COLUMNS: resample_columns,
     Kind.FINISH: table.compute,
     Kind.WRITE: outputs.write_features,
     Kind.NORMALISE: outputs.normalise,

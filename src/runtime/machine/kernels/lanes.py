@@ -132,9 +132,8 @@ def load_pairs(_: Any, address: Any) -> Any:
     def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         halves = [read(builder, moved(builder, arguments[0], VECTOR, n), FLOATS) for n in (0, 1)]
         picks = (ints(*range(first, 2 * LANES, 2)) for first in (0, 1))
-        return context.make_tuple(
-            builder, both, [builder.shuffle_vector(*halves, p) for p in picks]
-        )
+        picked = [builder.shuffle_vector(*halves, pick) for pick in picks]
+        return context.make_tuple(builder, both, picked)
 
     return both(_INTEGER), lower
 
