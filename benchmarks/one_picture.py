@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -37,10 +38,22 @@ def small_image(images: np.ndarray) -> Pair:
     return partial(sw.load_model("best/page-20").predict, images[0]), hog(images[0], 7), 200
 
 
-def large_image(images: np.ndarray) -> Pair:
-    large, labels = mosaics(images[:16_000], 1024), np.arange(12) % 2
-    model = sw.fit_model("layer1", sw.load_data((large, labels), size=1024), head="centroid")
-    return partial(model.transform, large[0]), hog(large[0], 7), 5
+def large_image(images: np.ndarray, entry: str, grid: int, size: int = 1024) -> Pair:
+    """The spec states its ``size``, and a picture of 1024×1024 is brought to that."""
+    large, spec = (
+        mosaics(images[:8_000], 1024),
+        f"size={size}\nlayer a grid={grid}\nedge all\ncorner",
+    )
+    if entry == "Model":
+        fitted = sw.fit_model(spec, (large, np.arange(len(large)) % 2), head="centroid")
+    else:
+        fitted = sw.SpecTransformer(spec).fit(large)
+    return partial(fitted.transform, large[:1]), hog(large[0], grid), 5
+
+
+def unfamiliar(data: sw.Dataset, count: int) -> Pair:
+    model, images = sw.fit_model("best/page-20", data), np.asarray(data.test.images[:count])
+    return partial(model.unfamiliar, images), partial(model.predict, images), 2 + 200 // count
 
 
 def write_textures(folder: Path) -> Path:
@@ -74,14 +87,29 @@ def main() -> int:
     given = parser.parse_args().pictures
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
-    images, missed = sw.load_data("fashion-mnist").train.images[:, 0], False
+    data, missed = sw.load_data("fashion-mnist"), False
+    images = np.asarray(data.train.images[:, 0])
     print("| Job | Milliseconds | Rival | Milliseconds | Ratio | At most |")
     print("|---|--:|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         pictures = given or write_textures(Path(scratch, "pictures"))
         for name, rival, most, (ours, theirs, calls) in (
             ("`page-20` on one 28×28 image", "OpenCV's HOG", 10, small_image(images)),
-            ("`layer1` on one 1024×1024 image", "OpenCV's HOG", 0.5, large_image(images)),
+            *(
+                (
+                    f"`layer1` with `grid={grid} size={size}` on one 1024×1024 image: `{entry}`",
+                    "OpenCV's HOG",
+                    0.5,
+                    large_image(images, entry, grid, size),
+                )
+                for size, grid, entry in product(
+                    (1024, 512), (7, 256), ("Model", "SpecTransformer")
+                )
+            ),
+            *(
+                (f"`unfamiliar` of `page-20`, {n} at a time", "`predict`", 2, unfamiliar(data, n))
+                for n in (1, 256)
+            ),
             ("Loading JPEGs at size 64", "A Pillow loop", 1.3, loading(pictures)),
             ("`sightword predict`", "`import torch`", 1.25, cold_start(images, Path(scratch))),
         ):
@@ -89,7 +117,7 @@ def main() -> int:
             own, other = best_seconds({"ours": ours, "theirs": theirs}, rounds, calls).values()
             missed |= (over := own / other > most)
             cells = name, f"{1000 * own:.4g}", rival, f"{1000 * other:.4g}", f"{own / other:.2f}"
-            print(f"| {' | '.join(cells)} | {most}{': MISSED' * over} |", flush=True)
+            print(f"| {' | '.join(cells)} | {most}{': MISSED' if over else ''} |", flush=True)
     return int(missed)
 
 

@@ -79,7 +79,8 @@ def images_per_second(images: Array, rounds: int, threads: int) -> dict[str, flo
     jobs: dict[str, tuple[Callable[[Array], object], Array]] = {
         OPENCV: (partial(opencv_threaded, threads=threads), images)
     }
-    jobs |= {SKIMAGE: (scikit_image, images[:500])} if threads == 1 else {}
+    if threads == 1:
+        jobs[SKIMAGE] = scikit_image, images[:500]
     large = mosaics(images, LARGE_SIDE)
     for spec in SPECS:
         for name, batch in (spec, images), (f"{spec}, {LARGE_SIDE}×{LARGE_SIDE}", large):

@@ -68,7 +68,7 @@ def main() -> int:
         with ProcessPoolExecutor(1) as pool:
             list(pool.map(write_images, files, counts))
         model = folder / "model"
-        # This also fills the fused path's compilation cache, so that no timed run pays for it.
+        # This also fills the kernels' compilation cache, so that no timed run pays for it.
         sightword("fit", options.spec, "--data", "fashion-mnist", "--train", 4000, "-o", model)
         commands = {
             "transform": ["transform", options.spec, "-o", folder / "features.npz", "--data"],

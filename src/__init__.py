@@ -2,7 +2,7 @@
 
 ::
 
-    text ─parse, resolve→ Graph ─plan→ plain or fused ─→ features ─→ head
+    text ─parse, resolve→ Graph ─plan→ Program or torch ─→ features ─→ head
       ↑                    │ ↑ rewrite                                │
       └────── describe ────┘ └──── search: propose, evaluate, keep ←──┘
 

@@ -214,5 +214,5 @@ def _use_one_thread() -> None:
     import torch
     from threadpoolctl import threadpool_limits
 
-    torch.set_num_threads(1)  # The fused path follows this too.
+    torch.set_num_threads(1)  # A Program follows this too.
     threadpool_limits(1)

@@ -93,7 +93,7 @@ def windows(weights: NDArray[np.float64]) -> list[tuple[int, int]]:
 
 
 Sweep = list[tuple[int, int]]
-"""Whole offsets. A map becomes the greatest of itself read at each of them."""
+"""Whole offsets. A map is dilated by them: it becomes the maximum of itself read at each."""
 
 
 def _slack_sweeps(slack: int, rows: int, columns: int) -> list[Sweep]:

@@ -11,7 +11,7 @@ def is_recording() -> bool:
     return torch.compiler.is_compiling() or torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
 
 
-def settled(step: Callable[[Tensor], Tensor], start: Tensor, rounds: int) -> Tensor:
+def fixed_point(step: Callable[[Tensor], Tensor], start: Tensor, rounds: int) -> Tensor:
     """The maps after so many rounds. A round that changes nothing is the last."""
     if torch.compiler.is_compiling():
 

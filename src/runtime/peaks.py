@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .combinators import combine
-from .loops import is_recording, settled
+from .loops import fixed_point, is_recording
 from .plan import SILENCE, Step
 
 
@@ -19,24 +19,24 @@ def peak_shares(maps: Tensor) -> Tensor:
     values = _levelled(maps.detach())
     top = (values >= _nearby(values)) & (values > 0)
     # A level patch that runs on to a cell with a higher neighbour is a terrace, and no peak.
-    spoiled = top & (_nearby(values.masked_fill(top, 0)) >= values)
+    terraced = top & (_nearby(values.masked_fill(top, 0)) >= values)
     labels = _labelled(top).flatten(2)
     empty = values.new_zeros(*labels.shape[:2], labels.shape[2] + 1)
-    size, faults = (
+    size, terrace_cells = (
         empty.scatter_add(2, labels, each.flatten(2).to(values.dtype))
         .gather(2, labels)
         .view_as(values)
-        for each in (top, spoiled)
+        for each in (top, terraced)
     )
     # The last part keeps the result in autograd's graph, with a gradient of 0.
-    return (top & (faults == 0)) / size.clamp(min=1) + 0 * maps
+    return (top & (terrace_cells == 0)) / size.clamp(min=1) + 0 * maps
 
 
 def _levelled(maps: Tensor) -> Tensor:
     """With the top h of every hill cut off: the reconstruction by dilation of maps − h."""
     lowered = (maps - SILENCE * maps.clamp(min=1)).relu()
     cells = maps.shape[2] * maps.shape[3]
-    return settled(lambda level: torch.minimum(_nearby(level), maps), lowered, cells)
+    return fixed_point(lambda level: torch.minimum(_nearby(level), maps), lowered, cells)
 
 
 def _nearby(maps: Tensor) -> Tensor:
@@ -49,7 +49,7 @@ def _labelled(mask: Tensor) -> Tensor:
     if is_recording():
         inside = mask.float()
         places = torch.arange(1, height * width + 1, device=mask.device).view(height, width)
-        return settled(lambda at: _nearby(at) * inside, places * inside, height * width).long()
+        return fixed_point(lambda at: _nearby(at) * inside, places * inside, height * width).long()
     from scipy import ndimage
 
     flat = mask.flatten(0, 1).cpu().numpy()

@@ -117,7 +117,7 @@ class _Steps:
         return self._slot(Step(operation, cell, inputs)) if inputs[1:] else inputs[0]
 
     def _ranked(self, slots: list[int], count: int, cell: int) -> int:
-        """Each map in turn sinks into the list of the largest so far."""
+        """An insertion sorting network of minima and maxima, which keeps the top ``count``."""
         largest: list[int] = []
         for slot in slots:
             for place, other in enumerate(largest):
@@ -148,8 +148,8 @@ class _Steps:
             inputs = [new.get(source, source) for source in step.inputs]
             if step.operation == "geomean":
                 for place, term in enumerate(inputs):
-                    heard = self._slot(Step("exceeds", step.cell, (term,), (SILENCE,)))
-                    inputs[place] = self._slot(Step("product", step.cell, (term, heard)))
+                    above = self._slot(Step("exceeds", step.cell, (term,), (SILENCE,)))
+                    inputs[place] = self._slot(Step("product", step.cell, (term, above)))
             new[each] = self._slot(step._replace(inputs=tuple(inputs)))
         return new[slot]
 

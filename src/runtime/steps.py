@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from .combinators import combine
 from .geometry import cells
-from .loops import settled
+from .loops import fixed_point
 from .plan import LOOP_CEILING, Loop, Step, needed
 from .words import Toned, measure
 
@@ -106,4 +106,4 @@ def _looped(loop: Loop, inputs: list[Tensor], zeros: Tensor, luma: Tensor) -> li
         made = run_steps(loop.steps, groups, before, luma, [*before.split(1), *inputs])
         return made.stack([*loop.results]).clamp(max=LOOP_CEILING)
 
-    return [*settled(one_round, torch.cat([zeros] * len(loop.results)), loop.rounds).split(1)]
+    return [*fixed_point(one_round, torch.cat([zeros] * len(loop.results)), loop.rounds).split(1)]

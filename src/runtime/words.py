@@ -52,7 +52,7 @@ def _blurred(image: Tensor, scale: int) -> Tensor:
 def _arctangent(y: Tensor, x: Tensor) -> Tensor:
     if not torch.compiler.is_compiling():
         return torch.atan2(y, x)
-    # The exporter's own tests for NaN, which OpenCV cannot.
+    # The exporter's own atan2 tests for NaN, which OpenCV cannot do.
     steep = y.abs() > x.abs()
     low = torch.atan(torch.minimum(y.abs(), x.abs()) / torch.maximum(y.abs(), x.abs()))
     angle = torch.where(steep, math.pi / 2 - low, low)

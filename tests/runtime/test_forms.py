@@ -186,9 +186,9 @@ def test_a_loop_stops_when_nothing_changes(monkeypatch):
     calls = []
 
     def counting(step, start, rounds):
-        return loops.settled(lambda maps: calls.append(1) or step(maps), start, rounds)
+        return loops.fixed_point(lambda maps: calls.append(1) or step(maps), start, rounds)
 
-    monkeypatch.setattr(steps, "settled", counting)
+    monkeypatch.setattr(steps, "fixed_point", counting)
     maps("outside", np.zeros((1, 1, 9, 9), np.float32), in_torch, FILL.replace("64", "9000"))
     assert len(calls) == 6
 

@@ -18,11 +18,15 @@ from .training import Training, choose
 _WIDTHS = {"rbf": (4.0, 1.0, 0.5, 0.25), "yat": (4.0, 1.0, 0.25, 0.05)}
 _PENALTIES = (1.0, 0.1, 0.03, 0.01, 0.001)
 _TUNING_ROWS = 4000
-_SCOUT_SHARE = 0.2
+_PILOT_SHARE = 0.2
+"""Of the centres, those that are taken at random, to fit the pilot head that picks the rest."""
 
 
 def similarity(kind: str, width: Tensor | float, points: Tensor, centres: Tensor) -> Tensor:
-    """The kernel between rows that lie, on average, at a squared distance of 1."""
+    """The kernel between rows that lie, on average, at a squared distance d² of 1.
+
+    RBF is exp(−d² / width), and Yat is (x·c + ½)² / (d² / width + 1).
+    """
     dots = points @ centres.T
     distances = torch.add((centres * centres).sum(dim=1), dots, alpha=-2)
     distances = distances.add_((points * points).sum(dim=1, keepdim=True)).relu_()
@@ -184,20 +188,20 @@ class _Space:
     def centres(self, training: Training, width: float, penalty: float) -> Training:
         """The rows to keep: some of each class, then those that a head of these is unsure about.
 
-        The doubt is the gap between the two best scores. It ignores the label, since keeping the
-        rows that the small head gets wrong would fill the centres with mislabelled images.
+        This is margin sampling: the margin is the gap between the two best scores. It ignores the
+        label, since keeping the rows that the pilot gets wrong would favour mislabelled images.
         """
         count = self.config.centres
         if len(training) <= count:
             return training
         order = training.shuffled()
-        share = 1 if self.config.solver == "nystrom" else _SCOUT_SHARE
+        share = 1 if self.config.solver == "nystrom" else _PILOT_SHARE
         first = min(count, max(round(count * share), 2 * training.n_classes))
-        scouts, rest = order[:first], order[first:]
+        pilot, rest = order[:first], order[first:]
         if first == count or training.n_classes < 2:
             return order[:count]
-        points = self.embed(scouts)
-        coefficients = self.exact(scouts, points, width, penalty)
+        points = self.embed(pilot)
+        coefficients = self.exact(pilot, points, width, penalty)
         gaps = []
         for _, values in rest.chunks(first):
             best = (self.kernel(width, self.move(values), points) @ coefficients).topk(2).values

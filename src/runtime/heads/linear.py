@@ -53,8 +53,8 @@ class LinearHead(Head):
         check_rank(training, config.kind)
         ridge = config.kind == "ridge"
         solve = _Problem.ridge if ridge else _Problem.logistic
-        ladder = _RIDGE_PENALTIES if ridge else _LOGISTIC_PENALTIES
-        penalties = (config.penalty,) if config.penalty else ladder
+        path = _RIDGE_PENALTIES if ridge else _LOGISTIC_PENALTIES
+        penalties = (config.penalty,) if config.penalty else path
 
         def trial(fit: Training, held: Training) -> list[Tensor]:
             results, losses = [], []
@@ -107,6 +107,7 @@ class _Problem:
         return weights.float(), (bias - weights @ self.mean.double()).float()
 
     def ridge(self, penalties: Sequence[float]) -> Iterator[Solution]:
+        """W = V (Λ + penalty)⁻¹ Vᵀ Zᵀ S Y, where Zᵀ S Z = V Λ Vᵀ and S has the images' shares."""
         sums = self.axes.new_zeros(self.training.n_classes, self.training.dimensions)
         for part, z in self._standardised():
             sums.index_add_(0, self.labels[part], z.mul_(self.shares[part, None]).double())
@@ -143,14 +144,14 @@ class _Problem:
         along = point[:-1]
         weights, bias = self._raw(self.axes @ along, point[-1])
         loss = penalty / 2 * along.square().sum()
-        pull, total = torch.zeros_like(weights).double(), torch.zeros_like(point[-1])
+        by_weights, by_bias = torch.zeros_like(weights).double(), torch.zeros_like(point[-1])
         for part, values in self.training.chunks(cached=True):
             logs = (values @ weights.T + bias).log_softmax(dim=1)
             truth = one_hot(self.labels[part], len(bias))
             loss -= (self.shares[part] @ (logs * truth)).sum()
             errors = (logs.exp() - truth) * self.shares[part, None]
-            pull += errors.T @ values
-            total += errors.sum(dim=0)
-        pull = (pull - total[:, None] * self.mean) * self.factor
-        gradient = torch.cat([self.axes.T @ pull.T + penalty * along, total[None]]) * steps
+            by_weights += errors.T @ values
+            by_bias += errors.sum(dim=0)
+        by_weights = (by_weights - by_bias[:, None] * self.mean) * self.factor
+        gradient = torch.cat([self.axes.T @ by_weights.T + penalty * along, by_bias[None]]) * steps
         return float(loss), gradient.cpu().numpy().ravel()

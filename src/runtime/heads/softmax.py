@@ -1,6 +1,6 @@
-"""Logistic regression on a few dimensions by Newton's method, with the curvature kept in hand.
+"""Logistic regression on a few dimensions by Newton's method, whose Hessian callers can reuse.
 
-Weights are ``(classes, dimensions + 1)``, the last column being each class's start.
+Weights are ``(classes, dimensions + 1)``, the last column being each class's intercept.
 """
 
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from torch.nn.functional import cross_entropy, one_hot
 
 _PRIOR = 0.3
 """The penalty on squared weights, for each image: a weight is expected to be about 2."""
-_CURVATURE_ROWS = 5000
-_GIVING_UP = 0.4
-"""q in (1 - p^q) / q, which is the log loss at 0 and the chance of a wrong answer at 1."""
+_HESSIAN_ROWS = 5000
+_ROBUSTNESS = 0.4
+"""q of the generalised cross-entropy (1 − p^q) / q: the log loss at 0, and 1 − p at 1."""
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ class Softmax:
         return self._penalised(self._log_losses(weights), weights)
 
     def misses(self, weights: Tensor) -> Tensor:
-        """Like ``loss``, but bounded: it gives up on hopeless images, to get more others right."""
+        """The generalised cross-entropy. Being bounded, it lets no hopeless image dominate."""
         # With the classes down the rows, torch's softmax is several times as fast.
         logs = (weights.float() @ self.values.T).log_softmax(dim=0).gather(0, self.labels[None])[0]
-        bounded = -torch.expm1(_GIVING_UP * logs.clamp(min=-40)) / _GIVING_UP
+        bounded = -torch.expm1(_ROBUSTNESS * logs.clamp(min=-40)) / _ROBUSTNESS
         return self._penalised(bounded, weights)
 
     def _log_losses(self, weights: Tensor) -> Tensor:
@@ -50,6 +50,7 @@ class Softmax:
         return (self.shares * losses).double().sum() + self.penalty / 2 * weights.square().sum()
 
     def chances(self, weights: Tensor) -> Tensor:
+        """The class probabilities."""
         # The floor keeps later products from being denormal, which is slow.
         return (self.values @ weights.float().T).softmax(dim=1).clamp_(min=1e-9)
 
@@ -62,10 +63,10 @@ class Softmax:
         return (pull.double() - self.penalty * weights).flatten()
 
     def curvature(self, chances: Tensor) -> Tensor:
-        """The second derivative by the flattened weights, from the images that matter most."""
+        """The Hessian by the flattened weights, from an importance sample of the images."""
         doubt = (1 - chances.square().sum(dim=1)).clamp(min=0) + 0.003
         order, priorities = by_priority(doubt * self.shares, 1)
-        rows = order[:_CURVATURE_ROWS]
+        rows = order[:_HESSIAN_ROWS]
         shares = self.shares[rows] * stands_for(doubt[rows] * self.shares[rows], priorities)
         return curvature(self.values[rows], chances[rows], shares, self.penalty)
 
@@ -105,14 +106,14 @@ def curvature(values: Tensor, chances: Tensor, shares: Tensor, penalty: float) -
 
 
 def by_priority(importance: Tensor, seed: int) -> tuple[Tensor, Tensor]:
-    """The rows in an order whose every beginning is a sample by importance; and priorities."""
+    """Priority sampling: the rows by falling importance / u, for uniform u; and those ratios."""
     draws = torch.rand(len(importance), generator=torch.Generator().manual_seed(seed))
     priorities, order = (importance / (1 - draws).to(importance)).sort(descending=True, stable=True)
     return order, priorities
 
 
 def stands_for(importance: Tensor, priorities: Tensor) -> Tensor:
-    """How many rows each of the first ones of ``by_priority`` stands for, so that sums are fair."""
+    """Weights that make sums over the first k rows unbiased: max(1, priority k+1 / importance)."""
     if len(importance) == len(priorities):
         return torch.ones_like(importance)
     return (priorities[len(importance)] / importance.clamp(min=1e-30)).clamp(min=1)

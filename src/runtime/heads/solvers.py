@@ -44,7 +44,7 @@ def solve_exact(
 
 
 def solve_nystrom(among: Tensor, chunks: Iterable[tuple[Tensor, Tensor]], penalty: float) -> Tensor:
-    """Coefficients on the centres that best fit every row.
+    """The Nyström method: solve (Kₙₘᵀ Kₙₘ + penalty·Kₘₘ) x = Kₙₘᵀ targets for m centres.
 
     ``among`` is the kernel among the centres; ``chunks`` are the kernel from some rows to the
     centres, with those rows' targets. Each is whitened first, which makes single precision enough.
