@@ -11,6 +11,7 @@ import pytest
 import torch
 from bars import bars, write_npz
 from hypothesis import strategies as st
+from scipy import ndimage
 
 import sightword as sw
 from sightword.data.prepare.pixels import as_float, conform, to_unit
@@ -96,6 +97,22 @@ def test_every_word_and_pooling_predicts_the_same_under_onnxruntime(tmp_path, ro
     assert str(root).encode() not in (tmp_path / "a.onnx").read_bytes()
 
 
+@pytest.mark.skipif(not RECENT_TORCH, reason="this torch cannot export a loop")
+def test_counts_agree_even_over_a_turned_loop(tmp_path):
+    noise = np.random.default_rng(0).normal(size=(40, 1, 32, 32))
+    images = (ndimage.gaussian_filter(noise, (0, 0, 1.5, 1.5)) * 25 + 128).astype(np.uint8)
+    spec = """
+        import shapes
+        layer a grid=1 pool=count normalise=none orientations=2
+        edge 0
+        (reached (edge 0 > 0.05) (edge 0 or edge 90 > 0.02)) with any turn
+        (reached (edge 0) (edge 90)) with strongest turn
+        head ridge"""
+    model = sw.fit_model(spec, (images, np.arange(40) % 2))
+    assert model.transform(images).std(axis=0).all()
+    run(model, images, tmp_path / "a.onnx")
+
+
 def test_without_the_extra_the_message_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setattr(export, "find_spec", lambda name: None)
     with pytest.raises(sw.ModelError, match=r"pip install .*\[onnx\]"):
@@ -111,6 +128,9 @@ def test_partial_cells_agree_and_a_linear_model_runs_in_opencv(tmp_path):
         brightline 30 scale 2 contrast 2
         layer b cell=4 grid=1 pool=max
         texture
+        layer c cell=4 grid=2
+        edge 0
+        border
         head ridge"""
     model, path = sw.fit_model(spec, data), tmp_path / "a.onnx"
     sw.export_onnx(model, path)

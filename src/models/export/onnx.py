@@ -91,7 +91,7 @@ def _traced(model: Model, raw: bool) -> torch.onnx.ONNXProgram:
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
-        if "while_loop" not in str(error):
+        if "while_loop" not in str(error) or torch.__version__ >= "2.13":
             raise
         reason = f"torch {torch.__version__} cannot export a loop or a count; torch 2.13 can"
         raise ModelError(reason) from error
