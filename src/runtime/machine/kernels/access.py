@@ -29,7 +29,7 @@ _STANDALONE = {
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Not through ``njit``, which NUMBA_DISABLE_JIT turns off: these cannot run as Python."""
+    """Not through ``njit``, which NUMBA_DISABLE_JIT turns off."""
     return CPUDispatcher(function, targetoptions=dict(_STANDALONE))
 
 

@@ -6,7 +6,7 @@ in one, and take twice as long by optimising them again.
 
 from typing import Any
 
-from numba import types
+from numba import config, types
 from numba.extending import intrinsic
 
 from ...program.layout import ALONE
@@ -87,7 +87,11 @@ def compiled() -> tuple[list[str], str]:
     """The LLVM modules, and the name that the interpreter has in the last."""
     modules, entry = [], (types.int64,)
     signatures = {**dict.fromkeys(_KERNELS.values(), _ARGUMENTS), _interpret: entry}
-    for function, signature in signatures.items():
-        function.compile(signature)
-        modules.append(function.inspect_llvm(signature))
+    disabled, config.DISABLE_JIT = config.DISABLE_JIT, False  # Kernels cannot run as Python.
+    try:
+        for function, signature in signatures.items():
+            function.compile(signature)
+            modules.append(function.inspect_llvm(signature))
+    finally:
+        config.DISABLE_JIT = disabled
     return modules, _interpret.overloads[entry].fndesc.mangled_name
