@@ -17,7 +17,7 @@ from .dataset import Split
 from .prepare.arrays import Prepared, Survey, describe_flags, flags_of, rows_per_block, with_scale
 from .prepare.axes import parse_shape
 from .prepare.pixels import conform, join, to_unit
-from .preprocessing import Preprocessing, Resize
+from .preprocessing import Preprocessing, Resize, Stated
 from .readers.choose import DataPath, add_to_survey, fixed_scale, read_source
 from .readers.chunks import Chunk, Reading
 from .readers.memory import array_chunks
@@ -101,7 +101,8 @@ def settle_inputs(
     shape: ShapeOption = None,
     scale: float | None = None,
     size: ShapeOption = None,
-    resize: Resize = "stretch",
+    resize: Resize | None = None,
+    stated: Stated | None = None,
 ) -> Preprocessing:
     """The Preprocessing that suits files for which there is no model, in one pass over them."""
     survey, sources = Survey(), _sources(inputs) or []
@@ -116,7 +117,7 @@ def settle_inputs(
                     raise
     if not survey.sizes:
         raise DataError("none of the pictures can be read")
-    settled = survey.settle(parse_shape(size, "size"), scale, resize)
+    settled = survey.settle(parse_shape(size, "size"), scale, resize, stated)
     return settled.model_copy(update={"faintest": 0.0})
 
 

@@ -25,7 +25,7 @@ _PARTNERS = 24
 """And the most pictures in a group, so that look-alikes cannot chain a whole set together."""
 _REACH = 0.1
 """The largest shift, as a share of the side."""
-_CHECKED, _SEARCHED = 300, 4000
+_CHECKED, SEARCHED = 300, 4000
 _SURE_SHARE, _SMALL_SURE_SHARE, _LIKELY_SHARE = 0.04, 0.12, 0.45
 """Of the pictures checked. Less can be reached by distinct things: neighbouring wafers, or garments
 under 48 pixels."""
@@ -60,7 +60,7 @@ class _Band(NamedTuple):
         return np.concatenate(on_threads(spectra, range(0, len(images), _AT_ONCE)))
 
 
-COARSE, _FINE = _Band(64, 0.7, 2), _Band(128, 0.6, 1.2)
+COARSE, FINE = _Band(64, 0.7, 2), _Band(128, 0.6, 1.2)
 
 
 class _Matches(NamedTuple):
@@ -91,7 +91,7 @@ def sampled(images: NDArray[Any], among: NDArray[Any]) -> Sampled:
     if min(images.shape[2:]) < SMALLEST or not len(images) or len(among) < 4:
         return Sampled(0)
     random = np.random.default_rng(0)
-    columns = random.permutation(len(among))[:_SEARCHED]
+    columns = random.permutation(len(among))[:SEARCHED]
     rows = (columns if images is among else random.permutation(len(images)))[:_CHECKED]
     found = _matches(images[rows], among[columns], images is among)
     others = columns[found.partners[:, 0]]
@@ -156,8 +156,8 @@ def _matches(images: NDArray[Any], among: NDArray[Any], first_rows: bool) -> _Ma
 
 def _fine(ones: NDArray[Any], others: NDArray[Any]) -> Floats:
     """The correlation of each pair's finest detail, at the best shift to a sixth of a pixel."""
-    shape = _FINE.shape(ones)
-    shifted = fft.irfft2(_FINE.of(ones) * _FINE.of(others).conj(), shape)
+    shape = FINE.shape(ones)
+    shifted = fft.irfft2(FINE.of(ones) * FINE.of(others).conj(), shape)
     peaks = np.unravel_index(shifted.reshape(len(ones), -1).argmax(axis=1), shape)
     down, across = (
         np.exp(

@@ -1,10 +1,13 @@
 """What a model remembers about its training images, so that later ones are read alike."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 Resize = Literal["stretch", "crop", "pad"]
+Stated = Mapping[str, Any]
+"""The fields of a Preprocessing that a spec states. Options come before them, and data after."""
 
 MAX_PIXELS = 80_000_000  # In one image as it is stored.
 MAX_SIDE = 4096  # Of the size that images are brought to.

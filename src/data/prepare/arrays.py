@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import DataError
-from ..preprocessing import MAX_SIDE, USUAL_SIDE, Preprocessing, Resize
+from ..preprocessing import MAX_SIDE, USUAL_SIDE, Preprocessing, Resize, Stated
 from .axes import Shape, as_real, channels_first, check_finite, row_shape_of
 from .pixels import conform, join, to_unit
 
@@ -54,24 +54,32 @@ class Survey:
                 self.whole = bool((images == np.rint(images)).all())
 
     def settle(
-        self, size: Shape | None = None, scale: float | None = None, resize: Resize = "stretch"
+        self,
+        size: Shape | None = None,
+        scale: float | None = None,
+        resize: Resize | None = None,
+        stated: Stated | None = None,
     ) -> Preprocessing:
-        if resize not in ("stretch", "crop", "pad"):
+        """Each rule from the options, or else from what is ``stated``, or else from the images."""
+        if resize not in (None, "stretch", "crop", "pad"):
             raise DataError(f"the resize rule is stretch, crop or pad, not {resize!r}")
         if size and (len(size) != 2 or max(size) > MAX_SIDE):
             raise DataError(f"the size is a height and a width, each at most {MAX_SIDE}")
-        height, width = size or self.usual_size()
-        black, white = self._range()
-        settled = Preprocessing(
-            height=height,
-            width=width,
-            channels=3 if self.colour else 1,
-            scale=white - black,
-            offset=black,
-            resize=resize,
-            row_shape=self.row_shape,
-        )
-        return with_scale(settled, scale)
+        (height, width), (black, white) = self.usual_size(), self._range()
+        fields: dict[str, Any] = {
+            "height": height,
+            "width": width,
+            "channels": 3 if self.colour else 1,
+            "scale": white - black,
+            "offset": black,
+            "row_shape": self.row_shape,
+            **(stated or {}),
+        }
+        if size:
+            fields["height"], fields["width"] = size
+        if resize:
+            fields["resize"] = resize
+        return with_scale(Preprocessing(**fields), scale)
 
     def usual_size(self) -> Shape:
         """The size of the image of median area, shrunk if it is large."""
@@ -103,7 +111,8 @@ def settle(
     shape: Shape | None = None,
     size: Shape | None = None,
     scale: float | None = None,
-    resize: Resize = "stretch",
+    resize: Resize | None = None,
+    stated: Stated | None = None,
     name: str = "the images",
 ) -> Preprocessing:
     """The Preprocessing that suits these training images. ``shape`` folds flat rows."""
@@ -116,7 +125,7 @@ def settle(
     for start, block in blocks(array):
         check_finite(block, name, start)
         survey.add(block)
-    settled = survey.settle(size, scale, resize)
+    settled = survey.settle(size, scale, resize, stated)
     peaks = [faintest(to_unit(block, settled)) for _, block in blocks(array)]
     return settled.model_copy(update={"faintest": min(peaks)})
 
@@ -179,7 +188,7 @@ def flags_of(
     black, span = preprocessing.offset, preprocessing.scale
     dark = min(1 / 15, preprocessing.faintest / 2) * (255 if images.dtype == np.uint8 else 1)
     ranges = zip(images.max(axis=(2, 3)).tolist(), images.min(axis=(2, 3)).tolist(), strict=True)
-    flags = [BLANK if high == low else TOO_DARK * (max(high) < dark) for high, low in ranges]
+    flags = [BLANK if high == low else TOO_DARK if max(high) < dark else "" for high, low in ranges]
     if raw is not None and (raw.dtype != np.uint8 or (black, span) != (0, 255)):
         top, bottom = (f(raw, axis=(1, 2, 3)).astype(float) - black for f in (np.max, np.min))
         for row in np.flatnonzero((top > 1.5 * span) | (bottom < -0.25 * span)):

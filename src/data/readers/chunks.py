@@ -29,7 +29,7 @@ class Chunk:
     part: str | None = None
     row_shape: Shape | None = None
     kept: dict[str, Any] = field(default_factory=dict)
-    """The pictures that a survey has decoded, until they are read."""
+    """The pictures that have been decoded, as far as there was room for them."""
 
     def __len__(self) -> int:
         return len(self.pixels) if self.pixels is not None else len(self.paths or ())
@@ -39,7 +39,7 @@ class Chunk:
         lists = self.paths, self.labels, self.groups
         paths, labels, groups = (each and [each[row] for row in rows] for each in lists)
         start = self.start + rows[0]
-        return Chunk(self.file, start, pixels, paths, labels, groups, self.part, self.row_shape)
+        return replace(self, start=start, pixels=pixels, paths=paths, labels=labels, groups=groups)
 
     def by_part(self, parts: Sequence[str | None]) -> Iterator["Chunk"]:
         """Its runs of rows that are in one part."""

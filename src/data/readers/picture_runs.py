@@ -1,13 +1,14 @@
 """Runs of picture files, on threads: surveyed, and read into the one form."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import DataError
+from ..dataset import digests
 from ..prepare.arrays import Survey, flags_of
 from ..prepare.pixels import conform
 from ..preprocessing import Preprocessing
@@ -42,7 +43,7 @@ def read_pictures_as(
     pages: dict[str, int] = {}
 
     def read(path: str) -> tuple[NDArray[Any], str]:
-        decoded, pages[path] = kept.pop(path) if path in kept else decode(path)
+        decoded, pages[path] = kept.get(path) or decode(path)
         image = conform(decoded.shown(rule), rule)
         return image, flags_of(image, decoded.rule(rule), decoded.values)[0]
 
@@ -55,8 +56,34 @@ def read_pictures_as(
 def survey_pictures(paths: Sequence[str], survey: Survey, kept: Kept) -> None:
     """Once the survey has no room to keep a picture, its header may say enough."""
 
+    def header(path: str) -> tuple[int, int] | None:
+        return stated_size(path, survey.colour) if survey.room <= 0 else None
+
+    for found in _decoded(paths, survey, kept, header):
+        if isinstance(found, Decoded):
+            _add(survey, found)
+        else:
+            survey.sizes[found] += 1
+
+
+def digest_pictures(paths: Sequence[str], survey: Survey, kept: Kept) -> Iterator[bytes]:
+    """Equal for pictures with equal pixels, whatever their format. It uses the survey's room."""
+    for found in _decoded(paths, survey, kept, lambda _: None):
+        assert isinstance(found, Decoded)
+        planes = [found.values] if found.opacity is None else [found.values, found.opacity]
+        yield b"".join(digests(each)[0] for each in planes)
+
+
+def _decoded(
+    paths: Sequence[str],
+    survey: Survey,
+    kept: Kept,
+    header: Callable[[str], tuple[int, int] | None],
+) -> Iterator[Decoded | tuple[int, int]]:
+    """Each picture, or its size if ``header`` gives one. They are kept while there is room."""
+
     def look(path: str) -> tuple[int, int] | tuple[Decoded, int]:
-        return (survey.room <= 0 and stated_size(path, survey.colour)) or decode(path)
+        return kept.get(path) or header(path) or decode(path)
 
     done, largest = 0, _SURVEYED_BYTES
     while some := paths[done : (done := done + max(THREADS, _SURVEYED_BYTES // largest))]:
@@ -66,9 +93,9 @@ def survey_pictures(paths: Sequence[str], survey: Survey, kept: Kept) -> None:
                 raise found
             first, second = found
             if isinstance(first, int):
-                survey.sizes[first, second] += 1
+                yield first, second
                 continue
-            _add(survey, first)
+            yield first
             largest = max(largest, first.values.nbytes)
             survey.room -= first.values.nbytes + 1000  # Its Python objects take the rest.
             if survey.room > 0:
