@@ -96,7 +96,7 @@ class Features:
             np.concatenate(parts) if len(parts) > 1 else parts[0],
             np.tile(train.targets, len(parts)),
             len(self.data.classes),
-            groups=np.tile(np.arange(size), len(parts)),
+            originals=np.tile(np.arange(size), len(parts)),
         )
         return {
             "seconds": sum(seconds) + time.process_time() - started,

@@ -9,10 +9,6 @@ stopped run carries on. --ship copies the pages to specs/best/. Needs the `bench
 import argparse
 import json
 import os
-import shutil
-import subprocess
-import sys
-import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -20,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from builds import timed_build
 from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier
 
@@ -28,7 +25,7 @@ from sightword.data.prepare.pixels import as_float
 from sightword.files import write_text
 from sightword.models.pages import most_votes
 from sightword.runtime.heads.softmax import Softmax, with_ones
-from sightword.runtime.heads.votes import choose_votes, first_ramp
+from sightword.runtime.heads.votes import Measured, choose_votes
 from sightword.search.evaluate.judge import Sample
 from sightword.search.evaluate.votes import VotesJudge
 
@@ -42,36 +39,23 @@ class Row(NamedTuple):
     sentences: int
     votes: str
     train: int | None = None
-    target: str = ""
 
-    @property
-    def arguments(self) -> list[str]:
+    def options(self, folder: Path = Path()) -> list[str]:
+        data = str(folder / self.data) if self.data.endswith(".npz") else self.data
         train = ["--train", str(self.train)] if self.train else []
         size = ["--sentences", str(self.sentences), "--votes", self.votes]
-        return ["build", "--data", self.data, *train, *size, "--page-only"]
+        return ["--data", data, *train, *size, "--page-only"]
 
 
 ROWS = {
-    "page-10": Row("fashion-mnist", 10, "all", target="82.0%, 20 terms, 120 s"),
-    "page-20": Row("fashion-mnist", 20, "all", target="86.5%, 40 terms, 240 s"),
-    "page-30": Row("fashion-mnist", 30, "8", target="86.5%, 60 terms, 360 s"),
-    "page-50": Row("fashion-mnist", 50, "all", target="89.2%, 120 terms, 720 s"),
+    "page-10": Row("fashion-mnist", 10, "all"),
+    "page-20": Row("fashion-mnist", 20, "all"),
+    "page-30": Row("fashion-mnist", 30, "8"),
+    "page-50": Row("fashion-mnist", 50, "all"),
     "page-20-from-20000": Row("fashion-mnist", 20, "all", 20_000),
     "page-digits": Row("digits", 20, "8"),
     "shuffled": Row("shuffled.npz", 20, "8"),
 }
-
-
-def timed_build(row: Row, folder: Path, name: str) -> dict[str, float]:
-    shutil.rmtree(folder / name, ignore_errors=True)  # A resumed build would look quick.
-    started = time.monotonic()
-    command = [sys.executable, "-m", "sightword", *row.arguments, "--out", name]
-    with (folder / f"{name}.txt").open("w", encoding="utf-8") as printed:
-        process = subprocess.Popen(command, cwd=folder, stdout=printed)
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{name} failed")
-    return {"seconds": time.monotonic() - started, "gigabytes": usage.ru_maxrss / 1e6}
 
 
 def write_shuffled(path: Path) -> None:
@@ -132,8 +116,8 @@ def best_numbers(describe: Callable[[Array], Array], row: Row, count: int) -> fl
         others = chosen[:place] + chosen[place + 1 :]
         chosen[place : place + 1] = [best_column(values, labels, others)]
     own, classes = values[:, chosen], int(labels.max()) + 1
-    ramps, ones = [first_ramp(column) for column in own.T], torch.ones(len(labels))
-    fitted = choose_votes(own, labels, ones, classes, ramps, [False] * count, most_votes(row.votes))
+    rows, ones = Measured(own, labels), torch.ones(len(labels))
+    fitted = choose_votes(rows, ones, rows, classes, [None] * count, most_votes(row.votes))
     low, high = torch.tensor(fitted.ramps).T
     points = (
         with_ones(((test[:, chosen] - low) / (high - low)).clamp(0, 1)) @ fitted.votes.float().T
@@ -161,8 +145,8 @@ def vote_count(page: sw.Graph) -> int:
 
 
 def ship(name: str, row: Row, page: Path) -> None:
-    command = f"# sightword {' '.join(row.arguments[:-5])} --out {name} \\\n"
-    command += f"#   {' '.join(row.arguments[-5:])}\n"
+    command = f"# sightword build {' '.join(row.options()[:-5])} --out {name} \\\n"
+    command += f"#   {' '.join(row.options()[-5:])}\n"
     write_text(SHIPPED / f"{name}.sight", command + page.read_text(encoding="utf-8"))
 
 
@@ -180,12 +164,12 @@ def main() -> None:
         write_shuffled(folder / "shuffled.npz")
     for name, row in rows.items():
         if name not in results:
-            results[name] = timed_build(row, folder, name)
+            results[name] = timed_build(folder / name, *row.options(folder))
             write_text(kept, json.dumps(results, indent=2))
 
     print(f"Test accuracy in %, built on {os.cpu_count()} cores\n")
     sizes = "Page | Sentences | Terms | Votes | Accuracy | Seconds | GB"
-    print(f"| {sizes} | Random | Pixels | HOG | Tree | Target |\n|---{'|--:' * 10}|---|")
+    print(f"| {sizes} | Random | Pixels | HOG | Tree |\n|---{'|--:' * 10}|")
     for name, row in rows.items():
         found, own = sw.open_run(folder / name / "searches/page"), results[name]
         page = found.graph
@@ -196,10 +180,10 @@ def main() -> None:
             ship(name, row, folder / name / "page.sight")
         rivals = {control.name: control.score for control in found.controls} | own
         cells = [name, page.dimensions, page.terms, vote_count(page), f"{100 * found.score:.2f}"]
-        cells += [f"{own['seconds']:.0f}", f"{own['gigabytes']:.1f}"]
+        cells += [f"{own['seconds']:.0f}", f"{own['GB']:.1f}"]
         for key in ("random sentences", "pixels", "hog", "tree"):
             cells.append(f"{100 * rivals[key]:.1f}" if key in rivals else "")
-        print(f"| {' | '.join(map(str, cells))} | {row.target} |", flush=True)
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,12 +7,7 @@ timed. Each figure is kept in --folder, so a stopped run carries on. Needs the `
 """
 
 import argparse
-import os
 import runpy
-import shutil
-import subprocess
-import sys
-import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -21,6 +16,7 @@ from typing import Any
 import numpy as np
 import photograph_peers as peers
 import photograph_sets as sets
+from builds import timed_build
 from depth import Figures, kept
 from PIL import Image
 from sklearn.metrics import balanced_accuracy_score
@@ -54,20 +50,7 @@ class Benchmark:
         """One build from start to exit, and its two models on the test pictures."""
 
         def measure() -> Figures:
-            shutil.rmtree(out := self.folder / name, ignore_errors=True)
-            command = [sys.executable, "-m", "sightword", "build", "--data", data, "--out", out]
-            with out.with_suffix(".txt").open("w", encoding="utf-8") as printed:
-                started = time.time()
-                process = subprocess.Popen([*command, *options], stdout=printed)
-                _, status, usage = os.wait4(process.pid, 0)
-            if status:
-                raise SystemExit(f"{name} failed")
-            found: Figures = {
-                "seconds to the page": round((out / "page.sight").stat().st_mtime - started),
-                "seconds": round(time.time() - started),
-                "CPU seconds": round(usage.ru_utime + usage.ru_stime),
-                "GB": round(usage.ru_maxrss / 1e6, 1),
-            }
+            found = timed_build(self.folder / name, "--data", str(data), *options)
             for kind in ("page", "best"):
                 model = self.model(name, kind)
                 test = sw.load_data(data, size=model.preprocessing.shape[1:]).test

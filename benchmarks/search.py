@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 import sightword as sw
+from sightword.data.changes import Varied
 from sightword.graph.layers import Detector
 from sightword.models.workers import Workers
 from sightword.runtime.heads import fit_head
@@ -33,8 +34,8 @@ def main() -> int:
         sw.read_spec("layer1"),
         Settings(),
     )
-    held_out = HeldOut(data, settings, "cpu")
-    frame, _ = Frame.around(base, settings, (28, 28))
+    held_out = HeldOut(data, Varied.unchanged(data.train), settings, "cpu")
+    frame = Frame.above(base, "found", settings, (28, 28))
     pooling = sw.read_spec("full").layers[1].detectors[0].pooling
     triples = sw.vocabulary(order=3, radius=1)
     layer1, labels = held_out.features(base).numpy(), data.train.targets

@@ -1,5 +1,6 @@
 from .building.build import Build as Build
 from .building.build import build as build
+from .building.starter import starter_spec as starter_spec
 from .compiler.compile import compile_spec as compile_spec
 from .compiler.formatting import format_spec as format_spec
 from .compiler.spec_files import read_spec as read_spec
@@ -18,13 +19,12 @@ from .models.baselines.baseline import train_baseline as train_baseline
 from .models.estimators import SpecClassifier as SpecClassifier
 from .models.estimators import SpecTransformer as SpecTransformer
 from .models.export.onnx import export_onnx as export_onnx
+from .models.fit import fit_model as fit_model
 from .models.model import Model as Model
-from .models.model import fit_model as fit_model
 from .models.model import load_model as load_model
 from .models.page_text import fit_votes as fit_votes
 from .models.scoring.compare import score_specs as score_specs
 from .models.scoring.result import Score as Score
-from .models.starter import starter_spec as starter_spec
 from .runtime.network import Network as Network
 from .search.estimator import SpecSearch as SpecSearch
 from .search.folder import open_run as open_run

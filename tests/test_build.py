@@ -7,15 +7,14 @@ from surfaces import surfaces, write_exposures
 
 import sightword as sw
 from sightword.building import build as building
-from sightword.building import survey
+from sightword.building import pictures
 from sightword.building.design import Design
 
 
 @pytest.fixture(autouse=True)
 def quick(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(building, "PAGE_SEARCH", {"candidates": 24, "folds": 2})
-    monkeypatch.setattr(building, "TEXTURE_SEARCH", {"candidates": 16, "folds": 2, "grid": 1})
+    monkeypatch.setattr(building, "CANDIDATES", 24)
 
 
 def test_one_command_leaves_a_page_a_model_and_a_report(cli, tmp_path):
@@ -40,7 +39,7 @@ def test_one_command_leaves_a_page_a_model_and_a_report(cli, tmp_path):
 
 
 def test_page_only_and_large_pictures(tmp_path, monkeypatch):
-    monkeypatch.setattr(survey, "USUAL_SIDE", 4)
+    monkeypatch.setattr(pictures, "USUAL_SIDE", 4)
     built = sw.build(bars(120), out="out", sentences=2, page_only=True)
     assert sorted(path.name for path in built.folder.iterdir()) == [
         "front",
@@ -111,7 +110,7 @@ def test_exposures_are_grouped_rare_classes_weighed_and_a_recall_kept(cli, tmp_p
 @pytest.mark.parametrize("place", ["anywhere", "middle", "grid"])
 @pytest.mark.parametrize("size", [(1, 9), (5, 7), (16, 16), (104, 156)])
 def test_every_design_suits_its_size(place, size):
-    graph = Design(size, (1, 2), True, place, frozenset({"light"})).graph(2)
+    graph = Design(size, (1, 2), True, place, ("light",)).graph(2)
     assert graph.smallest_image[0] <= size[0] and graph.smallest_image[1] <= size[1]
 
 

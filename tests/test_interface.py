@@ -92,10 +92,9 @@ def test_listed_graphs_take_names():
 
 def test_the_search_s_keywords_are_its_settings_and_its_command_s_options():
     keywords, options = (inspect.signature(f).parameters for f in (sw.search_spec, search))
+    names = Settings.model_fields.keys() - {"crop", "contrast", "scales", "variation"}  # build's
     for source in (keywords, options):
-        assert (
-            Settings(**{name: source[name].default for name in Settings.model_fields}) == Settings()
-        )
+        assert Settings(**{name: source[name].default for name in names}) == Settings()
     with pytest.raises(TypeError, match="budgit"):
         sw.search_spec(BASE, PAIR, budgit=1)
 
@@ -121,7 +120,9 @@ def test_a_search_keeps_to_the_vocabulary_that_it_is_given():
     built = ["continuation all", *level[:3]]
     allowed = [*level[:3], *sw.vocabulary(order=0, kinds="continuation")]
     for given, candidates in ((level, level), (built, allowed)):
-        found = sw.search_spec(BASE, PAIR, vocabulary=given, **QUICK).graph.layers[1].detectors
+        top = sw.search_spec(BASE, bars(300), vocabulary=given, **QUICK).graph.layers[-1]
+        assert top.name == "found"
+        found = top.detectors
         assert {detector.node for detector in found} <= {each.node for each in candidates}
 
 

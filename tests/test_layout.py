@@ -11,6 +11,7 @@ import sightword as sw
 LEVELS = [
     {"errors", "extras", "hooks", "memory", "streams", "wording"},
     {"files", "pickling"},
+    {"own_files"},
     {"graph", "data"},
     {"compiler", "runtime"},
     {"models"},

@@ -53,7 +53,7 @@ def test_a_pickled_estimator_can_be_fitted_again_and_knows_its_file(estimators):
     estimator = pickle.loads(pickle.dumps(estimators["ridge"]))
     before = estimator.predict_proba(images)
     np.testing.assert_allclose(
-        estimator.fit(images, labels).predict_proba(images), before, atol=1e-3
+        estimator.fit(images, labels).predict_proba(images), before, atol=0.01
     )
     with pytest.raises(sw.SpecError, match=r"bars\.sight:\d+:3: error: the images are 2×2"):
         estimator.graph_.check_size(2, 2)

@@ -1,28 +1,34 @@
-"""The most accurate spec: a Design's wide spec, under the head that does best when held out."""
+"""The most accurate model: a Design's wide spec, under the head that does best when held out."""
 
 import math
+import time
 import warnings
-from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..compiler.compile import compile_quietly
 from ..compiler.formatting import format_spec
-from ..data import splits
+from ..data.changes import Varied
 from ..data.dataset import Dataset
+from ..data.splits import Rows
 from ..graph.describe.line import assignments
 from ..graph.describe.whole_spec import head_line
 from ..graph.frozen import changed
+from ..graph.graph import Graph
 from ..graph.heads import HeadSpec, Kernel, Logistic, head_named
 from ..graph.images import ImageRules
 from ..models import fitting
-from ..models.pages import stating
-from ..models.scoring.compare import Progress, held_out_parts
-from ..models.scoring.metrics import measure
-from ..search.evaluate.held_out import fold_count
-from ..search.propose.ignoring import Change
-from ..search.result import SearchResult
+from ..models.fit import fit_features
+from ..models.held_out import fold_count, held_out_parts
+from ..models.model import Model
+from ..models.reading import stating
+from ..models.recall import WantedRecall
+from ..models.scoring.compare import Progress
+from ..models.scoring.metrics import measure, paired_interval
+from ..search.limits import Limits
 from .design import Design
 
 _SAMPLE = 6000
@@ -33,75 +39,126 @@ _KERNEL_BYTES = 5e9
 """For the features, the centres and their kernel."""
 
 
-def most_accurate(
-    design: Design,
-    required: Collection[Change],
-    head: str | None,
-    page: SearchResult,
-    data: Dataset,
-    weight: fitting.ClassWeight,
-    device: str,
-    progress: Progress,
-) -> str | None:
-    """The spec's text, or None if the page is clearly better."""
-    exact = design.place == "grid" and "mirror" in required
-    text = design.text(1 + (len(data.train) >= _MANY), exact)
-    graph = stating(compile_quietly(text, "<spec>")[0], data.preprocessing)
-    sample = replace(data, train=data.train.take(splits.sample(data.train.targets, _SAMPLE)))
-    with warnings.catch_warnings(action="ignore"):  # The page's search has said the same.
-        parts = held_out_parts(sample, fold_count(sample.train, None))
-    labels, count = sample.train.targets, len(data.classes)
-    truth = labels[np.concatenate([held for _, held in parts])]
-    weights = fitting.class_weights(weight, labels, data.classes)
-    progress("describing the pictures", 0, None)
-    copied = graph.with_head(Logistic(mirror=design.place == "grid"))
-    rows = fitting.examples(copied, sample.train.images, labels, device=device)
+class _Tried(NamedTuple):
+    head: HeadSpec
+    answers: NDArray[np.int64]
+    value: float
+    seconds: float
+    """Of one fit."""
 
-    def score(config: HeadSpec) -> float:
-        progress(head_line(config), 0, None)
-        own = replace(rows, config=config)
-        if not config.mirror:
-            own = fitting.Examples(config, rows.features[: len(labels)], labels, None)
-        heads = (
-            own.of_images(fitted).fit(count, class_weight=weights, device=device)
-            for fitted, _ in parts
-        )
-        answers = [
-            h.predict(rows.features[held]) for h, (_, held) in zip(heads, parts, strict=True)
-        ]
-        return measure(page.settings["metric"], truth, np.concatenate(answers), count)
 
-    kinds = [head] if head else ["logistic", "kernel"]
-    if exact and not head and 2 * len(data.train) > _centres(2 * len(data.train), graph.dimensions):
-        kinds.remove("kernel")  # It would keep some images without their mirror images.
-    configs = [changed(_usual(kind), mirror=exact) for kind in kinds]
-    scores = {config: score(config) for config in configs}
-    best = max(scores, key=scores.__getitem__)
-    value = scores[best]
-    if (
-        design.place == "grid"
-        and not exact
-        and (other := score(changed(best, mirror=True))) >= value
-    ):
-        best, value = changed(best, mirror=True), other
-    # The page's own figure steered its search, and so flatters it.
-    doubt = 2 * math.sqrt(value * (1 - value) / len(truth)) + 1 / len(truth)
-    if not head and page.validation > value + doubt:
-        return None
-    if isinstance(best, Kernel):
-        best = changed(
-            best, centres=_centres(len(data.train) * (1 + best.mirror), graph.dimensions)
+@dataclass(frozen=True)
+class Accurate:
+    design: Design
+    data: Dataset
+    steering: Rows
+    """The training images that may steer choices."""
+    metric: str
+    weight: fitting.ClassWeight
+    device: str
+    limits: Limits
+    progress: Progress
+
+    def model(
+        self, kind: str | None, rival: float, recall: WantedRecall, seed: int
+    ) -> tuple[str, Model] | None:
+        """The spec's text and its model; or None if the page, which scores ``rival``, is better.
+
+        Raises OutOfTime.
+        """
+        data, design = self.data, self.design
+        # On a grid only a head that sees each sentence's mirror image can ignore a mirror.
+        exact = design.place == "grid" and "mirror" in design.ignore
+        text = design.text(1 + (len(data.train) >= _MANY), exact)
+        graph = stating(compile_quietly(text, "<spec>")[0], data.preprocessing)
+        sample = design.variation.applied(data.train.take(self.steering).sample(_SAMPLE))
+        rows = self._examples(graph.with_head(Logistic(mirror=design.place == "grid")), sample)
+        best, doubt = self._best_head(rows, sample, kind, exact)
+        # The page's own figure steered its search, and so flatters it.
+        if not kind and rival > best.value + doubt:
+            return None
+        growth, head = len(data.train) / len(sample.plain), changed(best.head, sturdy=True)
+        if isinstance(head, Kernel):
+            count = round(growth * len(sample.images)) * (1 + head.mirror)
+            head = changed(head, centres=_centres(count, graph.dimensions))
+        rules = " ".join(assignments(dict(graph.images), dict(ImageRules())))
+        text = format_spec(f"{rules}\n{text}\n{head_line(head)}\n")
+        graph = compile_quietly(text, "best.sight")[0]
+        if growth == 1:
+            rows = _under(head, rows, sample)
+        else:
+            rows = self._examples(graph, design.variation.applied(data.train))
+        fits = 6 if recall else 1
+        self.limits.check_time(fits * best.seconds * growth ** (2 if head.kind == "kernel" else 1))
+        self.progress("fitting", 0, None)
+        unsteered = np.setdiff1d(np.arange(len(data.train)), self.steering)
+        return text, fit_features(
+            graph,
+            data,
+            rows,
+            class_weight=self.weight,
+            recall=recall,
+            unsteered=unsteered,
+            seed=seed,
+            device=self.device,
         )
-    rules = " ".join(assignments(dict(graph.images), dict(ImageRules())))
-    return format_spec(f"{rules}\n{text}\n{head_line(best)}\n")
+
+    def _examples(self, graph: Graph, train: Varied) -> fitting.Examples:
+        self.progress("describing the pictures", 0, None)
+        return fitting.examples(graph, train, device=self.device, tick=self.limits.check_time)
+
+    def _best_head(
+        self, rows: fitting.Examples, sample: Varied, kind: str | None, exact: bool
+    ) -> tuple[_Tried, float]:
+        """The head, judged on changed images too, and two standard errors of its figure."""
+        with warnings.catch_warnings(action="ignore"):  # The page's search has said the same.
+            parts = held_out_parts(replace(self.data, train=sample.plain), fold_count(sample.plain))
+        helds = [sample.versions_of(held) for _, held in parts]
+        truth, groups = (each[np.concatenate(helds)] for each in (sample.labels, sample.groups))
+        classes = self.data.classes
+        weights = fitting.class_weights(self.weight, sample.labels, classes)
+
+        def tried(head: HeadSpec) -> _Tried:
+            own, answers, seconds = _under(head, rows, sample), list[NDArray[np.int64]](), 0.0
+            for (fitted, _), held in zip(parts, helds, strict=True):
+                self.limits.check_time(seconds)
+                self.progress(head_line(head), len(answers), len(parts))
+                started = time.monotonic()
+                fit = own.of_images(fitted).fit(
+                    len(classes), class_weight=weights, device=self.device
+                )
+                answers.append(fit.predict(rows.features[held]))
+                seconds = time.monotonic() - started
+            found = np.concatenate(answers)
+            return _Tried(head, found, measure(self.metric, truth, found, len(classes)), seconds)
+
+        def is_clearly_better(answers: NDArray[np.int64], standing: _Tried) -> bool:
+            pair = answers, standing.answers
+            return paired_interval(self.metric, truth, *pair, len(classes), groups=groups)[0] > 0
+
+        best = tried(changed(_usual(kind or "logistic"), mirror=exact))
+        # A kernel head keeps training images, and is a hundred times the size.
+        doubled = 2 * len(self.data.train)
+        parts_mirrors = exact and doubled > _centres(doubled, rows.features.shape[1])
+        if not (kind or parts_mirrors) and is_clearly_better(truth, best):
+            kernel = tried(changed(_usual("kernel"), mirror=exact))
+            best = kernel if is_clearly_better(kernel.answers, best) else best
+        if self.design.place == "grid" and not exact:
+            mirrored = tried(changed(best.head, mirror=True))
+            best = mirrored if mirrored.value >= best.value else best
+        count = len(np.unique(groups))
+        return best, 2 * math.sqrt(best.value * (1 - best.value) / count) + 1 / count
+
+
+def _under(head: HeadSpec, rows: fitting.Examples, sample: Varied) -> fitting.Examples:
+    """The rows for this head, which takes their mirrored half only if it asks for it."""
+    return replace(rows if head.mirror else rows.take(slice(len(sample.images))), config=head)
 
 
 def _usual(kind: str) -> HeadSpec:
-    return (
-        Kernel(standardise=True, solver="exact", centres=2 * _SAMPLE)
-        if kind == "kernel"
-        else head_named(kind)
-    )
+    if kind == "kernel":
+        return Kernel(standardise=True, solver="exact", centres=2 * _SAMPLE)
+    return head_named(kind)
 
 
 def _centres(rows: int, dimensions: int) -> int:

@@ -1,21 +1,25 @@
-"""How a model looks at its pictures, and the wide spec that follows from that."""
+"""How a model looks at its pictures, and the specs that follow from that."""
 
 import itertools
 import math
-import textwrap
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from ..compiler.compile import compile_quietly
+from ..data.changes import IGNORABLE, MILD, Ignorable, Mild, Variation, required_by
 from ..graph.graph import Graph
 from ..graph.pooling import Grid
+from ..models.comments import comment
+from ..search.frame import usual_cell
 from ..search.propose import textures
-from ..search.propose.ignoring import Change
+from ..search.propose.vocabulary import scales_for
 from ..wording import listing
 
 Place = Literal["anywhere", "middle", "grid"]
 
+_SMALL_SIDE = 40
+"""Up to here an image is mostly one centred object, so that a starter's fine regions pay."""
 _RIM = 0.06
 """The share of a side that ``middle`` leaves out all round."""
 _FOUR = range(0, 180, 45)
@@ -26,12 +30,40 @@ _MARKS = ["brightline all orientations=4", "darkline all orientations=4", "brigh
 
 @dataclass(frozen=True)
 class Design:
+    """The one decision behind a build's page and its ``best.model``."""
+
     size: Grid
     scales: tuple[int, ...]
     colour: bool
-    place: Place
-    ignore: frozenset[Change]
-    """``turns`` goes with no grid."""
+    place: Place = "anywhere"
+    ignore: tuple[Ignorable, ...] = ()
+    """``turns`` and ``place`` go with no grid."""
+    required: tuple[Ignorable, ...] = ()
+    """Those of ``ignore`` that the user asked for."""
+    contrast: int = 0
+    """Of every sentence on the page. ``best.model`` has room for each word with and without."""
+    mild: tuple[Mild, ...] = MILD
+    first_words: Literal["tell little", "help", "suffice"] = "help"
+
+    @classmethod
+    def of(cls, size: Grid, colour: bool, required: tuple[Ignorable, ...] = ()) -> Self:
+        """What suits pictures of this size and colour, before their classes are looked at."""
+        return cls(size, tuple(scales_for(size)), colour, ignore=required, required=required)
+
+    def at(self, size: Grid) -> Self:
+        return replace(self, size=size, scales=tuple(scales_for(size)))
+
+    def ignoring(self, change: Ignorable) -> Self:
+        return replace(self, ignore=tuple(n for n in IGNORABLE if n in (change, *self.ignore)))
+
+    @property
+    def variation(self) -> Variation:
+        return Variation(self.mild, required_by(self.required))
+
+    @property
+    def rim(self) -> int:
+        """The pixels that are left out all round."""
+        return 2 * round(_RIM * min(self.size) / 2) if self.place == "middle" else 0
 
     def __str__(self) -> str:
         places = {
@@ -39,12 +71,10 @@ class Design:
             "middle": "place does not matter, but the rim is left out",
             "grid": "place matters",
         }
-        ignored = [name for name in ("turns", "mirror", "light") if name in self.ignore]
         return (
             f"{self.size[0]}×{self.size[1]} pixels, {'with' if self.colour else 'without'} colour,"
-            f" at scale {listing([*map(str, self.scales)], 'and')}; {places[self.place]};"
-            f" it ignores {listing(ignored, 'and') or 'no change of the picture'}"
-        )
+            f" at scale {listing([*map(str, self.scales)], 'and')}; {places[self.place]}"
+        ) + (f"; it ignores {listing(self.ignore, 'and')}" if self.ignore else "")
 
     def graph(self, depth: int, exact: bool = False) -> Graph:
         return compile_quietly(self.text(depth, exact), "<spec>")[0]
@@ -60,23 +90,91 @@ class Design:
             layers += self._anywhere(depth)
         return "\n\n".join([light, *filter(None, layers)]).lstrip() + "\n"
 
+    def with_contrast(self) -> Self:
+        return replace(self, contrast=min(2 * self._unit, 4))
+
+    def page_words(self) -> Graph:
+        """A few words as the page would measure them, to choose its contrast by."""
+        regions = self._grid(4 if self.place == "grid" else 1)
+        light = "relative" if "light" in self.ignore else "absolute"
+        settings = f"{regions} power=0.5 normalise=none contrast={self.contrast} light={light}"
+        lines = [
+            f"{word} scale={scale}" for scale in self.scales[:3] for word in ["edge all", *_MARKS]
+        ]
+        return compile_quietly(_layer("words", "", settings, lines), "<spec>")[0]
+
+    def starter_layers(self) -> Iterator[str]:
+        """A few layers for a person to edit. They see where things lie, and what is anywhere."""
+        small, hues = self._side <= _SMALL_SIDE, self._hues
+        scale, cell = max(1, self._unit // 2), min(usual_cell(self.size), *self.size)
+        fine = self._grid(max(4, min(7, self._side / 4))) if small else f"{self._grid(4)} pyramid=3"
+        yield _layer(
+            "edges",
+            "Outlines: where edges lie and how they lean. `edge 0` is upright, `edge 90` is flat. A"
+            " finer grid suits images that are lined up, and a coarser one images that are not."
+            " Detail finer than `scale` pixels is blurred away.",
+            f"{fine} pool=smooth power=0.5 scale={scale}",
+            ["edge all", "corner"],
+        )
+        yield _layer(
+            "tones",
+            f"Tones: the mean brightness{' and hue' if hues else ''} of each region.",
+            f"{self._grid(4 if small else 2)} normalise=none power=0.5",
+            ["pixel", *hues],
+        )
+        if self._side >= 16:
+            marks = ["brightspot", "darkspot", "brightline all", "darkline all"]
+            wider = [] if small else [f"{mark} scale=3" for mark in marks]
+            yield _layer(
+                "marks",
+                "Marks: the strongest of each anywhere in the image, which finds a speck or a"
+                " scratch wherever it falls. `scale=3` sees marks about three pixels wide.",
+                "grid=1 pool=max normalise=none",
+                [*marks, *wider, "texture", *hues],
+            )
+        pooled = "" if small else "pool=max pyramid=2 normalise=none"
+        yield _layer(
+            "shapes",
+            f"Shapes: two words at once, read in cells of {cell}×{cell} pixels. `a and b at 1,0`"
+            " wants b one cell to the right of a; `a unless b` wants a without b.",
+            f"cell={cell} {self._grid(4 if small else 2, cell)} power=0.5 {pooled}",
+            ["junction 0 90", "continuation 0", "continuation 90"],
+        )
+
+    @property
+    def _side(self) -> float:
+        return math.sqrt(math.prod(self.size))
+
     @property
     def _unit(self) -> int:
         """The pixels to one of a picture of 32, as far as twice that is a scale."""
-        return max(1, min(16, round(math.sqrt(math.prod(self.size)) / 32)))
+        return max(1, min(16, round(self._side / 32)))
+
+    @property
+    def _hues(self) -> list[str]:
+        return [*textures.COLOURS] if self.colour else []
+
+    def _grid(self, regions: float, cell: int = 1) -> str:
+        """About regions² regions that are nearly square and hold a whole cell each."""
+        rows, columns = (
+            max(1, min(round(regions * length / self._side), length // cell, round(regions**2), 64))
+            for length in self.size
+        )
+        return f"grid={rows}" if rows == columns else f"grid={rows}x{columns}"
 
     def _anywhere(self, depth: int) -> Iterator[str]:
-        rim = round(_RIM * min(self.size) / 2) * (self.place == "middle")
-
         def layer(
-            name: str, comment: str, lines: Iterable[str], more: str = "", cell: int = 1
+            name: str, about: str, lines: Iterable[str], more: str = "", cell: int = 1
         ) -> str:
-            crop = f"crop={2 * rim // cell}" * bool(rim)
+            crop = f"crop={self.rim // cell}" if self.rim else ""
             settings = f"cell={cell} grid=1 {crop} power=0.25 normalise=none {more}"
-            return _layer(name, comment, settings, lines)
+            return _layer(name, about, settings, lines)
 
         scales, ignore = self.scales, self.ignore
-        marks = [*textures.marks(scales, ignore), *([*textures.colours(scales)] * self.colour)]
+        marks = [
+            *textures.marks(scales, ignore),
+            *(textures.colours(scales) if self.colour else ()),
+        ]
         yield layer(
             "amounts",
             "How much there is of each mark.",
@@ -99,22 +197,22 @@ class Design:
         unit, side = self._unit, min(self.size)
 
         def layer(
-            name: str, comment: str, grid: int, lines: Iterable[str], more: str, cell: int = 1
+            name: str, about: str, grid: int, lines: Iterable[str], more: str, cell: int = 1
         ) -> str:
             cell = min(cell, side)
-            settings = f"cell={cell} grid={min(grid, side // cell)} pool=smooth power=0.5 {more}"
-            return _layer(name, comment, settings, lines)
+            settings = f"cell={cell} {self._grid(grid, cell)} pool=smooth power=0.5 {more}"
+            return _layer(name, about, settings, lines)
 
         fine = 4 if self.colour or depth > 1 else 6
         for index, scale in enumerate(scales := [s for s in self.scales if 2 * s >= unit]):
-            words = ["rise all" + " orientations=4" * (index > 1), *_MARKS]
+            words = ["rise all orientations=4" if index > 1 else "rise all", *_MARKS]
             more = f"scale={scale} contrast={min(2 * scale, 8)} orientations=6"
-            comment = f"Where edges, lines and spots lie at scale {scale}, faint ones too."
-            yield layer(f"scale{scale}", comment, max(3, fine - index + (index == 1)), words, more)
+            about = f"Where edges, lines and spots lie at scale {scale}, faint ones too."
+            yield layer(f"scale{scale}", about, max(3, fine - index + (index == 1)), words, more)
         own = f"scale={scales[0] if scales else unit}"
-        comment = "The finest at their true strength."
-        yield layer("bold", comment, fine, ["edge all", *_MARKS, "texture"], f"{own} contrast=0")
-        hues = [*textures.COLOURS] * self.colour
+        about = "The finest at their true strength."
+        yield layer("bold", about, fine, ["edge all", *_MARKS, "texture"], f"{own} contrast=0")
+        hues = self._hues
         yield layer("tones", "Brightness and hue.", fine, ["band all", *hues], "")
         if not depth or side < 16:
             return
@@ -123,7 +221,7 @@ class Design:
         words = ["rise", "brightline", "darkline"]
         lines = [f"{word} all {outer} of (edge {angle})" for angle in _FOUR for word in words]
         yield layer("of_edges", "How the edges of each angle come and go.", 3, lines, own)
-        sides = ["1,0", "0,1", *["-1,0"] * exact]
+        sides = ["1,0", "0,1", "-1,0"] if exact else ["1,0", "0,1"]
         edges = [f"edge {angle}" for angle in _FOUR]
         lines = ["junction all", *_pairs(edges, [*sides, "1,1", "-1,1"])]
         yield layer("pairs", "Two edges side by side.", 3, lines, f"{own} and=geomean", 2 * unit)
@@ -144,14 +242,13 @@ class Design:
         lines = [f"{word} {outer} of ({mark})" for mark in [*_RISES, *thin] for word in inside]
         yield layer("of_marks", "How each mark comes and goes.", 2, lines, own)
         for name, cell, offsets in ("near", 2, sides), ("far", 4, [*sides, "1,1", "-1,1"]):
-            comment = f"Two edges, with their bright sides, {cell * unit} pixels apart."
-            yield layer(name, comment, 2, _pairs(_RISES, offsets), own, cell * unit)
+            about = f"Two edges, with their bright sides, {cell * unit} pixels apart."
+            yield layer(name, about, 2, _pairs(_RISES, offsets), own, cell * unit)
 
 
 def _pairs(words: list[str], offsets: list[str]) -> list[str]:
     return [f"{a} and {b} at {offset}" for a, b, offset in itertools.product(words, words, offsets)]
 
 
-def _layer(name: str, comment: str, settings: str, lines: Iterable[str]) -> str:
-    opening = textwrap.wrap(comment, 78, initial_indent="# ", subsequent_indent="# ")
-    return "\n".join([*opening, f"layer {name} {settings}", *lines])
+def _layer(name: str, about: str, settings: str, lines: Iterable[str]) -> str:
+    return comment(about) + "\n".join([f"layer {name} {settings}", *lines])

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..wording import counted, listing
+from ..wording import counted
 from . import console
 from .data_options import DataOptions, with_data
 from .options import (
@@ -21,7 +21,7 @@ from .options import (
     recall_of,
 )
 from .score import percent, print_alarms, span
-from .search import print_outcome
+from .search import STOPPED, print_outcome
 
 commands = typer.Typer()
 
@@ -49,16 +49,20 @@ def build(
     ] = None,
     class_weight: ClassWeightOption = None,
     seed: Annotated[int, option("N", "Seeds the search.", min=0)] = 0,
-    minutes: Annotated[float | None, option("M", "Stop the page's search after this long.")] = None,
+    minutes: Annotated[float | None, option("M", "Finish within this time.")] = None,
     memory: Annotated[float | None, option("GB", "The memory limit.")] = None,
     device: DeviceOption = "cpu",
     scheduler: SchedulerOption = None,
 ) -> None:
     """From data to a model on one readable page, the most accurate model, and a report."""
     options = {key: value for key, value in locals().items() if key != "data"}
+    from rich.filesize import decimal
+
     from ..building import build as building
     from ..compiler.spec_files import read_spec
     from ..data.load import load_data
+    from ..models.comments import NO_SIGNAL, NO_TIME
+    from ..models.model import watch_caveat
     from ..models.pages import USUAL_VOTES
 
     options |= {
@@ -76,12 +80,12 @@ def build(
     except KeyboardInterrupt:
         console.notice("interrupted; the same command resumes the build")
         raise typer.Exit(130) from None
-    if not built.search.complete:
-        console.notice("the time limit cut the search short; the same command continues it")
+    if not built.complete:
+        console.notice(STOPPED)
     print("\n".join(map(console.plain, (out / "page.sight").read_text("utf-8").splitlines())))
     print_outcome(built.search, "page.sight")
     if not built.page.dimensions:
-        print("The page is empty: no sentence told the classes apart better than chance.")
+        print((NO_SIGNAL if built.search.complete else NO_TIME).replace("This", "The"))
     if wanted and built.page.dimensions:
         print("\nThose figures are from before --recall moved a start of the page.")
         print_alarms(built.page_score, built.classes, wanted)
@@ -94,6 +98,8 @@ def build(
         if built.best.recall:
             print(console.plain(built.best.recall))
         print_alarms(score, built.classes, wanted)
-    more = ["page.model", "best.sight", "best.model", "report.html"]
-    files = ["page.sight", "front/", *more * (not page_only)]
-    print(f"\nWrote {listing(files, 'and')} in {console.plain(out)}")
+        if caveat := watch_caveat(built.best):
+            console.notice(f"note: {caveat}")
+    print(f"\nWrote front/ and these in {console.plain(out)}:")
+    sizes = [[name, decimal((out / name).stat().st_size)] for name in built.files]
+    console.print_table(["file", "size"], sizes, right=[1])

@@ -104,11 +104,11 @@ class DataOptions(ReadOptions):
     def keywords(self) -> dict[str, Any]:
         return super().keywords() | ({"resize": self.resize.value} if self.resize else {})
 
-    def load(self, *, like: Any = None, **stated: Any) -> "Dataset":
+    def load(self, *, like: Any = None, stated: Any = None) -> "Dataset":
         """Read the data and say what was decided. ``like`` is a model, and ``stated`` a spec's."""
         from ..data.load import load_data
 
-        dataset = load_data(self.source, like=like, **stated | self.keywords())
+        dataset = load_data(self.source, like=like, stated=stated, **self.keywords())
         for note in dataset.notes:
             notice(f"note: {note}")
         return dataset

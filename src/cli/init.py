@@ -24,8 +24,8 @@ def init(
     """Check a data set and write a commented starter spec that suits it."""
     import numpy as np
 
+    from ..building.starter import starter_spec
     from ..files import write_text
-    from ..models.starter import starter_spec
 
     if output.is_file() and not (force or is_stream(output)):
         raise SightwordError(f"{output} exists; choose another name with -o, or give --force")

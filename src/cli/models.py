@@ -5,10 +5,9 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -77,83 +76,79 @@ def fit(
     seed: Seed = 0,
     class_weight: ClassWeightOption = None,
     recall: RecallOption = None,
+    keep_ramps: Annotated[
+        bool, option("--keep-ramps", "Keep each `from` and `to` that a page has, as written.")
+    ] = False,
+    ignore: Annotated[
+        str, option("--ignore LIST", "Fit it to withstand these well: light, blur, noise, place.")
+    ] = "",
     everything: Annotated[
         bool, option("--all", "Fit on the test images too, and report no accuracy.")
     ] = False,
     device: DeviceOption = "cpu",
 ) -> None:
     """Fit a spec's head and save the model, or fit a page's votes and write them as text."""
-    import numpy as np
-
-    from ..compiler.compile import compile_spec
-    from ..data.dataset import Split
-    from ..data.prepare.pixels import join
     from ..graph.graph import Graph
     from ..models import fitting, pages
-    from ..models.model import fit_model, scorer_of
+    from ..models.fit import fit_model, model_of_page
+    from ..models.model import watch_caveat
     from ..models.opener import open_one
-    from ..models.page_text import fit_votes, is_for_votes, unvoted_text
-    from ..models.scoring.result import Truth
-    from .score import percent, print_alarms, span
+    from ..models.page_fit import fit_page
+    from ..models.page_text import fitted_text, is_for_votes, unvoted_text
+    from ..models.reading import as_read_by, stated
+    from ..models.sturdy import ignored_in_fitting
+    from .fitted import print_changes, print_model, print_test, print_validation, with_test_images
 
     as_text = output_suffix(output, ".sight", ".model") == ".sight" and (
         head == "votes" if head else is_for_votes(spec)
     )
     weights, most = class_weight_of(class_weight), pages.most_votes(votes or pages.USUAL_VOTES)
-    wanted = recall_of(recall)
-    graph = unvoted_text(spec)[1] if as_text else open_one(spec, Graph).item
+    wanted, required = recall_of(recall), ignored_in_fitting(ignore)
+    text, graph = unvoted_text(spec) if as_text else ("", open_one(spec, Graph).item)
     graph = graph if head is None else graph.with_head(head)
-    if votes and graph.head.kind != "votes":
-        raise SightwordError(f"--votes goes with `head votes`, not head {graph.head.kind}")
+    if (votes or keep_ramps) and graph.head.kind != "votes":
+        flag = "--votes" if votes else "--keep-ramps"
+        raise SightwordError(f"{flag} goes with `head votes`, not head {graph.head.kind}")
+    as_written = pages.has_votes(graph) and not votes
+    if as_written and required:
+        raise SightwordError("--ignore needs the votes to be fitted again; give --votes too")
     check_apart(output, None if as_text else spec, data.source, data.test, data.labels)
     fitting.check_device(device)
     (check_writable if as_text else check_binary)(output)
-    dataset = data.load(**fitting.reading_options([graph]))
-    train, test = dataset.train, dataset.test
-    if everything:
-        labels = np.concatenate([train.targets, test.targets])
-        known = [part.groups for part in (train, test) if part.groups is not None]
-        groups = np.concatenate(known) if len(known) == 2 else None
-        dataset = replace(
-            dataset, train=Split(join([train.images, test.images]), labels, None, groups)
-        )
-    as_written = pages.has_votes(graph) and not votes
+    dataset = as_read_by(graph, data.load(stated=stated(graph)))
+    fitting.checked_graph(graph, None, dataset.preprocessing.shape[1:])
+    dataset = with_test_images(dataset) if everything else dataset
+    options: dict[str, Any] = {"class_weight": weights, "ignore": required, "device": device}
+    for_votes: dict[str, Any] = {
+        **options,
+        "most": most,
+        "wanted": wanted,
+        "keep_ramps": keep_ramps,
+    }
     with console.progress() as report:
         report(f"fitting on {len(dataset.train):,} images", 0, None)
-        if as_text or votes:
-            source = spec if as_text else graph
-            text = fit_votes(
-                source,
-                dataset,
-                votes=most or "all",
-                class_weight=weights,
-                recall=wanted,
-                device=device,
-            )
-            graph = compile_spec(text, file=str(output))
-        unmet = None if as_text or votes else wanted
-        model = fit_model(
-            graph, dataset, seed=seed, class_weight=weights, recall=unmet, device=device
-        )
+        if as_text:
+            text, page = fitted_text(text, graph, dataset, validate=True, **for_votes)
+        elif graph.head.kind == "votes" and not as_written:
+            page = fit_page(graph, dataset, **for_votes)
+            model = model_of_page(page.graph, dataset, page.recall)
+        else:
+            model = fit_model(graph, dataset, seed=seed, recall=wanted, **options)
+    how = "with its votes as written" if as_written else f"fitted on {len(dataset.train):,} images"
     if as_text:
         write_text(output, text)
-    else:
-        model.save(output)
-    how = "with its votes as written" if as_written else f"fitted on {len(dataset.train):,} images"
-    print(
-        f"{console.plain(output)}: {len(model.classes)} classes, {model.preprocessing} images,"
-        f" {graph.dimensions:,} dimensions, head {graph.head.kind}, {how}"
-    )
-    if model.recall:
-        print(console.plain(model.recall))
+        print_model(
+            output, page.graph, len(dataset.classes), dataset.preprocessing, how, page.recall
+        )
+        print_changes(graph, page.graph)
+        print_validation(page.validation)
+        return
+    model.save(output)
+    print_model(output, model.graph, len(model.classes), model.preprocessing, how, model.recall)
+    if caveat := watch_caveat(model):
+        console.notice(f"note: {caveat}")
     if not everything:
-        answers = scorer_of(model, device)(test.images).argmax(axis=1)
-        classes = tuple(dict.fromkeys([*dataset.classes, *model.classes]))
-        answers = np.array([classes.index(name) for name in model.classes])[answers][None]
-        score = Truth.of(replace(dataset, classes=classes), "accuracy").judge("", graph, answers)
-        shown = f"{percent(score.value)}% on {len(test):,} test images"
-        print(f"accuracy {shown} (95% interval {span(score.interval)})")
-        print_alarms(score, classes, wanted)
+        print_test(model, dataset, wanted, device)
 
 
 @commands.command()
@@ -186,7 +181,7 @@ def predict(
         from ..data.prepare.arrays import with_scale
         from ..models import fitting
         from ..models.familiar import UNFAMILIAR
-        from ..models.model import is_page, load_model, out_of_range, scorer_of
+        from ..models.model import is_page, load_model, out_of_range, scorer_of, watch_caveat
         from ..models.opener import open_model
         from .predictions import Prediction, csv_lines, json_lines, table_lines
         from .streams import watched
@@ -194,6 +189,8 @@ def predict(
     look = partial(settle_inputs, inputs, skip_unreadable=skip_unreadable, **reading.keywords())
     model = open_model(model_file, look) if is_page(model_file) else load_model(model_file)
     score = scorer_of(model, device)
+    if caveat := watch_caveat(model):
+        console.notice(f"note: {caveat}")
     batches = read_batches(
         inputs, model.preprocessing, skip_unreadable=skip_unreadable, **reading.keywords()
     )
@@ -204,13 +201,21 @@ def predict(
             scores = score(batch.images)
             odds = fitting.probabilities(model.head, scores).tolist()
             reasons = out_of_range(model, batch.images)
-            flags = [f or UNFAMILIAR * bool(r) for f, r in zip(batch.flags, reasons, strict=True)]
+            flags = [
+                flag or (UNFAMILIAR if reason else "")
+                for flag, reason in zip(batch.flags, reasons, strict=True)
+            ]
             rows = zip(
                 batch.names, scores.argmax(axis=1).tolist(), flags, odds, reasons, strict=True
             )
             found = [
                 Prediction(
-                    name, model.classes[best], each[best], flag, each * probabilities, reason
+                    name,
+                    model.classes[best],
+                    each[best],
+                    flag,
+                    each if probabilities else (),
+                    reason,
                 )
                 for name, best, flag, each, reason in rows
             ]
@@ -251,24 +256,23 @@ def transform(
     """Write the named features of every image. Labels are not needed."""
     from ..models import fitting
     from ..models.export.features import Rows, write_features
-    from ..models.opener import graph_of, open_subject, rule_of
-    from ..runtime.extract import Extractor
+    from ..models.opener import graph_of, open_subject
+    from ..runtime.extract import extract
     from .streams import data_batches, settled, watched
 
     check_apart(output, spec, data.source, data.test, data.labels)
     opened = open_subject(spec)
-    graph, known = graph_of(opened), rule_of(opened)
+    graph = graph_of(opened)
     fitting.check_device(device)
 
     def rows(report: console.Report) -> Iterator[Rows]:
-        preprocessing, done = settled(data, known, skip=skip_unreadable), 0
+        preprocessing, done = settled(data, opened, skip=skip_unreadable), 0
         graph.check_size(*preprocessing.shape[1:])
-        extract = Extractor(graph, device)
         batches = data_batches(data, preprocessing, skip=skip_unreadable)
         for batch in watched(batches, preprocessing):
             labels, parts = batch.labels or [""] * len(batch), [batch.part or ""] * len(batch)
             for part in fitting.chunks(graph, batch.images):
-                features = extract(batch.images[part])
+                features = extract(graph, batch.images[part], device)
                 yield Rows(features, batch.names[part], labels[part], parts[part])
             report("extracting", done := done + len(batch), None)
 

@@ -70,7 +70,11 @@ VotesOption = Annotated[
     str | None, option("--votes V", "The most votes that a class gives: 8 by default, or all.")
 ]
 IgnoreOption = Annotated[
-    str, option("--ignore LIST", "What must not change the answer: turns, mirror, light.")
+    str,
+    option(
+        "--ignore LIST",
+        "What must not change the answer: turns, mirror, light, blur, noise, place.",
+    ),
 ]
 RecallOption = Annotated[
     str | None,

@@ -62,8 +62,8 @@ def report(
     """Write one HTML file that shows a spec, a search or a probed network, and works offline."""
     from ..data.prepare.axes import parse_shape
     from ..graph.graph import Graph
-    from ..models.fitting import reading_options
     from ..models.opener import model_of
+    from ..models.reading import stated
     from ..views.probe.targets import open_target
     from ..views.report.page import check_path, write_report
 
@@ -74,8 +74,8 @@ def report(
         if search or not isinstance(subject, Graph):
             raise SightwordError(f"--head goes with a spec, which {target} is not")
         subject = subject.with_head(head)
-    stated = reading_options([subject] if isinstance(subject, Graph) else [])
-    dataset = data.load(like=model_of(subject), **stated) if data.source else None
+    rules = stated(subject if isinstance(subject, Graph) else None)
+    dataset = data.load(like=model_of(subject), stated=rules) if data.source else None
     size: Any = None if data.source else parse_shape(data.size, "size")
     with progress() as advance:
         write_report(

@@ -123,13 +123,21 @@ def print_scores(scores: Sequence["Score"]) -> None:
     headers = list(rows[0])
     figures = [i for i, name in enumerate(headers) if name not in ("spec", "head", "verdict")]
     console.print_table(headers, [list(row.values()) for row in rows], right=figures)
-    where = "cross-validated training" if first.split == "folds" else first.split
     mean = f", mean of {len(first.seeds)} seeds" if len(first.seeds) > 1 else ""
     print(
-        f"\nIn %, on {first.images:,} {where} images{mean}. Always answering"
+        f"\nIn %, on {first.images:,} {scored_on(scores)}{mean}. Always answering"
         f" '{console.plain(first.majority_class)}', the majority class,"
         f" gives {first.metric} {percent(first.majority)}."
     )
+    if first.split != "test" and any(each.head == "votes" for each in scores):
+        print("A page's ramps and votes were fitted again, without the images that were scored.")
+
+
+def scored_on(scores: Sequence["Score"]) -> str:
+    if not all(each.held_out for each in scores):
+        return "training images that may have chosen the sentences"
+    split = scores[0].split
+    return "cross-validated training images" if split == "folds" else f"{split} images"
 
 
 def print_recall(scores: Sequence["Score"] | Sequence["SearchResult"], specs: list[str]) -> None:
@@ -154,10 +162,10 @@ def print_alarms(score: "Score", classes: Sequence[str], recall: dict[str, float
     from ..models.recall import asked
 
     if wanted := asked(recall, classes):
-        own, answers = score.labels == wanted[0], score.predictions[0] == wanted[0]
+        own, answers = score.labels == wanted.index, score.predictions[0] == wanted.index
         text = (
             f"On the test images it finds {answers[own].sum():,} of {own.sum():,}"
-            f" {classes[wanted[0]]}, with {counted(answers[~own].sum(), 'false alarm')} among the"
-            f" {(~own).sum():,} others."
+            f" {classes[wanted.index]}, with {counted(answers[~own].sum(), 'false alarm')}"
+            f" among the {(~own).sum():,} others."
         )
         print(console.plain(text))

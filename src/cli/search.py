@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+STOPPED = "the time limit stopped it early; the same command continues it"
 _GRAPHS: Any = {"graph": True, "base": True, "front": {"__all__": {"graph"}}}
 
 
@@ -108,12 +109,12 @@ def search(
         key: value for key, value in locals().items() if key not in ("base", "data", "as_json")
     }
     from ..compiler.spec_files import read_spec
-    from ..models.fitting import reading_options
+    from ..models.reading import stated
     from ..search.run import search_spec
 
     options["class_weight"] = class_weight_of(class_weight)
     graph = read_spec(base) if base else None
-    dataset = data.load(**reading_options([graph] if graph else []))
+    dataset = data.load(stated=stated(graph))
     try:
         with console.progress() as report:
             result = search_spec(graph, dataset, progress=report, **options)
@@ -121,7 +122,7 @@ def search(
         console.notice("interrupted; the same command resumes the search")
         raise typer.Exit(130) from None
     if not result.complete:
-        console.notice("the time limit cut the search short; the same command continues it")
+        console.notice(STOPPED)
     if as_json:
         console.print_json(result.model_dump(mode="json", exclude=_GRAPHS))
     else:
@@ -185,11 +186,11 @@ def redundancy(
 ) -> None:
     """For each sentence: how much of it the layers below predict, and what it adds."""
     from ..compiler.spec_files import read_spec
-    from ..models.fitting import reading_options
+    from ..models.reading import stated
     from ..search import redundancy as measure
 
     graph = read_spec(spec)
-    dataset = data.load(**reading_options([graph]))
+    dataset = data.load(stated=stated(graph))
     with console.progress() as report:
         rows = measure.redundancy(
             graph, dataset, head=head, metric=metric, seeds=seeds, progress=report

@@ -1,6 +1,7 @@
 """``show`` and ``explain``: what a spec sees in an image, and why a model answers as it does."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -129,7 +130,8 @@ def explain(
         raise SightwordError("--against and --heat need an IMAGE, or --index")
     _check(output, model, image, data, of_image)
 
-    from ..models.model import Model, fit_model
+    from ..models.fit import fit_model
+    from ..models.model import Model
     from ..models.opener import open_subject
     from ..models.pages import has_votes
     from ..views.explain.classes import explain_class, explain_classes
@@ -192,13 +194,13 @@ def _check(
 
 def _load(data: DataOptions, subject: "Graph | Model", *, whole: bool) -> "Dataset | None":
     """With ``whole``, --train is passed over for a model, which knows its training images."""
-    from ..models.fitting import reading_options
     from ..models.model import Model
+    from ..models.reading import as_read_by, stated
 
     if not data.source:
         return None
     if not isinstance(subject, Model):
-        return data.load(**reading_options([subject]))
+        return as_read_by(subject, data.load(stated=stated(subject)))
     return (replace(data, train=None) if whole else data).load(like=subject)
 
 
@@ -217,8 +219,7 @@ def _pick(
     from ..models.opener import rule_of
     from ..wording import counted
 
-    wanted, rule = index or 0, rule_of(subject)
-    rule = dataset.preprocessing if dataset and not isinstance(subject, Model) else rule
+    wanted = index or 0
     if not image:
         assert dataset is not None
         test = dataset.test
@@ -236,7 +237,10 @@ def _pick(
     if isinstance(subject, Model) and (data.size or data.resize):
         raise DataError("a model remembers its image size; leave out --size and --resize")
     options = data.keywords()
-    rule = rule or (dataset.preprocessing if dataset else settle_inputs(image, **options))
+    if dataset and not isinstance(subject, Model):
+        rule = dataset.preprocessing
+    else:
+        rule = rule_of(subject, partial(settle_inputs, image, **options))
     layout = {key: options[key] for key in ("label_column", "shape", "scale") if key in options}
     passed = 0
     for batch in (batches := read_batches(image, rule, **layout)):

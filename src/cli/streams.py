@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from warnings import warn
 
 from ..data.batches import Batch, batches_of, settle_inputs, with_warnings
@@ -11,6 +12,9 @@ from ..data.preprocessing import Preprocessing
 from ..data.readers.choose import DataSource, fixed_scale, read_source
 from ..data.readers.chunks import Chunk, Reading, picked_classes
 from ..errors import DataError
+from ..graph.graph import Graph
+from ..models.model import Model
+from ..models.opener import rule_of
 from ..wording import counted
 from .console import notice
 from .data_options import DataOptions
@@ -31,15 +35,14 @@ def watched(batches: Iterable[Batch], preprocessing: Preprocessing) -> Iterator[
         warn(f"skipped {counted(skipped, 'unreadable picture')}", stacklevel=2)
 
 
-def settled(data: DataOptions, known: Preprocessing | None, *, skip: bool) -> Preprocessing:
-    """How to read ``--data``: as a model does, if there is one."""
-    if known is None:
-        wanted = ("label_column", "shape", "scale", "size", "resize")
-        options = {key: value for key, value in data.keywords().items() if key in wanted}
-        return settle_inputs(data.source, skip_unreadable=skip, **options)
-    if data.size or data.resize:
+def settled(data: DataOptions, subject: Graph | Model, *, skip: bool) -> Preprocessing:
+    """How to read ``--data`` for a spec or a model."""
+    wanted = ("label_column", "shape", "scale", "size", "resize")
+    options = {key: value for key, value in data.keywords().items() if key in wanted}
+    if (data.size or data.resize) and (isinstance(subject, Model) or subject.images.size):
         raise DataError("a model remembers its image size; leave out --size and --resize")
-    return with_scale(known, fixed_scale(data.source) if data.scale is None else data.scale)
+    rule = rule_of(subject, partial(settle_inputs, data.source, skip_unreadable=skip, **options))
+    return with_scale(rule, fixed_scale(data.source) if data.scale is None else data.scale)
 
 
 def data_batches(data: DataOptions, preprocessing: Preprocessing, *, skip: bool) -> Iterator[Batch]:

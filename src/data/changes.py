@@ -14,6 +14,7 @@ from ..wording import comma_list, listing, suggest
 from .dataset import Split
 from .prepare.arrays import rows_per_block
 from .prepare.pixels import as_float
+from .splits import Rows
 from .threads import on_threads
 
 Ignorable = Literal["turns", "mirror", "light", "blur", "noise", "place"]
@@ -29,6 +30,10 @@ _LEVEL = 1 / 255
 _JPEG_BLOCK, _JPEG_ROWS = 16, 65_000
 _MILD_CHANCE = 0.3
 """That a copy gets each kind of mild change."""
+_ROWS = 12_000
+"""N images stand in about the square root of this over N versions each."""
+_VALUES = 70_000_000
+"""In all the versions, unless that leaves fewer than two."""
 _DISTINCT_CHANGES = 1000
 """In one set of copies. Further images share them, and differ in their noise."""
 
@@ -165,10 +170,9 @@ def with_mild(
         case "light":
             gamma = 1.15 ** (strength * random.uniform(-1, 1))
             return replace(change, exposure=1.25 ** (sign * amount), gamma=gamma)
-        case "noise" if random.random() < 0.3:
-            return replace(change, jpeg=round(90 - 25 * amount))
         case "noise":
-            return replace(change, noise=7 * amount * _LEVEL)
+            jpeg = round(random.uniform(90 - 25 * strength, 90)) if sign < 0 else change.jpeg
+            return replace(change, noise=7 * amount * _LEVEL, jpeg=jpeg)
         case "blur":
             return replace(change, blur=amount * max(0.6, 0.012 * side))
         case "tilt":
@@ -176,6 +180,36 @@ def with_mild(
         case "place":
             angle, reach = random.uniform(0, 2 * math.pi), 0.03 * side * amount * strength
             return replace(change, dx=reach * math.cos(angle), dy=reach * math.sin(angle))
+
+
+@dataclass(frozen=True, eq=False)
+class Varied:
+    """N training images, and the versions of them that are fitted on: row i is image i mod N."""
+
+    plain: Split
+    images: NDArray[Any]
+
+    @classmethod
+    def unchanged(cls, part: Split) -> "Varied":
+        return cls(part, part.images)
+
+    @property
+    def originals(self) -> Rows:
+        return np.arange(len(self.images)) % len(self.plain)
+
+    @property
+    def labels(self) -> NDArray[np.int64]:
+        return self.plain.targets[self.originals]
+
+    @property
+    def groups(self) -> Rows:
+        """Of each version. An image's versions are one group."""
+        together = self.plain.together
+        return self.originals if together is None else together[self.originals]
+
+    def versions_of(self, rows: Rows) -> Rows:
+        starts = np.arange(0, len(self.images), len(self.plain))
+        return np.add.outer(starts, rows).ravel()
 
 
 @dataclass(frozen=True)
@@ -198,23 +232,26 @@ class Variation:
                 change = with_mild(change, kind, random, side, random.uniform(1, strength))
         return change
 
-    def applied(self, part: Split, least: int = 1) -> Split:
-        """Versions of N images, in which row i is image i mod N. An image's are one group.
+    def applied(self, part: Split) -> Varied:
+        """Few images stand once as they are, and up to five times changed.
 
-        Few images stand once unchanged, and then up to five times changed. Many would take too
-        long, so each stands once, and every second one is changed; or ``least`` times.
+        Many would take too long, so each stands once, and every second one is changed.
         """
-        count, random = len(part), np.random.default_rng(0)
-        versions = min(max(round(math.sqrt(12_000 / max(count, 1))), least), 6)
+        versions = min(round(math.sqrt(_ROWS / len(part))), max(2, _VALUES // part.images.size), 6)
+        if versions <= 1:
+            return Varied(part, self.half_changed(part.images))
         images = np.tile(np.asarray(part.images), (versions, 1, 1, 1))
-        order = random.permutation(count)
-        rows = order[::2] if versions == 1 else count + random.permutation(len(images) - count)
-        side = math.sqrt(math.prod(images.shape[2:]))
+        self._change(images[len(part) :], every=1)
+        return Varied(part, images)
+
+    def half_changed(self, images: NDArray[Any]) -> NDArray[Any]:
+        self._change(changed := np.array(images), every=2)
+        return changed
+
+    def _change(self, images: NDArray[Any], every: int) -> None:
+        random, side = np.random.default_rng(0), math.sqrt(math.prod(images.shape[2:]))
+        rows = random.permutation(len(images))[::every]
         change_in_place(images, rows, lambda: self.drawn(random, side))
-        groups = np.arange(count) if part.together is None else part.together
-        if versions == 1:
-            return Split(images, part.targets, None, part.together)
-        return Split(images, np.tile(part.targets, versions), None, np.tile(groups, versions))
 
 
 def change_in_place(

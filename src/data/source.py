@@ -119,10 +119,10 @@ class Source:
         found = self._survey.settle(size or self._size, self._scale, self._resize, self._stated)
         return found.model_copy(update={"faintest": 0.0})
 
-    def sample(self, most: int, size: Shape) -> Split:
-        """About so many of the training images."""
+    def training(self, rows: splits.Rows, size: Shape) -> Split:
+        """Some of the training images, for a first look."""
         with warnings.catch_warnings(action="ignore"):  # They come again with all the images.
-            return self._read(self._train[splits.sample(self.labels, most)], self.rule(size))
+            return self._read(self._train[rows], self.rule(size))
 
     def dataset(self, size: Shape | None = None) -> Dataset:
         rule = self.rule(size)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Frozen(BaseModel):
@@ -32,3 +32,9 @@ Changed = TypeVar("Changed", bound=BaseModel)
 
 def changed(value: Changed, /, **fields: Any) -> Changed:
     return value.model_copy(update=fields)
+
+
+def added(default: Any, **more: Any) -> Any:
+    """A field that a stored format has grown by. At its default it is not stored, so that a file
+    which does not use it is still one that the release before can open."""
+    return Field(default=default, exclude_if=lambda value: value == default, **more)

@@ -8,9 +8,11 @@ from pydantic.fields import FieldInfo
 from ..errors import SightwordError
 from ..wording import listing
 from . import limits
-from .frozen import Frozen, changed
+from .frozen import Frozen, added, changed
 from .settings import Normalise
 from .spelling import Label
+
+_STURDY = "also fit on copies with other light, noise, focus and tilt"
 
 
 class HeadBase(Frozen):
@@ -18,6 +20,7 @@ class HeadBase(Frozen):
 
     mirror: bool = Field(default=False, description="also fit on left-right mirrored copies")
     shift: int = Field(default=0, ge=0, le=16, description="also fit on copies moved this far")
+    sturdy: bool = added(False, description=_STURDY)
 
 
 class Penalised(HeadBase):
@@ -94,6 +97,7 @@ class Votes(HeadBase):
     """Whole-number weights that stand in the spec. With no ``classes``, none is fitted yet."""
 
     kind: Literal["votes"] = "votes"
+    sturdy: bool = added(True, description=_STURDY)
     temperature: float = Field(
         default=1.0, gt=0, le=1e3, description="the lead in points that multiplies the odds by e"
     )

@@ -20,14 +20,13 @@ from ..data.prepare.arrays import (
     describe_flags,
     prepare_flagged,
     settle,
-    with_scale,
 )
 from ..data.prepare.axes import as_real, fold, parse_shape
 from ..data.preprocessing import Preprocessing
 from ..errors import DataError
 from ..graph.graph import Graph
 from ..pickling import recorded
-from .fitting import as_stated
+from .reading import stated
 
 _TOY_ROW = 36
 """Flat rows shorter than this are no pictures, but scikit-learn's own checks are made of them."""
@@ -35,7 +34,7 @@ _TOY_ROW = 36
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ImageEstimator(BaseEstimator):
-    """``fit`` calls ``_fit_images``, or ``_fit_dataset`` if it takes labels; the other methods
+    """``fit`` calls ``_fit_rule``, or ``_fit_dataset`` if it takes labels; the other methods
     call ``_images``. Between them they keep ``preprocessing_`` and scikit-learn's attributes.
     """
 
@@ -44,8 +43,8 @@ class ImageEstimator(BaseEstimator):
     scale: float | None = None
     device: str = "cpu"
 
-    def _fit_images(self, X: Any, graph: Graph) -> NDArray[Any]:
-        """Settle the size and pixel scale on these images, and return them in the one form."""
+    def _fit_rule(self, X: Any, graph: Graph) -> NDArray[Any]:
+        """Settle the size and pixel scale on these images, and return them as an array."""
         array = self._array(X, reset=True)
         shape, size = parse_shape(self.shape, "shape"), graph.images.size
         if array.ndim == 2 and not shape and array.shape[1] < _TOY_ROW:
@@ -63,19 +62,19 @@ class ImageEstimator(BaseEstimator):
         scale = self.scale
         if isinstance(array, Prepared):
             scale = 255 if array.dtype == np.uint8 else 1
-        self.preprocessing_ = settle(array, shape=shape, size=size, scale=scale, name="X")
-        stated = as_stated(graph, self.preprocessing_)
-        self.preprocessing_ = with_scale(stated, scale)
+        self.preprocessing_ = settle(
+            array, shape=shape, size=size, scale=scale, stated=stated(graph), name="X"
+        )
         graph.check_size(*self.preprocessing_.shape[1:])
-        return self._prepare(array)
+        return array
 
     def _fit_dataset(self, X: Any, y: Any, graph: Graph) -> Dataset:
-        """As ``_fit_images``, and sets ``classes_``. The data set's test part is empty."""
+        """As ``_fit_rule``, and sets ``classes_``. The data set's test part is empty."""
         if y is None:
             raise DataError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        images = self._fit_images(X, graph)
+        images = self._prepare(self._fit_rule(X, graph))
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(y)
         if len(y) != len(images):
@@ -85,7 +84,8 @@ class ImageEstimator(BaseEstimator):
             raise DataError(f"y has only one class, {y.tolist()[0]!r}; two or more are needed")
         self.classes_ = classes
         train = Split(images, labels.astype(np.int64))
-        return Dataset("X", train, train.take([]), tuple(map(str, classes)), self.preprocessing_)
+        names, rule = tuple(map(str, classes)), self.preprocessing_
+        return Dataset("X", train, train.take([]), names, rule, decided={"scale": "given"})
 
     def _images(self, X: Any) -> NDArray[Any]:
         """Images read as the training images were."""

@@ -11,13 +11,14 @@ from sklearn.base import ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from ..compiler.spec_files import as_graph
-from ..data.readers.chunks import label_text
+from ..data.readers.chunks import label_key, label_text
 from ..errors import DataError
 from ..runtime.extract import extract
 from . import fitting
 from .estimator_base import ImageEstimator
-from .model import fit_model, scorer_of
-from .pages import has_votes
+from .fit import fit_model
+from .model import Model, scorer_of
+from .reading import with_channels_of
 
 
 class SpecTransformer(TransformerMixin, ImageEstimator):
@@ -60,9 +61,9 @@ class SpecTransformer(TransformerMixin, ImageEstimator):
     def _fit(self, X: Any) -> NDArray[Any]:
         graph = as_graph(self.spec)
         fitting.check_device(self.device)
-        images = self._fit_images(X, graph)
-        self.graph_ = graph
-        return images
+        array = self._fit_rule(X, graph)
+        self.graph_, self.preprocessing_ = graph, with_channels_of(graph, self.preprocessing_)
+        return self._prepare(array)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -91,7 +92,7 @@ class SpecClassifier(ClassifierMixin, ImageEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         graph = as_graph(self.spec)
         data = self._fit_dataset(X, y, graph)
-        self.model_ = fit_model(
+        model = fit_model(
             graph,
             data,
             head=self.head,
@@ -99,10 +100,25 @@ class SpecClassifier(ClassifierMixin, ImageEstimator):
             class_weight=self._weights_by_name(),
             device=self.device,
         )
-        self.graph_ = self.model_.graph
-        if has_votes(graph) and self.graph_.head.kind == "votes":
-            self._take_classes()
+        return self._holding(model)
+
+    def _holding(self, model: Model) -> Self:
+        """A page may have further classes. All are sorted, as scikit-learn's scorers expect."""
+        self.model_, self.graph_, self.preprocessing_ = model, model.graph, model.preprocessing
+        known = {label_key(label) for label in self.classes_}
+        if further := [name for name in model.classes if label_key(name) not in known]:
+            are_numbers = self.classes_.dtype.kind in "iuf" and all(map(str.isdecimal, further))
+            if are_numbers or self.classes_.dtype.kind not in "iufb":
+                own = np.array(further, int if are_numbers else None)
+                self.classes_ = np.union1d(self.classes_, own)
+            else:
+                self.classes_ = np.array([*self.classes_.tolist(), *sorted(further)], object)
         return self
+
+    def _columns(self) -> NDArray[np.int64]:
+        """Where each of the model's classes stands in ``classes_``."""
+        labels = [*map(str, self.classes_)]
+        return np.array([fitting.class_index(name, labels) for name in self.model_.classes])
 
     def _weights_by_name(self) -> fitting.ClassWeight:
         """As in scikit-learn, a key is any value that equals a label, and where every class has
@@ -118,21 +134,16 @@ class SpecClassifier(ClassifierMixin, ImageEstimator):
         complete = weights.keys() >= {*names.values()}
         return {name: weights[name] for name in names.values()} if complete else weights
 
-    def _take_classes(self) -> None:
-        """A page has its own classes, in its own order. They keep the type of the labels."""
-        known = {label_text(label): label for label in self.classes_}
-        labels = [known.get(name, name) for name in self.model_.classes]
-        kind = self.classes_.dtype if known.keys() >= {*self.model_.classes} else object
-        self.classes_ = np.array(labels, kind)
-
     def predict(self, X: Any) -> NDArray[Any]:
         scores = self._scores(X)
-        return np.asarray(self.classes_[scores.argmax(axis=1)])
+        return np.asarray(self.classes_[self._columns()[scores.argmax(axis=1)]])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """(N, classes) probabilities, in the order of ``classes_``."""
         scores = self._scores(X)
-        return fitting.probabilities(self.model_.head, scores)
+        found = np.zeros((len(scores), len(self.classes_)))
+        found[:, self._columns()] = fitting.probabilities(self.model_.head, scores)
+        return found
 
     def _scores(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self, "model_")

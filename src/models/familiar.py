@@ -16,7 +16,6 @@ import torch
 from numpy.typing import NDArray
 
 from ..compiler.compile import compile_spec
-from ..data import splits
 from ..data.dataset import Split
 from ..errors import ModelError
 from ..graph.graph import Graph
@@ -29,8 +28,10 @@ UNFAMILIAR = "unfamiliar"
 _FALSE_FLAGS = 0.012
 """The share of held-out training pictures that lie beyond the limit."""
 _KEPT, _KEPT_PIXELS, _FEWEST_KEPT = 2000, 30_000_000, 300
-_FEWEST = 10
+FEWEST = 10
 """With fewer pictures nothing is known of their range."""
+ENOUGH_TO_WATCH = 100
+"""With fewer, the limit must lie far out in order to pass ordinary pictures."""
 _NEIGHBOURS, _ALIKE = 2, 50
 _SAMPLES = 32, 6
 """One in so many of the kept pictures is tried first."""
@@ -52,9 +53,8 @@ class Familiar:
     def of(cls, model: Graph, train: Split) -> Self | None:
         channels, height, width = train.images.shape[1:]
         most = min(_KEPT, max(_FEWEST_KEPT, _KEPT_PIXELS // (height * width)))
-        kept = train.take(splits.sample(train.targets, most))
-        groups = len(kept) if kept.groups is None else len(np.unique(kept.groups))
-        if groups < _FEWEST:
+        kept = train.sample(most)
+        if (groups := kept.independent) < FEWEST:
             return None
         words = [node for node in model.nodes if isinstance(node, Word) and node.style]
         relative = bool(words) and all(word.light == "relative" for word in words)
@@ -63,13 +63,18 @@ class Familiar:
         distances = np.concatenate(
             [
                 cls(graph, values[known], kept.targets[known], 0)._distances(values[held])
-                for known, held in splits.folds(kept.targets, 10, groups=kept.groups)
+                for known, held in kept.folds(10)
             ]
         )
         # Few pictures have seldom met the rare ones, so the limit lies beyond the furthest.
         rank = (groups + 1) * (1 - _FALSE_FLAGS) / groups
         limit = np.quantile(distances, min(rank, 1), method="higher") * max(rank, 1) ** 8
         return cls(graph, values, kept.targets, float(limit))
+
+    @cached_property
+    def pictures(self) -> int:
+        """The distinct ones that are kept."""
+        return len(np.unique(self.values, axis=0))
 
     def reasons(self, images: NDArray[Any]) -> list[str]:
         """For each prepared image, the sentence that is most out of its range; or ""."""
@@ -89,7 +94,7 @@ class Familiar:
     def without_class(self, index: int) -> Self | None:
         kept, owners = self.owners != index, self.owners - (self.owners > index)
         left = replace(self, values=self.values[kept], owners=owners[kept])
-        return left if kept.sum() >= _FEWEST else None
+        return left if kept.sum() >= FEWEST else None
 
     def tensors(self) -> dict[str, torch.Tensor]:
         parts = {"values": self.values, "owners": self.owners, "limit": np.array(self.limit)}

@@ -3,10 +3,9 @@
 import math
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,13 +13,13 @@ from numpy.typing import NDArray
 
 from .. import memory
 from ..compiler.spec_files import Spec, as_graph
-from ..data.preprocessing import Preprocessing
+from ..data.changes import Change, Varied
 from ..data.readers.chunks import label_key
+from ..data.splits import Rows
 from ..errors import DataError, SightwordError
-from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..graph.heads import HeadSpec
-from ..runtime.extract import Extractor
+from ..runtime.extract import extract
 from ..runtime.heads import Head, fit_head
 from ..wording import listed
 
@@ -30,76 +29,65 @@ Scorer = Callable[[NDArray[Any]], NDArray[np.float64]]
 _CHUNK_VALUES = 1 << 23
 
 
-class Copy(NamedTuple):
-    """A way to copy an image: mirrored left to right, or moved by some pixels."""
-
-    mirror: bool = False
-    dx: int = 0
-    dy: int = 0
-
-    def of(self, images: NDArray[Any]) -> NDArray[Any]:
-        """The copies of (N, C, H, W) images. A move repeats the border that it uncovers."""
-        if self.mirror:
-            images = images[..., ::-1]
-        for axis, step in ((2, self.dy), (3, self.dx)):
-            if step:
-                images = images.take(np.arange(images.shape[axis]) - step, axis, mode="clip")
-        return np.ascontiguousarray(images)
-
-
-def copies(config: HeadSpec) -> list[Copy]:
-    """The original, then the copies that a head asks for."""
-    step = config.shift
-    moves = [(-step, 0), (step, 0), (0, -step), (0, step)] if step else []
-    return [Copy(), *[Copy(mirror=True)] * config.mirror, *(Copy(False, *move) for move in moves)]
+def copies(config: HeadSpec) -> list[Change]:
+    """The original, then the mirrored and moved copies that a head asks for."""
+    found, step = [Change()], config.shift
+    if config.mirror:
+        found.append(Change(mirror=True))
+    if step:
+        found += [Change(dx=-step), Change(dx=step), Change(dy=-step), Change(dy=step)]
+    return found
 
 
 @dataclass(frozen=True)
 class Examples:
-    """The rows that a head is fitted on: the images' features, then each kind of copy's."""
+    """The rows that a head is fitted on: one for each image, and then those of its copies."""
 
     config: HeadSpec
     features: NDArray[np.float32]
     labels: NDArray[np.int64]
-    groups: NDArray[np.int64] | None
+    originals: Rows
+    """Each row's image."""
+    groups: Rows
 
-    def of_images(self, rows: NDArray[np.int64]) -> "Examples":
+    def take(self, rows: Rows | slice) -> "Examples":
+        by_row = (each[rows] for each in (self.labels, self.originals, self.groups))
+        return Examples(self.config, self.features[rows], *by_row)
+
+    def of_images(self, images: Rows) -> "Examples":
         """Those of some images, with their copies."""
-        kept = rows if self.groups is None else np.flatnonzero(np.isin(self.groups, rows))
-        groups = None if self.groups is None else self.groups[kept]
-        return Examples(self.config, self.features[kept], self.labels[kept], groups)
+        return self.take(np.flatnonzero(np.isin(self.originals, images)))
 
     def fit(self, n_classes: int, **options: Any) -> Head:
         """The options are those of ``fit_head``."""
-        rows = self.features, self.labels
-        return fit_head(self.config, *rows, n_classes, groups=self.groups, **options)
+        options |= {"originals": self.originals, "groups": self.groups}
+        return fit_head(self.config, self.features, self.labels, n_classes, **options)
 
 
 def examples(
-    graph: Graph, images: NDArray[Any], labels: NDArray[np.int64], *, device: str = "cpu"
+    graph: Graph, train: Varied, *, device: str = "cpu", tick: Callable[[], None] = lambda: None
 ) -> Examples:
-    """Extract the features. Copies of the images exist only a chunk at a time."""
-    kinds, count = copies(graph.head), len(images)
-    features = _matrix(len(kinds) * count, graph.dimensions)
-    extract = Extractor(graph, device)
+    """Extract the features. Mirrored and moved copies exist only a chunk at a time.
+
+    ``tick`` is called before each chunk.
+    """
+    kinds, images = copies(graph.head), train.images
+    features = _matrix(len(kinds) * len(images), graph.dimensions)
     for block, kind in zip(np.split(features, len(kinds)), kinds, strict=True):
         for rows in chunks(graph, images):
-            block[rows] = extract(kind.of(images[rows]))
-    groups = np.tile(np.arange(count), len(kinds)) if len(kinds) > 1 else None
-    return Examples(graph.head, features, np.tile(labels, len(kinds)), groups)
+            tick()
+            block[rows] = extract(graph, kind.of(images[rows]), device)
+    by_row = (np.tile(each, len(kinds)) for each in (train.labels, train.originals, train.groups))
+    return Examples(graph.head, features, *by_row)
 
 
-def scorer(graph: Graph, head: Head, device: str) -> Scorer:
-    return partial(scores_of, Extractor(graph, device), head)
-
-
-def scores_of(extract: Extractor, head: Head, images: NDArray[Any]) -> NDArray[np.float64]:
+def scores_of(graph: Graph, head: Head, images: NDArray[Any], device: str) -> NDArray[np.float64]:
     """(N, classes), without holding every image's features at once."""
     if len(images) == 1:
-        return head.scores(extract(images))
+        return head.scores(extract(graph, images, device))
     scores = np.empty((len(images), head.n_classes))
-    for rows in chunks(extract.graph, images):
-        scores[rows] = head.scores(extract(images[rows]))
+    for rows in chunks(graph, images):
+        scores[rows] = head.scores(extract(graph, images[rows], device))
     return scores
 
 
@@ -111,24 +99,6 @@ def chunks(graph: Graph, images: NDArray[Any]) -> list[slice]:
     """Runs of images whose pixels and features take a few tens of megabytes."""
     step = max(1, _CHUNK_VALUES // max(graph.dimensions, math.prod(images.shape[1:])))
     return [slice(start, start + step) for start in range(0, len(images), step)]
-
-
-def reading_options(graphs: Iterable[Graph]) -> dict[str, Any]:
-    """The options of ``load_data`` that some specs state."""
-    options: dict[str, Any] = {}
-    for key, value in (pair for graph in graphs for pair in graph.images):
-        if key in ("size", "resize") and value and options.setdefault(key, value) != value:
-            raise SightwordError(f"these specs differ in `{key}`; score them separately")
-    return options
-
-
-def as_stated(graph: Graph, rule: Preprocessing) -> Preprocessing:
-    """The rule, with the resizing and the value of white that a spec states."""
-    rules = graph.images
-    scale = (
-        {} if rules.white is None else {"scale": rules.white - rules.black, "offset": rules.black}
-    )
-    return changed(rule, resize=rules.resize or rule.resize, **scale)
 
 
 def checked_graph(spec: Spec, head: str | None, size: Sequence[int]) -> Graph:
@@ -182,6 +152,8 @@ def class_index(name: object, classes: Sequence[Any]) -> int:
 
 def check_device(device: str) -> None:
     """Refuse a device that torch cannot use, before any long work."""
+    if device == "cpu":
+        return
     try:
         chosen = torch.device(device)
     except RuntimeError:

@@ -5,25 +5,24 @@ import json
 import os
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from ..compiler.spec_files import Spec, as_graph, bundled, read_spec
+from ..compiler.spec_files import bundled, read_spec
 from ..data.batches import read_images
-from ..data.dataset import Dataset
-from ..data.load import Data, as_dataset
+from ..data.changes import Varied
+from ..data.dataset import Split
 from ..data.prepare.pixels import as_float, join
 from ..data.preprocessing import Preprocessing
 from ..data.readers.chunks import label_text
-from ..data.splits import Rows
 from ..errors import DataError, ModelError
 from ..files import is_safetensors
 from ..graph import limits
@@ -31,15 +30,16 @@ from ..graph.diagnostics import SpecError
 from ..graph.frozen import Frozen
 from ..graph.graph import Graph
 from ..pickling import recorded
-from ..runtime.extract import Extractor
+from ..runtime.extract import extract
 from ..runtime.heads import Head, PrototypeHead, restore_head
 from ..runtime.heads.votes import votes_head
-from ..wording import listed, suggest
+from ..wording import counted
 from . import fitting
 from .container import VERSIONS, check_version, part_of, read_container, write_container
-from .familiar import Familiar
-from .pages import classes_of, has_votes, stated_rule, with_recall, with_votes
-from .recall import Recall, WantedRecall, asked, chosen, margins
+from .familiar import ENOUGH_TO_WATCH, FEWEST, Familiar
+from .pages import classes_of, has_votes
+from .reading import own_rule
+from .recall import Recall
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +75,9 @@ class Model:
 
     def transform(self, images: Any, *, device: str = "cpu") -> NDArray[np.float32]:
         """(N, D) features; ``graph.columns`` says what each one is."""
-        parts = [*map(_extractor(self, device), read_images(images, self.preprocessing))]
+        fitting.check_device(device)
+        batches = read_images(images, self.preprocessing)
+        parts = [extract(self.graph, batch, device) for batch in batches]
         return np.concatenate([np.zeros((0, self.graph.dimensions), np.float32), *parts])
 
     def unfamiliar(self, images: Any) -> list[str]:
@@ -83,6 +85,8 @@ class Model:
 
         For the others it is "", as it is for all under a page's text or a version 1 file.
         """
+        if doubt := watch_caveat(self):
+            warnings.warn(doubt, stacklevel=2)
         batches = read_images(images, self.preprocessing)
         return [reason for batch in batches for reason in out_of_range(self, batch)]
 
@@ -97,14 +101,14 @@ class Model:
             raise DataError(f"there are no images to learn {name!r} from")
         pixels = join(parts)
         labels = np.full(len(pixels), len(self.classes))
-        rows = fitting.examples(self.graph, pixels, labels)
+        rows = fitting.examples(self.graph, Varied.unchanged(Split(pixels, labels)))
         # Each image's copies go beside it, as they do when a whole head is fitted.
-        order = slice(None) if rows.groups is None else rows.groups.argsort(kind="stable")
+        order = rows.originals.argsort(kind="stable")
         return replace(
             self,
             head=head.with_class(rows.features[order], seed=seed),
             classes=(*self.classes, name),
-            _seen=np.concatenate([self._seen, _marks(pixels, labels)]),
+            _seen=np.concatenate([self._seen, seen_images(pixels, labels)]),
             _familiar=self._familiar and self._familiar.with_class(pixels, len(self.classes)),
         )
 
@@ -180,102 +184,49 @@ class Model:
         return self.head
 
 
-_EXTRACTORS = WeakKeyDictionary[Model, dict[str, Extractor]]()
-
-
-def _extractor(model: Model, device: str) -> Extractor:
-    """Kept beside the model, so that it plans once and a pickle holds none of that."""
-    kept = _EXTRACTORS.setdefault(model, {})
-    if device not in kept:
-        fitting.check_device(device)
-        kept[device] = Extractor(model.graph, device)
-    return kept[device]
-
-
 def scorer_of(model: Model, device: str) -> fitting.Scorer:
-    return partial(fitting.scores_of, _extractor(model, device), model.head)
-
-
-def fit_model(
-    spec: Spec,
-    data: Data,
-    *,
-    head: str | None = None,
-    seed: int = 0,
-    class_weight: fitting.ClassWeight = None,
-    recall: WantedRecall = None,
-    device: str = "cpu",
-) -> Model:
-    """Fit a spec on the training part of a data set, or of anything that ``load_data`` reads.
-
-    ``class_weight`` is "balanced", or a weight for each class name. A page's votes are used as
-    they are written, and fitted only if it has none. ``recall``, such as ``{"faulty": 0.95}``, sets
-    the threshold at which that class is the answer.
-    """
-    graph = as_graph(spec)
+    """For prepared images."""
+    warn_if_empty(model)
     fitting.check_device(device)
-    data = as_dataset(data, **fitting.reading_options([graph]))
-    images, labels = data.train.images, data.train.targets
-    graph = fitting.checked_graph(graph, head, images.shape[2:])
-    wanted, found = asked(recall, data.classes), None
-    familiar = Familiar.of(graph, data.train)
-    if graph.head.kind == "votes":
-        voted = partial(
-            with_votes, graph, classes=data.classes, class_weight=class_weight, device=device
-        )
-        page = graph if has_votes(graph) else voted(data.train)
-        own = matched_classes(page, data)
-        if recall:
-            page, found = with_recall(
-                page, data, recall, None if has_votes(graph) else voted, device
-            )
-        seen = _marks(images, np.array([own.get(name, -1) for name in data.classes])[labels])
-        model = page_model(page, data.preprocessing)
-        return replace(model, _seen=seen[seen[:, 1] >= 0], _familiar=familiar, recall=found)
-    weights = fitting.class_weights(class_weight, labels, data.classes)
-    rows = fitting.examples(graph, images, labels, device=device)
-    options: dict[str, Any] = {"seed": seed, "class_weight": weights, "device": device}
-    fitted = rows.fit(len(data.classes), **options)
-    if wanted:
+    return partial(fitting.scores_of, model.graph, model.head, device=device)
 
-        def held_out(some: Rows, held: Rows) -> NDArray[np.float64]:
-            head = rows.of_images(some).fit(len(data.classes), **options)
-            return margins(head, head.scores(rows.features[held]), wanted[0])
 
-        found = chosen(data.train, data.classes[wanted[0]], wanted, held_out)
-        fitted = fitted.leaning(wanted[0], found.lean)
-    marks = _marks(images, labels)
-    return Model(graph, data.preprocessing, fitted, data.classes, marks, familiar, found)
+def warn_if_empty(model: Model) -> None:
+    if not model.graph.dimensions:
+        answer = model.classes[model.head.predict(np.zeros((1, 0), np.float32))[0]]
+        text = f"the page has no sentences, so it answers {answer!r} for every picture"
+        warnings.warn(text, stacklevel=4)
+
+
+def answers_of(
+    model: Model, images: Any, classes: Sequence[str], device: str = "cpu"
+) -> NDArray[np.int64]:
+    """Each image's answer, as an index into ``classes``, which hold all of the model's own."""
+    indices = np.array([classes.index(name) for name in model.classes])
+    return np.asarray(indices[model._scores(images, device).argmax(axis=1)])
+
+
+def watch_caveat(model: Model) -> str:
+    """Why ``unfamiliar`` cannot be relied on, if that is for want of training images; or ""."""
+    count = model._familiar.pictures if model._familiar else len(np.unique(model._seen[:, 0]))
+    if not 0 < count < (ENOUGH_TO_WATCH if model._familiar else FEWEST):
+        return ""
+    flags = "will miss many strange pictures" if model._familiar else "flags nothing"
+    return (
+        f"with {counted(count, 'distinct training picture')}, `unfamiliar` {flags};"
+        f" it needs about {ENOUGH_TO_WATCH}"
+    )
 
 
 def page_model(graph: Graph, rule: Preprocessing | None = None, name: str = "the page") -> Model:
     """A page as the model that it is. ``rule`` is how its images are read, if that is known."""
     if not has_votes(graph):
         raise ModelError(f"{name} has no votes yet; `sightword fit` writes them")
-    if (rule := rule or stated_rule(graph)) is None:
+    if (rule := rule or own_rule(graph)) is None:
         raise ModelError(
             f"{name} does not say how large its images are; add a line such as `size=28`"
         )
     return Model(graph, rule, votes_head(graph), classes_of(graph))
-
-
-def matched_classes(graph: Graph, data: Dataset) -> dict[str, int]:
-    """Each class of a page by its place. Warns of classes that only it, or only the data, has."""
-    own = {name: index for index, name in enumerate(classes_of(graph))}
-    missing = [name for name in data.classes if name not in own]
-    if len(missing) == len(data.classes):
-        raise DataError(
-            f"the page knows none of the classes of {data.name}: it has {listed(map(repr, own))},"
-            f" and they are {listed(map(repr, missing))}"
-        )
-    if missing:
-        spare = [name for name in own if name not in data.classes]
-        hint = next(
-            filter(None, (suggest(name, missing) for name in spare)), "--classes picks some"
-        )
-        text = f"the page has no votes for {listed(map(repr, missing))}, and so misses them; {hint}"
-        warnings.warn(text, stacklevel=3)
-    return own
 
 
 def out_of_range(model: Model, images: NDArray[Any]) -> list[str]:
@@ -290,7 +241,8 @@ def fitted_on(model: Model, images: NDArray[Any]) -> NDArray[np.bool_]:
     return np.isin(_hashes(images), model._seen[:, 0])
 
 
-def _marks(images: NDArray[Any], labels: NDArray[np.int64]) -> NDArray[np.int64]:
+def seen_images(images: NDArray[Any], labels: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The hash and the class of each."""
     return np.stack([_hashes(images), labels], axis=1)
 
 

@@ -1,6 +1,6 @@
 """Whatever a user may name, opened: a spec, a model, a baseline, a search or a torch module."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -15,9 +15,8 @@ from ..runtime.network import Network
 from ..wording import listing
 from .baselines.baseline import Baseline, load_baseline
 from .container import format_of
-from .fitting import as_stated
 from .model import Model, load_model, page_model
-from .pages import stated_rule
+from .reading import Look, rule_for
 
 Entry = Spec | Model
 _NOUNS: dict[type, str] = {
@@ -109,19 +108,18 @@ def model_of(subject: object) -> Model | None:
     return subject if isinstance(subject, Model) else None
 
 
-def open_model(source: Any, look: Callable[[], Preprocessing] | None = None) -> Model:
+def open_model(source: Any, look: Look | None = None) -> Model:
     """A model, or a page as the model that it is. ``look`` reads a missing size off the images."""
     item, name, _ = open_one(source, Graph, Model)
     if isinstance(item, Model):
         return item
     if item.head.kind != "votes":
         raise ModelError(f"{name or 'this'} is a spec, not a model; `sightword fit` writes models")
-    rule = as_stated(item, look()) if look and item.images.size is None else None
-    return page_model(item, rule, name or "the page")
+    return page_model(item, look and rule_for(item, look), name or "the page")
 
 
-def rule_of(subject: Graph | Model) -> Preprocessing | None:
-    return subject.preprocessing if isinstance(subject, Model) else stated_rule(subject)
+def rule_of(subject: Graph | Model, look: Look) -> Preprocessing:
+    return subject.preprocessing if isinstance(subject, Model) else rule_for(subject, look)
 
 
 def open_subject(source: Entry) -> Graph | Model:

@@ -1,21 +1,26 @@
 """From a person's sentences to a finished page, as text."""
 
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from ..compiler.compile import compile_quietly
 from ..compiler.source import read_text
 from ..compiler.spec_files import Spec, as_graph, as_path, locate
 from ..compiler.votes_text import check_one_a_line, lacks_only_votes, with_votes_of, without_votes
-from ..data.load import Data, as_dataset
+from ..data.dataset import Dataset
+from ..data.load import Data
 from ..files import is_safetensors
 from ..graph.diagnostics import Mistake
 from ..graph.graph import Graph
-from ..graph.images import ImageRules
 from . import fitting
+from .comments import renewed
 from .model import is_page
-from .pages import USUAL_VOTES, MostVotes, most_votes, stating, with_recall, with_votes
-from .recall import WantedRecall, asked
+from .page_fit import FittedPage, fit_page
+from .pages import USUAL_VOTES, MostVotes, most_votes
+from .reading import as_read_by
+from .recall import WantedRecall
+from .sturdy import ignored_in_fitting
 
 
 def fit_votes(
@@ -25,36 +30,40 @@ def fit_votes(
     votes: MostVotes = USUAL_VOTES,
     class_weight: fitting.ClassWeight = None,
     recall: WantedRecall = None,
+    keep_ramps: bool = False,
+    ignore: str | Iterable[str] = (),
     device: str = "cpu",
 ) -> str:
     """The spec's text with its votes fitted afresh, at most ``votes`` of them to a class.
 
-    Comments stay. A sentence that has no name, or no ``from`` and ``to``, is given them.
+    Comments stay, and a sentence without a name gets one. Each ``from`` and ``to`` is fitted too,
+    unless ``keep_ramps`` keeps those that are written. The rest are as for ``fit_model``.
 
     >>> page = fit_votes("ink over r3-4c3-4\\nedge 90 over top", "digits")
     >>> print(page.split("\\n")[0], page.count(" from="))
     size=8 white=16 2
     """
-    most = most_votes(votes)
+    most, required = most_votes(votes), ignored_in_fitting(ignore)
     fitting.check_device(device)
     text, graph = unvoted_text(spec)
-    dataset = as_dataset(data, **fitting.reading_options([graph]))
-    fitting.checked_graph(graph, None, dataset.preprocessing.shape[1:])
-    asked(recall, dataset.classes)
-    voted = partial(
-        with_votes,
+    return fitted_text(
+        text,
         graph,
-        classes=dataset.classes,
+        as_read_by(graph, data),
         most=most,
         class_weight=class_weight,
+        wanted=recall,
+        keep_ramps=keep_ramps,
+        ignore=required,
         device=device,
-    )
-    page = voted(dataset.train)
-    if recall:
-        page = with_recall(page, dataset, recall, voted, device)[0]
-    return with_votes_of(
-        text, graph, stating(page, dataset.preprocessing) if graph.images == ImageRules() else page
-    )
+    )[0]
+
+
+def fitted_text(text: str, graph: Graph, data: Dataset, **options: Any) -> tuple[str, FittedPage]:
+    """From what ``unvoted_text`` gives. The options are those of ``fit_page``."""
+    fitting.checked_graph(graph, None, data.preprocessing.shape[1:])
+    page = fit_page(graph, data, **options)
+    return renewed(with_votes_of(text, graph, page.graph), str(page.recall or "")), page
 
 
 def unvoted_text(spec: Spec) -> tuple[str, Graph]:

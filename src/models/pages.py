@@ -1,13 +1,14 @@
 """Pages: specs under ``head votes``, which are whole models once their votes are filled in."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from ..data.dataset import Dataset, Split
-from ..data.preprocessing import Preprocessing
+from ..data.changes import Varied
 from ..data.readers.chunks import label_text
 from ..data.splits import Rows
 from ..errors import SightwordError
@@ -16,15 +17,17 @@ from ..graph.describe.short_names import with_names
 from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..graph.heads import ClassVotes, Logistic, Votes, unvoted
-from ..graph.images import ImageRules
-from ..graph.nodes import Word
-from ..graph.words import WORDS
-from ..runtime.heads import votes as fitter
+from ..graph.kinds.library import library_of
+from ..graph.layers import Detector
+from ..graph.settings import RAMP
+from ..runtime.extract import extract
+from ..runtime.heads.votes import Measured, choose_votes, votes_head
 from ..runtime.precision import single_precision
-from . import fitting, recall
+from . import fitting
 
 USUAL_VOTES = 8
 MostVotes = int | Literal["all"]
+Floats = NDArray[np.float64]
 
 
 def has_votes(graph: Graph) -> bool:
@@ -43,6 +46,12 @@ def most_votes(votes: object) -> int | None:
     return None if text == "all" else int(text)
 
 
+def votes_like(page: Graph, usual: int | None = USUAL_VOTES) -> int | None:
+    """The most votes that a class gets when this page is fitted again, to be compared with it."""
+    given = [len(each.votes) for each in getattr(page.head, "classes", ())]
+    return usual and max(usual, *given, 0)
+
+
 def check_fittable(classes: int, sentences: int) -> None:
     if (size := classes * (sentences + 1)) > limits.FITTED_VOTES:
         raise SightwordError(
@@ -51,107 +60,119 @@ def check_fittable(classes: int, sentences: int) -> None:
         )
 
 
-@single_precision()
-def with_votes(
-    graph: Graph,
-    train: Split,
-    classes: Sequence[str],
-    *,
-    most: int | None = USUAL_VOTES,
-    class_weight: fitting.ClassWeight = None,
-    retune: bool = False,
-    device: str = "cpu",
-) -> Graph:
-    """The page with names, ``from`` and ``to`` where it lacks them, and freshly fitted votes.
+def shown(graph: Graph) -> list[Detector]:
+    """The sentences that can be voted on, in the order of their columns."""
+    return [sentence.detector for sentence in graph.sentences if sentence.columns]
 
-    With ``retune``, the ``from`` and ``to`` that it has are only first guesses.
-    """
-    head = unvoted(graph.head)
-    graph = with_names(changed(graph, head=head))
-    shown = [sentence.detector for sentence in graph.sentences if sentence.columns]
-    check_fittable(len(classes), len(shown))
-    if any(layer.normalise != "none" for layer in graph.layers if not layer.hidden):
-        raise SightwordError("votes are fitted to sentences that stand alone; set `normalise=none`")
-    rows = fitting.examples(
-        _with_ramps(graph, dict.fromkeys(d.name for d in shown)),
-        train.images,
-        train.targets,
-        device=device,
-    )
-    values, labels = torch.from_numpy(np.asarray(rows.features)), torch.from_numpy(rows.labels)
-    weights = fitting.class_weights(class_weight, rows.labels, classes)
-    each = torch.ones(len(labels)) if weights is None else torch.from_numpy(weights)[labels]
-    ramps = [d.pooling.ramp or fitter.first_ramp(v) for d, v in zip(shown, values.T, strict=True)]
-    fixed = [bool(d.pooling.ramp) and not retune for d in shown]
-    found = fitter.choose_votes(values, labels, each, len(classes), ramps, fixed, most)
-    names, voters = [str(d.name) for d in shown], []
-    for name, (*counts, start) in zip(classes, found.votes.tolist(), strict=True):
-        pairs = sorted(
-            zip(names, counts, strict=True), key=lambda pair: (pair[1] < 0, -abs(pair[1]))
+
+@dataclass(frozen=True)
+class VoteFitter:
+    """A page's sentences, measured once, and fitted with votes on any of the images."""
+
+    graph: Graph
+    """With names, and without votes."""
+    classes: Sequence[str]
+    rows: fitting.Examples
+    plain: NDArray[np.float32]
+    """The values in the unchanged images. Like those of ``rows``, they are before any ramp."""
+    labels: NDArray[np.int64]
+    most: int | None
+    class_weight: fitting.ClassWeight
+    keep_ramps: bool
+
+    @classmethod
+    def of(
+        cls,
+        graph: Graph,
+        train: Varied,
+        classes: Sequence[str],
+        *,
+        most: int | None = USUAL_VOTES,
+        class_weight: fitting.ClassWeight = None,
+        keep_ramps: bool = False,
+        device: str = "cpu",
+    ) -> Self:
+        graph = with_names(changed(graph, head=unvoted(graph.head)))
+        check_fittable(len(classes), graph.dimensions)
+        if any(layer.normalise != "none" for layer in graph.layers if not layer.hidden):
+            raise SightwordError(
+                "votes are fitted to sentences that stand alone; set `normalise=none`"
+            )
+        for name in sorted(library_of(graph.kinds).options & {*RAMP}):
+            raise SightwordError(
+                f"a page needs `{name}` for its ramps; rename that option of a kind"
+            )
+        bare = without_ramps(graph)
+        rows, count = fitting.examples(bare, train, device=device), len(train.plain)
+        is_plain = train.images is train.plain.images or len(train.images) > count
+        plain = rows.features[:count] if is_plain else extract(bare, train.plain.images, device)
+        return cls(graph, classes, rows, plain, train.plain.targets, most, class_weight, keep_ramps)
+
+    def measured(self, images: NDArray[Any], device: str = "cpu") -> NDArray[np.float32]:
+        """The values in other images."""
+        return extract(without_ramps(self.graph), images, device)
+
+    @single_precision()
+    def fitted(self, images: Rows | None = None) -> Graph:
+        """The page with ramps and votes that are fitted on these images, or on all."""
+        images = np.arange(len(self.labels)) if images is None else images
+        rows, sentences = self.rows.of_images(images), shown(self.graph)
+        # With nothing to go by, the commonest class is the answer, whatever its weight.
+        weight = self.class_weight if sentences else None
+        weights = fitting.class_weights(weight, rows.labels, self.classes)
+        found = choose_votes(
+            Measured(torch.from_numpy(rows.features), torch.from_numpy(rows.labels)),
+            torch.from_numpy(
+                np.ones(len(rows.labels)) if weights is None else weights[rows.labels]
+            ),
+            Measured(torch.from_numpy(self.plain[images]), torch.from_numpy(self.labels[images])),
+            len(self.classes),
+            [d.pooling.ramp if self.keep_ramps else None for d in sentences],
+            self.most,
         )
-        voters.append(ClassVotes(name=name, votes=tuple(p for p in pairs if p[1]), start=start))
-    graph = _with_ramps(graph, dict(zip(names, found.ramps, strict=True)))
-    return changed(graph, head=changed(head, classes=voters, temperature=found.temperature))
+        names, voters = [str(d.name) for d in sentences], []
+        for name, (*counts, start) in zip(self.classes, found.votes.tolist(), strict=True):
+            pairs = [pair for pair in zip(names, counts, strict=True) if pair[1]]
+            pairs.sort(key=lambda pair: (pair[1] < 0, -abs(pair[1])))
+            voters.append(ClassVotes(name=name, votes=tuple(pairs), start=start))
+        graph = _with_ramps(self.graph, dict(zip(names, found.ramps, strict=True)))
+        head = changed(graph.head, classes=voters, temperature=found.temperature)
+        return changed(graph, head=head)
+
+    def held_out(self, parts: Sequence[tuple[Rows, Rows]]) -> Floats:
+        """The log-odds of each part's held-out images, under votes fitted on its others."""
+        return np.concatenate(
+            [log_odds(self.fitted(fitted), self.plain[held]) for fitted, held in parts]
+        )
 
 
-def with_recall(
-    page: Graph,
-    data: Dataset,
-    wanted: Mapping[str, float],
-    refit: Callable[[Split], Graph] | None,
-    device: str = "cpu",
-) -> tuple[Graph, recall.Recall]:
-    """The page with one class's start moved by whole points, so that it finds that share.
+def log_odds(page: Graph, values: NDArray[np.float32]) -> Floats:
+    """Each class's points over the temperature, from the sentences' values before their ramps."""
+    values = values.copy()
+    for column, detector in zip(values.T, shown(page), strict=True):
+        if ramp := detector.pooling.ramp:
+            column[:] = ((column - ramp[0]) / (ramp[1] - ramp[0])).clip(0, 1)
+    head = votes_head(page)
+    return head.scores(values) / float(head.temperature)
 
-    ``refit`` gives the votes for some of the images; those written by hand need none.
-    """
+
+def with_lean(page: Graph, index: int, log_odds: float) -> Graph:
+    """The page with one class's start moved by so much, which is a whole number of points."""
     assert isinstance(page.head, Votes)
-    (index, share), (own, _) = (
-        recall.asked(wanted, c) or (0, 0) for c in (data.classes, classes_of(page))
-    )
-
-    def held_out(fitted: Rows, held: Rows) -> recall.Floats:
-        graph = refit(data.train.take(fitted)) if refit else page
-        head = fitter.votes_head(graph)
-        return recall.margins(
-            head, fitting.scorer(graph, head, device)(data.train.images[held]), own
-        )
-
-    found = recall.chosen(
-        data.train, data.classes[index], (index, share), held_out, 1 / page.head.temperature
-    )
     classes = list(page.head.classes)
-    start = classes[own].start + round(found.lean * page.head.temperature)
-    classes[own] = changed(classes[own], start=min(max(start, -limits.START), limits.START))
-    return changed(page, head=changed(page.head, classes=classes)), found
+    start = classes[index].start + round(log_odds * page.head.temperature)
+    classes[index] = changed(classes[index], start=min(max(start, -limits.START), limits.START))
+    return changed(page, head=changed(page.head, classes=classes))
+
+
+def without_ramps(graph: Graph) -> Graph:
+    return rewrite.replace(graph, lambda detector: rewrite.repooled(detector, ramp=None))
 
 
 def _with_ramps(graph: Graph, ramps: Mapping[Any, Any]) -> Graph:
     return rewrite.replace(
         graph, lambda d: rewrite.repooled(d, ramp=ramps[d.name]) if d.name in ramps else d
     )
-
-
-def stating(graph: Graph, rule: Preprocessing) -> Graph:
-    """The page with what it must know of its images in order to run alone."""
-    usual = (rule.offset, rule.scale) == (0, 255)
-    images = ImageRules(
-        size=rule.shape[1:],
-        resize=None if rule.resize == "stretch" else rule.resize,
-        white=None if usual else rule.offset + rule.scale,
-        black=rule.offset,
-    )
-    return changed(graph, images=images)
-
-
-def stated_rule(graph: Graph) -> Preprocessing | None:
-    """How a spec reads images by its own account; None if it gives no size."""
-    if graph.images.size is None:
-        return None
-    colour = any(WORDS[node.name].colour for node in graph.nodes if isinstance(node, Word))
-    height, width = graph.images.size
-    rule = Preprocessing(height=height, width=width, channels=3 if colour else 1)
-    return fitting.as_stated(graph, rule)
 
 
 def stand_in(graph: Graph) -> Graph:

@@ -83,7 +83,7 @@ class _Cluster(Workers[Data]):
 
     def __init__(self, data: Data, client: Any, address: str) -> None:
         self._client, self._address = client, address
-        # A task, unlike scattered data, is rebuilt by the scheduler when its holder dies, and
+        # A task, unlike scattered data, is rebuilt by the scheduler when its worker dies, and
         # unlike a plugin it is freed when this process is killed.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from ..compiler.spec_files import as_graph
 from ..models.estimators import SpecClassifier, seed_of
-from ..models.model import fit_model
+from ..models.fit import fit_model
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -45,6 +45,4 @@ class SpecSearch(SpecClassifier):
         self.result_ = search_spec(
             graph, data, **{**shared, **own, "seed": seed, **(self.options or {})}
         )
-        self.model_ = fit_model(self.result_.graph, data, seed=seed, **shared)
-        self.graph_ = self.model_.graph
-        return self
+        return self._holding(fit_model(self.result_.graph, data, seed=seed, **shared))

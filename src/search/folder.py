@@ -3,7 +3,7 @@
 import csv
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -11,14 +11,16 @@ import filelock
 from pydantic import ValidationError
 
 from ..errors import SightwordError
-from ..files import csv_text, replacing, write_text
+from ..files import csv_text, write_text
 from ..graph.frozen import Frozen
 from ..graph.graph import Graph
+from ..own_files import OwnFiles
 from .result import SearchResult
 from .settings import Settings
 from .state import Row, State
 
 VERSION = 2
+LEDGER = "written.json"
 _LOCK = ".lock"
 
 
@@ -55,7 +57,7 @@ class Identity(Frozen):
 
 def _shown(value: object) -> str:
     if isinstance(value, tuple):
-        return ",".join(value) or "empty"
+        return ",".join(map(str, value)) or "empty"
     return "unset" if value is None else str(value)
 
 
@@ -101,6 +103,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.candidates = 0
+        self._own = OwnFiles(path, path / LEDGER)
 
     @classmethod
     @contextmanager
@@ -133,7 +136,19 @@ class RunFolder:
             for leftover in folder.glob("**/.partial-*"):
                 leftover.unlink()
             (folder / "steps").mkdir(exist_ok=True)
-            yield cls(folder)
+            opened = cls(folder)
+            if (folder / "best.sight").exists() and not (folder / LEDGER).exists():
+                opened._adopt()
+            opened._own.check(["best.sight", "candidates.csv"])
+            yield opened
+
+    def _adopt(self) -> None:
+        from ..migrations.builds import adopt_search
+
+        with suppress(SightwordError):  # Without a result, nothing shows that a file is unedited.
+            result = open_run(self.path)
+            specs = {point.file: point.graph for point in result.front}
+            adopt_search(self._own, {"best.sight": result.graph, **specs})
 
     def _step(self, number: int) -> Path:
         return self.path / "steps" / f"{number:04}.json"
@@ -161,15 +176,11 @@ class RunFolder:
 
     def finish(self, result: SearchResult, specs: Mapping[str, str]) -> None:
         """Write the specs, by file name, and the table; then the result, which vouches for them."""
-        if earlier := _read(SearchResult, self.path / "result.json"):
-            for point in earlier.front:
-                (self.path / "front" / Path(point.file).name).unlink(missing_ok=True)
-            (self.path / "result.json").unlink()
-        (self.path / "front").mkdir(exist_ok=True)
-        for name, text in specs.items():
-            write_text(self.path / name, text)
+        (self.path / "result.json").unlink(missing_ok=True)
+        self._own.write_text("best.sight", specs["best.sight"])
+        self._own.write_folder("front", {point.file: specs[point.file] for point in result.front})
         with (
-            replacing(self.path / "candidates.csv") as scratch,
+            self._own.replacing("candidates.csv") as scratch,
             scratch.open("w", encoding="utf-8", newline="") as stream,
         ):
             table = csv.writer(stream)

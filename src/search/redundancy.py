@@ -6,13 +6,14 @@ import torch
 from torch import Tensor
 
 from ..compiler.spec_files import Spec, as_graph
-from ..data.load import Data, as_dataset
-from ..data.splits import holdout
+from ..data.changes import Varied
+from ..data.load import Data
 from ..graph.describe.names import Sentence
 from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..models import fitting
 from ..models.pages import stand_in
+from ..models.reading import as_read_by
 from ..models.scoring.compare import Progress
 from ..models.scoring.metrics import metric_name
 from ..runtime.plan import NORM_EPSILON
@@ -57,12 +58,12 @@ def redundancy(
     ('b/edge 0', True, True)
     """
     spec = as_graph(spec)
-    dataset = as_dataset(data, **fitting.reading_options([spec]))
+    dataset = as_read_by(spec, data)
     train = dataset.train
     graph = stand_in(fitting.checked_graph(spec, head, train.images.shape[2:]))
     settings = Settings.checked(metric=metric_name(metric), seeds=seeds)
-    held_out = HeldOut(dataset, settings, "cpu")
-    fitted, held = holdout(train.targets, groups=train.groups)
+    held_out = HeldOut(dataset, Varied.unchanged(train), settings, "cpu")
+    fitted, held = train.holdout()
     rows = torch.cat([torch.from_numpy(fitted), torch.from_numpy(held)])
     standing, features = held_out.predictions(graph, seeds), held_out.features(graph)
     shown = [sentence for sentence in graph.sentences if sentence.columns]

@@ -9,6 +9,9 @@ from ..graph.frozen import Frozen
 from ..graph.graph import Graph
 from ..pickling import recorded
 
+RANDOM = "random sentences"
+"""The name of a control."""
+
 
 @Mapping.register
 class _Row(Frozen):
@@ -112,6 +115,8 @@ def verdict(result: SearchResult) -> list[str]:
     ]
     if not result.sentences:
         return [*lines, "With no sentence kept, there are no random sentences to compare."]
+    if result.controls[-1].name != RANDOM:
+        return [*lines, "There was no time to compare it with random sentences."]
     if result.controls[-1].low <= 0:
         return [*lines, "Random sentences with the same pooling do as well, within noise."]
     return [

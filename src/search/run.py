@@ -1,42 +1,34 @@
 """A search from start to finish."""
 
-import math
 import os
 import tempfile
-import time
 from collections.abc import Iterable
-from contextlib import ExitStack
-from functools import cache, partial
+from contextlib import ExitStack, suppress
 
 import torch
 
 from ..compiler.spec_files import Spec, as_graph
 from ..data.dataset import Dataset
-from ..data.load import Data, as_dataset
-from ..errors import SightwordError
-from ..graph import rewrite
+from ..data.load import Data
 from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..graph.heads import HeadSpec, Votes, head_named
-from ..graph.pooling import Pooling
-from ..graph.settings import default_grid
-from ..memory import limit as memory_limit
-from ..memory import used as memory_used
 from ..models import fitting
-from ..models.pages import USUAL_VOTES, MostVotes, check_fittable
+from ..models.pages import USUAL_VOTES, MostVotes
+from ..models.reading import data_for
 from ..models.scoring.compare import Progress
 from ..models.scoring.metrics import metric_name
-from ..models.workers import workers
+from ..models.workers import Workers, workers
 from ..runtime.precision import single_precision
 from .conclude import conclude
-from .evaluate.held_out import HeldOut
 from .folder import Identity, RunFolder
-from .frame import Frame
+from .limits import Limits, OutOfTime
+from .objectives.base import Objective
+from .objectives.features import FeatureObjective
+from .objectives.page import PageObjective
 from .propose.candidates import Candidate
 from .propose.forms import FORMS
-from .propose.moves import Proposer
-from .propose.page_moves import PageProposer
-from .propose.vocabulary import given_vocabulary, spelled_out, usual_words
+from .propose.vocabulary import given_vocabulary, scales_for, spelled_out, usual_words
 from .result import SearchResult
 from .settings import MOVES, Settings
 from .state import State
@@ -44,9 +36,12 @@ from .steps import Stepper
 
 _COPIES = 6
 """Of the feature matrix, at the peak: the matrix, its fitted rows, and a judge's working set."""
+_STEPPING = 0.8
+"""The share of the time limit that goes to steps. The rest is for finishing and testing."""
+
+EMPTY_PAGE = Graph(layers=(), head=Votes())
 
 
-@single_precision()
 def search_spec(
     base: Spec | None,
     data: Data,
@@ -99,120 +94,99 @@ def search_spec(
     (1, True)
     """
     chosen = Settings.checked(**{k: v for k, v in locals().items() if k in Settings.model_fields})
-    started = time.monotonic()
-    for name, limit in (("minutes", minutes), ("memory", memory)):
-        if limit is not None and not limit > 0:
-            raise SightwordError(f"`{name}` must be above 0, not {limit}")
+    limits = Limits(minutes, memory)
     fitting.check_device(device)
-    graph, own_head = _start(base, head)
-    dataset = as_dataset(data, **fitting.reading_options([graph]))
-    size, colour = dataset.train.images.shape[2:], dataset.train.images.shape[1] > 1
-    wordless = graph.head.kind == "votes"  # A page, or nothing, is no list of words.
-    chosen = changed(
-        chosen,
-        words=spelled_out(chosen.words, colour=colour)
-        or (usual_words(size, colour) if wordless else ()),
-        moves=[move for move in chosen.moves if not (sentences_only and move == "base")],
-        metric=metric_name(metric),
-    )
-    graph = fitting.checked_graph(graph, None, size)
-    fitting.class_weights(chosen.class_weight, dataset.train.targets, dataset.classes)
-    frame, present = Frame.around(graph, chosen, size, own_head)
-    if forms is None and frame.is_page:
+    graph = EMPTY_PAGE if base is None else as_graph(base)
+    config = graph.head if head in (None, graph.head.kind) else head_named(head)
+    if forms is None and config.kind == "votes":
         chosen = changed(chosen, forms=FORMS)
-    if chosen.ignore and (graph.layers or vocabulary is not None or not frame.is_page):
-        raise SightwordError("--ignore holds only for a page that starts from nothing")
-    given, known = (None, None) if vocabulary is None else given_vocabulary(frame.below, vocabulary)
-    kind = PageProposer if frame.is_page else Proposer
-    proposer_for = cache(lambda frame: kind(frame.below, chosen, size, frame.cell, given))
-    proposer_for(frame)  # Refuses bad words before a folder is made.
-    _check_room(graph, dataset, chosen.budget if frame.is_page else chosen.most_dimensions, memory)
-    if frame.is_page:
-        check_fittable(len(dataset.classes), graph.dimensions + chosen.budget)
-    held_out = HeldOut(dataset, chosen, device)
+    if sentences_only:
+        chosen = changed(chosen, moves=[move for move in chosen.moves if move != "base"])
+    return run_search(
+        graph,
+        config,
+        data_for(graph, data),
+        chosen,
+        out=out,
+        vocabulary=vocabulary,
+        limits=limits,
+        device=device,
+        scheduler=scheduler,
+        progress=progress,
+    )[0]
+
+
+@single_precision()
+def run_search(
+    base: Graph,
+    head: HeadSpec,
+    data: Dataset,
+    settings: Settings,
+    *,
+    out: str | os.PathLike[str] | None,
+    limits: Limits,
+    vocabulary: Iterable[Candidate | str] | None = None,
+    device: str = "cpu",
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> tuple[SearchResult, dict[str, str]]:
+    """The result, and the text of each of its spec files."""
+    channels, *size = data.preprocessing.shape
+    words = spelled_out(settings.words, colour=channels > 1)
+    if not words and "votes" in (head.kind, base.head.kind):  # A page, or nothing, lists no words.
+        words = usual_words(scales_for((size[0], size[1])), channels > 1)
+    settings = changed(settings, words=words, metric=metric_name(settings.metric))
+    fitting.class_weights(settings.class_weight, data.train.targets, data.classes)
+    given, known = (None, None) if vocabulary is None else given_vocabulary(base, vocabulary)
+    kind = PageObjective if head.kind == "votes" else FeatureObjective
+    objective = kind(base, head, data, settings, given, device)
+    fitting.checked_graph(objective.base, None, size)
+    objective.proposer(objective.first.frame)  # Refuses bad words before a folder is made.
+    limits.check_room(len(data.train), objective.base.dimensions + objective.most_added, _COPIES)
+    images, report = objective.held_out.images, progress or (lambda *_: None)
     identity = Identity(
-        settings=chosen,
-        base=graph,
-        data=dataset.name,
-        images=len(dataset.train),
-        train_fingerprint=dataset.train.fingerprint(),
-        test_fingerprint=dataset.test.fingerprint(),
+        settings=settings,
+        base=objective.base,
+        data=data.name,
+        images=len(data.train),
+        train_fingerprint=data.train.fingerprint(),
+        test_fingerprint=data.test.fingerprint(),
         vocabulary=known,
     )
-    report = progress or (lambda *_: None)
     with ExitStack() as stack, torch.no_grad():
         path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
         folder = stack.enter_context(RunFolder.opened(path, identity))
-        state = folder.resume() or State.starting(frame, present)
+        state = folder.resume() or objective.first
 
         def tick() -> None:
-            if memory and (used := memory_used() / 1e9) > memory:
-                raise SightwordError(
-                    f"the search passed its memory limit of {memory:g} GB (it has {used:.1f}); "
-                    "the same command with a higher limit resumes it"
-                )
-            if minutes and state.step and time.monotonic() - started > 60 * minutes:
-                raise _OutOfTime
-            stage = f"searching, {len(state.chosen)} of {chosen.budget} sentences"
+            limits.check_memory()
+            if state.step and limits.passed(_STEPPING):
+                raise OutOfTime
+            stage = f"searching, {len(state.chosen)} of {settings.budget} sentences"
             if state.milestones:
                 stage += f", validation {state.milestones[-1].score:.2%}"
-            report(stage, state.step, state.step + state.steps_left(chosen))
+            report(stage, state.step, state.step + state.steps_left(settings))
 
-        if state.steps_left(chosen):
-            with workers(scheduler, held_out.images) as pool:
-                stepper = Stepper(held_out, chosen, proposer_for, pool, tick)
-                try:
-                    while state.steps_left(chosen):
-                        tick()
-                        state, rows = stepper.step(state)
-                        folder.record(state, rows)
-                except _OutOfTime:
-                    pass
-        result, specs = conclude(
-            graph,
-            dataset,
-            state,
-            held_out,
-            proposer_for,
-            chosen,
-            folder.candidates,
-            progress,
-        )
+        if state.steps_left(settings):
+            with workers(scheduler, images) as pool, suppress(OutOfTime):
+                stepper = Stepper(objective, pool, tick)
+                while state.steps_left(settings):
+                    tick()
+                    state, rows = stepper.step(state)
+                    folder.record(state, rows)
+        stopped = bool(state.steps_left(settings))
+        state, screened = _with_a_first_sentence(objective, state, folder.candidates)
+        result, specs = conclude(objective, state, screened, stopped, limits, report)
         folder.finish(result, specs)
-        return result
+        return result, specs
 
 
-def _start(base: Spec | None, head: str | None) -> tuple[Graph, HeadSpec | None]:
-    """The base under its head; or an empty page, and the other head that it cannot have."""
-    graph = Graph(layers=(), head=Votes()) if base is None else as_graph(base)
-    if head == "votes":  # Sentences of many numbers get no votes, but lend their words and names.
-        layers = [
-            changed(y, hidden=True)
-            if y.dimensions > len(y.detectors)
-            else changed(y, normalise="none")
-            for y in graph.layers
-        ]
-        graph = changed(
-            graph, layers=layers, head=graph.head if graph.head.kind == head else Votes()
-        )
-        for index, layer in enumerate(graph.layers):
-            plain = partial(changed, pooling=Pooling(grid=default_grid(index)))
-            graph = rewrite.replace(graph, plain, layer.name) if layer.hidden else graph
-    elif head is not None and not graph.dimensions:
-        return graph, head_named(head)
-    return graph if head is None else graph.with_head(head), None
-
-
-class _OutOfTime(Exception):
-    """Abandons the step in hand. The search concludes from the steps before it."""
-
-
-def _check_room(graph: Graph, data: Dataset, added: int, memory: float | None) -> None:
-    dimensions = graph.dimensions + added
-    needed = (memory_used() + 4 * _COPIES * len(data.train) * dimensions) / 1e9
-    limit = min(memory or math.inf, memory_limit() / 1e9)
-    if needed > limit:
-        raise SightwordError(
-            f"{len(data.train):,} images of {dimensions:,} dimensions need about {needed:.1f} GB, "
-            f"and the memory limit is {limit:.1f} GB; use fewer training images or dimensions"
-        )
+def _with_a_first_sentence(objective: Objective, state: State, screened: int) -> tuple[State, int]:
+    """If time ran out with nothing to show, one quick step is made. It is not recorded."""
+    if state.frame.graph(state.detectors).dimensions or not state.additions_left(
+        objective.settings
+    ):
+        return state, screened
+    stepper = Stepper(objective, Workers(objective.held_out.images), lambda: None)
+    state, rows = stepper.step(state, hurried=True)
+    return state, screened + len(rows)

@@ -5,13 +5,13 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, field_validator
 
+from ..data.changes import Ignorable, Variation, ignorable_named
 from ..errors import SightwordError
-from ..graph.frozen import Frozen
+from ..graph.frozen import Frozen, added
 from ..graph.settings import AndForm, Cell, Normalise, Strength
 from ..models.pages import USUAL_VOTES, most_votes
 from ..wording import comma_list
 from .propose.forms import Form, forms_named
-from .propose.ignoring import Change, changes_named
 
 Move = Literal["add", "drop", "swap", "regions", "reach", "and", "pooling", "base"]
 MOVES: tuple[Move, ...] = get_args(Move)
@@ -32,7 +32,7 @@ class Settings(Frozen):
     kinds: bool = True
     moves: tuple[Move, ...] = MOVES
     forms: tuple[Form, ...] = ()
-    ignore: tuple[Change, ...] = ()
+    ignore: tuple[Ignorable, ...] = ()
     cell: Cell | None = None
     normalise: Normalise = "none"
     candidates: int = Field(default=600, ge=8, le=1_000_000)
@@ -40,6 +40,11 @@ class Settings(Frozen):
     price: float | None = Field(default=None, ge=0, le=100)
     votes: int | Literal["all"] = USUAL_VOTES
     grid: int | None = Field(default=None, ge=1, le=16)
+    crop: int = added(0)
+    contrast: int = added(0)
+    scales: tuple[int, ...] | None = added(None)
+    variation: Variation | None = added(None)
+    """``build`` sets these four from its design. They hold for the whole of a page."""
     metric: str = "accuracy"
     class_weight: Literal["balanced"] | dict[str, float] | None = None
     folds: int | None = Field(default=None, ge=2, le=50)
@@ -59,7 +64,7 @@ class Settings(Frozen):
     @field_validator("ignore", mode="before")
     @classmethod
     def _ignored(cls, value: Any) -> Any:
-        return changes_named(value or ())
+        return ignorable_named(value or ())
 
     @field_validator("class_weight", mode="before")
     @classmethod

@@ -1,7 +1,8 @@
 """One step of a search: add a sentence, or revisit one. It depends only on the state before."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import cache
 from random import Random
 from typing import Any, NamedTuple
 
@@ -15,14 +16,11 @@ from ..graph.layers import Detector
 from ..models.workers import Workers
 from .cost import cost_beside
 from .evaluate.halving import Halving
-from .evaluate.held_out import HeldOut
 from .evaluate.images import Images
 from .evaluate.judge import Judge
 from .evaluate.linear import LinearJudge
 from .frame import Frame
-from .propose.base_changes import tune
-from .propose.moves import Proposer
-from .settings import Settings
+from .objectives.base import Objective
 from .state import Chosen, Milestone, Row, State
 
 _ELITE = 48
@@ -31,6 +29,10 @@ _FINALISTS = 8
 _GENERATIONS = 6
 _RUNNERS_UP = 3
 """Finalists that get their turn on the held-out images, if those before them fail there."""
+_ALL_ROUNDS = 2
+"""Skipping so many rounds of successive halving leaves only the last."""
+_MUCH, _LITTLE = 0.1, 0.4
+"""A large gain, as a share of the loss; and a small loss, as a share of that of guessing."""
 _NEARLY = 0.95
 """A plainer form of the leading finalist takes its place if it has this share of its gain."""
 
@@ -55,21 +57,25 @@ class Finalist(NamedTuple):
         return Chosen(detector=self.detector, gain=float(self.held.mean()) / self.loss)
 
 
-@dataclass(frozen=True)
 class Stepper:
-    _held_out: HeldOut
-    _settings: Settings
-    _proposer_for: Callable[[Frame], Proposer]
-    _workers: Workers[Images]
-    _tick: Callable[[], None]
+    def __init__(
+        self, objective: Objective, workers: Workers[Images], tick: Callable[[], None]
+    ) -> None:
+        """``tick`` is called between pieces of work, and may raise to abandon the step."""
+        self._objective, self._workers, self._tick = objective, workers, tick
+        self._held_out, self._settings = objective.held_out, objective.settings
+        self._proposer_for = cache(objective.proposer)
 
-    def step(self, state: State) -> tuple[State, list[Row]]:
-        """The next state, and the candidates that were judged on the way."""
+    def step(self, state: State, hurried: bool = False) -> tuple[State, list[Row]]:
+        """The next state, and the candidates that were judged on the way.
+
+        A ``hurried`` addition tries first words alone.
+        """
         rows: list[Row] = []
         if state.step == 0:
             changes = self._begin(state)
         elif not state.revisits and state.additions_left(self._settings):
-            changes = self._add(state, rows)
+            changes = self._add(state, rows, hurried)
         elif state.steps_left(self._settings) > len(state.doubted):
             changes = self._revisit(state, rows)
         else:
@@ -90,12 +96,10 @@ class Stepper:
         return state, rows
 
     def _begin(self, state: State) -> dict[str, Any]:
-        below, moves, names = state.frame.below, self._settings.moves, tuple[str, ...]()
-        if "base" not in moves or not below.dimensions:
+        moves = self._settings.moves
+        if "base" not in moves or not state.frame.below.dimensions:
             return {}
-        if not state.frame.is_page:
-            tuned, names = tune(state.frame.graph(state.detectors), self._held_out)
-            below = changed(tuned, layers=tuned.layers[: len(below.layers)])
+        below, names = self._objective.tuned(state)
         doubted = [(s.layer.name, s.detector) for s in reversed(below.sentences) if s.columns]
         prunes = "drop" in moves and self._settings.term_price and self._settings.passes
         return {
@@ -106,21 +110,21 @@ class Stepper:
 
     def _prune(self, state: State, rows: list[Row]) -> dict[str, Any]:
         """Take a sentence out of the base, and leave it out unless it earns its place."""
-        (layer, holder), *doubted = state.doubted
+        (layer, incumbent), *doubted = state.doubted
         frame, held_out = state.pruned or state.frame, self._held_out
         whole = frame.graph(state.detectors)
-        rest = rewrite.remove(whole, lambda y, d: (y.name, d) == (layer, holder))
+        rest = rewrite.remove(whole, lambda y, d: (y.name, d) == (layer, incumbent))
         if rest.dimensions in (0, whole.dimensions):  # It is the last, or another reads it.
             return {"doubted": doubted, "pruned": state.pruned}
-        own = next(s for s in whole.sentences if (s.layer.name, s.detector) == (layer, holder))
+        own = next(s for s in whole.sentences if (s.layer.name, s.detector) == (layer, incumbent))
         block = held_out.features(whole)[:, own.columns.start : own.columns.stop].clone()
         kept = rest.layers[:-1] if state.chosen else rest.layers
-        head = frame.below.head if frame.is_page or any(y.dimensions for y in kept) else Votes()
+        head = frame.below.head if any(y.dimensions for y in kept) else Votes()
         smaller = frame.with_below(changed(rest, layers=kept, head=head))
         judge = held_out.judge(smaller, state.detectors, state.step)
         _, gain, held = judge.trial(block[judge.sample.rows].to(held_out.images.device), None)
-        charge = self._charger(judge, [d for d in own.layer.detectors if d != holder])(holder)
-        drop = not _earns(Finalist(holder, gain, held, 1, charge, holder))
+        charge = self._charger(judge, [d for d in own.layer.detectors if d != incumbent])(incumbent)
+        drop = not _earns(Finalist(incumbent, gain, held, 1, charge, incumbent))
         rows.append(
             Row(
                 own.name,
@@ -138,10 +142,10 @@ class Stepper:
         cost = cost_beside(beside, "parts" in self._settings.forms)
         return lambda detector: price and price * cost(detector)
 
-    def _add(self, state: State, rows: list[Row]) -> dict[str, Any]:
+    def _add(self, state: State, rows: list[Row], hurried: bool) -> dict[str, Any]:
         most = state.room(self._settings) // state.additions_left(self._settings)
         judge = self._held_out.judge(state.frame, state.detectors, state.step)
-        halving, finalists = self._contest(state, judge, state.detectors, most, [])
+        halving, finalists = self._contest(state, judge, state.detectors, most, [], hurried)
         winner = next((f for f in finalists[:_RUNNERS_UP] if f.held.mean() > 0), None)
         rows += _rows(halving, finalists, winner, "added")
         changes: dict[str, Any] = {"elite": tuple(halving.best(_ELITE))}
@@ -156,23 +160,25 @@ class Stepper:
     def _revisit(self, state: State, rows: list[Row]) -> dict[str, Any]:
         """Take one sentence out, refit, and let it compete for its own place."""
         moves = self._settings.moves
-        holder, *revisits = state.revisits or state.detectors
-        position = state.detectors.index(holder)
-        others = [detector for detector in state.detectors if detector != holder]
+        incumbent, *revisits = state.revisits or state.detectors
+        position = state.detectors.index(incumbent)
+        others = [detector for detector in state.detectors if detector != incumbent]
         judge = self._held_out.judge(state.frame, others, state.step)
-        (winner,) = self._trials(state.frame, judge, [holder], None, others)
+        (winner,) = self._trials(state.frame, judge, [incumbent], None, others)
         changes: dict[str, Any] = {
             "revisits": tuple(revisits),
             "passes": state.passes + (not revisits),
         }
 
         def overall(finalist: Finalist) -> float:
-            fitted = len(self._held_out.images.pixels) - len(finalist.held)
-            return finalist.net * fitted + float((finalist.held - finalist.charge).sum())
+            held = (len(judge.sample.rows) - judge.sample.fitted) / len(
+                self._held_out.images.pixels
+            )
+            return finalist.gain * (1 - held) + float(finalist.held.mean()) * held - finalist.charge
 
         if "swap" in moves:
-            most = holder.pooling.dimensions + state.room(self._settings) // (len(revisits) + 1)
-            halving, finalists = self._contest(state, judge, others, most, [holder])
+            most = incumbent.pooling.dimensions + state.room(self._settings) // (len(revisits) + 1)
+            halving, finalists = self._contest(state, judge, others, most, [incumbent])
             better = (
                 f for f in finalists[:_RUNNERS_UP] if f.net > winner.net and f.held.mean() > 0
             )
@@ -180,12 +186,12 @@ class Stepper:
             rows += _rows(halving, finalists, winner, "swapped in")
             changes["elite"] = tuple(halving.best(_ELITE))
         kept = [] if not _earns(winner) and "drop" in moves else [winner.chosen]
-        if winner.detector == holder:
+        if winner.detector == incumbent:
             outcome = "kept" if kept else "dropped"
             held = float(winner.held.mean())
             rows.append(
                 Row(
-                    detector_line(holder),
+                    detector_line(incumbent),
                     judge.sample.fitted,
                     winner.gain,
                     winner.gain,
@@ -202,26 +208,22 @@ class Stepper:
         judge: Judge,
         present: list[Detector],
         most: int,
-        holders: list[Detector],
+        incumbents: list[Detector],
+        hurried: bool = False,
     ) -> tuple[Halving, list[Finalist]]:
         """Screen fresh candidates, breed from the best, and try the finalists, best first."""
         settings, proposer = self._settings, self._proposer_for(state.frame).beside(present)
         random = Random(f"{settings.seed} {state.step}")
         limit = most if "regions" in settings.moves else None
         charge = self._charger(judge, present)
-        # Without rectangles a sentence's values are kept, and a short rung would save nothing.
-        dear = state.frame.is_page and settings.grid != 1
-        pixels = self._held_out.images.pixels[0, 0].size if dear else 1
+        schedule = self._objective.schedule
         halving = Halving(
-            self._workers, judge, state.frame.alone, limit, self._tick, charge, pixels
+            self._workers, judge, state.frame.alone, limit, self._tick, charge, schedule.pixels
         )
-        # On a page, one sentence may stand again over another rectangle.
-        taken = set() if state.frame.is_page else {detector.node for detector in present}
 
-        def offer(detectors: list[Detector], trusted: int, hopeful: bool = False) -> list[Detector]:
-            allowed = map(proposer.allowed, detectors)
-            usable = [d for d in allowed if d.node not in taken and proposer.fits(d, most)]
-            halving.run(usable, trusted=trusted, hopeful=hopeful)
+        def offer(detectors: list[Detector], skip: int, slow: bool = False) -> list[Detector]:
+            usable = [d for d in map(proposer.allowed, detectors) if proposer.fits(d, most)]
+            halving.run(usable, skip=skip, slow=slow)
             return usable
 
         def ranked(detectors: list[Detector]) -> list[Finalist]:
@@ -229,32 +231,32 @@ class Stepper:
             paying = (f for f in tried if f.net > 0 and f.detector not in present)
             return sorted(paying, key=lambda f: -f.net)
 
-        own = [proposer.unplaced(changed(d, name=None, says=None)) for d in holders]
-        offer(proposer.fresh(random, settings.candidates // 3, most), trusted=0)
+        if hurried:
+            offer(proposer.first_words(), skip=0)
+            return halving, ranked(halving.best(_FINALISTS))
+        own = [proposer.unplaced(changed(d, name=None, says=None)) for d in incumbents]
+        offer(own, skip=_ALL_ROUNDS)
+        offer(proposer.singles(), skip=_ALL_ROUNDS if proposer.is_placeless else 0)
+        offer(proposer.fresh(random, settings.candidates // 3, most), skip=0)
         if not present or state.failures:
-            offer(proposer.word_pairs(random, 4 * settings.candidates), trusted=0)
-        # A page's judge has few rungs, so that every candidate spared one is dear.
-        thrifty = state.frame.is_page
-        offer(own * thrifty, trusted=2)
-        offer([*own, *state.elite], trusted=0 if thrifty else 2)
-        if not holders:
-            offer(proposer.survey(random, stuck=state.failures == 1), trusted=0, hopeful=True)
+            offer(proposer.word_pairs(random, 4 * settings.candidates), skip=0)
+        offer([*state.elite], skip=schedule.skipped_by_best)
+        if not incumbents and not (proposer.is_placeless and _words_do(judge, halving, state)):
+            offer(proposer.shapes(random, stuck=state.failures == 1), skip=0, slow=True)
         for generation in range(_GENERATIONS):
             parents = halving.best(_PARENTS) + own * 4 + (present if generation == 0 else [])
             count = -(-2 * settings.candidates // (3 * _GENERATIONS)) if parents else 0
             bred = [proposer.mutant(random, random.choice(parents)) for _ in range(count)]
-            offer(bred, trusted=0 if thrifty and generation < _GENERATIONS // 2 else 1)
-        offer(
-            [each for best in halving.best(_FINALISTS) for each in proposer.looser(best)], trusted=1
-        )
-        finalists = ranked(
-            [*dict.fromkeys([*halving.best(_FINALISTS), *own * state.frame.is_page])]
-        )
+            offer(bred, skip=schedule.skipped_by_early if generation < _GENERATIONS // 2 else 1)
+        offer([each for best in halving.best(_FINALISTS) for each in proposer.looser(best)], skip=1)
+        finalists = ranked([*halving.best(_FINALISTS), *own])
         # Breeding leaves terms and regions that only fit noise. The plainer is tried too.
         if finalists and (isinstance(judge, LinearJudge) or settings.term_price):
             lenient = isinstance(judge, LinearJudge) or not finalists[0].detector.node.is_simple
             enough = finalists[0].net * (_NEARLY if lenient else 1)
-            while plainer := ranked(offer(proposer.plainer(finalists[0].detector), trusted=2)):
+            while plainer := ranked(
+                offer(proposer.plainer(finalists[0].detector), skip=_ALL_ROUNDS)
+            ):
                 if plainer[0].net < enough:
                     break
                 others = (f for f in finalists if f.detector != plainer[0].detector)
@@ -283,6 +285,14 @@ class Stepper:
             found = (Finalist(*tried, loss, charge(tried.detector), detector) for tried in placings)
             finalists.append(max(found, key=lambda finalist: finalist.net))
         return finalists
+
+
+def _words_do(judge: Judge, halving: Halving, state: State) -> bool:
+    """Whether simple sentences leave little of the loss, or the best of them removes much."""
+    sample = judge.sample
+    loss = float(judge.losses[: sample.fitted].mean())
+    left = loss / math.log(max(2, len(sample.labels.unique())))
+    return left < _LITTLE or (not state.failures and halving.best_gain > _MUCH * loss)
 
 
 def _earns(sentence: Finalist) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,20 +19,17 @@ from ..data.prepare.pixels import as_float
 from ..data.preprocessing import Preprocessing
 from ..errors import DataError
 from ..graph.graph import Graph
-from ..models.fitting import reading_options
 from ..models.model import Model
 from ..models.opener import graph_of, model_of, rule_of
+from ..models.reading import Look, stated
 
 Pixels = NDArray[Any]
 
 
-def one_image(image: Any, rule: Preprocessing | None) -> Pixels:
+def one_image(image: Any, rule: Preprocessing) -> Pixels:
     """(1, C, H, W), from a file, a part of a data set, or an array that holds a single image."""
-    if isinstance(image, Dataset):
-        raise DataError("give one image, such as data.test.images[0], not a whole data set")
-    rule, given = rule or rule_for(image), rule
     if not isinstance(image, str | os.PathLike):
-        image = stacked(image, given)
+        image = stacked(image, rule)
     batches = read_batches(image, rule)
     batch = next(batches, None)
     if batch is None or len(batch) != 1 or next(batches, None) is not None:
@@ -42,23 +40,24 @@ def one_image(image: Any, rule: Preprocessing | None) -> Pixels:
     return np.asarray(batch.images)
 
 
-def rule_for(image: Any) -> Preprocessing:
-    """How to read one image when no model says."""
-    is_file = isinstance(image, str | os.PathLike)
-    return settle_inputs(image) if is_file else settle(stacked(image, None), name="the image")
+def look_at(image: Any) -> Look:
+    """Settles from one image what a spec leaves unsaid."""
+    if isinstance(image, str | os.PathLike):
+        return partial(settle_inputs, image)
+    return lambda stated: settle(stacked(image, None), stated=stated, name="the image")
 
 
 def many_images(data: Any, subject: Graph | Model) -> tuple[Split, tuple[str, ...]]:
     """The training part of a data set, or the images given, and the names of their classes."""
     like: Any = model_of(subject)
     if isinstance(data, tuple) and not like:  # Nothing is held out, so that rows keep their places.
-        like = SimpleNamespace(preprocessing=settle(data[0]), classes=())
+        like = SimpleNamespace(preprocessing=rule_of(subject, partial(settle, data[0])), classes=())
     if isinstance(data, str | os.PathLike | tuple):
-        data = load_data(data, like=like, **({} if like else reading_options([graph_of(subject)])))
+        data = load_data(data, like=like, stated=stated(graph_of(subject)))
     classes = data.classes if isinstance(data, Dataset) else ()
     part = data.train if isinstance(data, Dataset) else data
     images = part.images.view(Prepared) if isinstance(part, Split) else part
-    images = np.asarray(prepare(images, rule_of(subject) or settle(images)))
+    images = np.asarray(prepare(images, rule_of(subject, partial(settle, images))))
     if not len(images):
         raise DataError("there are no images")
     if isinstance(part, Split):
@@ -72,6 +71,8 @@ def as_batch(images: Pixels) -> torch.Tensor:
 
 def stacked(image: Any, rule: Preprocessing | None) -> Pixels:
     """Give a lone image the axis that counts images."""
+    if isinstance(image, Dataset):
+        raise DataError("give one image, such as data.test.images[0], not a whole data set")
     image = image.images.view(Prepared) if isinstance(image, Split) else image
     array = image if isinstance(image, Prepared) else as_real(image, "the image")
     if array.ndim == 2 and rule and array.shape[0] == 1 and rule.height > 1:

@@ -45,4 +45,4 @@ def test_options_of_an_image_may_come_without_data():
 
 def test_the_commands_have_every_option_of_the_function():
     options = set(inspect.signature(DataOptions).parameters)
-    assert options == set(inspect.signature(load_data).parameters) - {"like"}
+    assert options == set(inspect.signature(load_data).parameters) - {"like", "stated"}

@@ -131,7 +131,7 @@ def test_a_closed_pipe_ends_quietly():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline().startswith(b"source")
         process.stdout.close()
-        assert all(b" unfamiliar" in line for line in process.stderr)
+        assert all(b"unfamiliar" in line for line in process.stderr)
     assert process.returncode == 1
 
 

@@ -6,14 +6,19 @@ import torch
 from bars import SPEC, bars
 
 import sightword as sw
+from sightword.data.changes import Varied
 from sightword.models import fitting
 
 RAW = "layer raw grid=3 normalise=none\npixel\nhead centroid "
 IMAGE = np.arange(1, 10, dtype=np.uint8).reshape(1, 1, 3, 3)
 
 
+def examples(graph, images, labels):
+    return fitting.examples(graph, Varied.unchanged(sw.Split(images, labels)))
+
+
 def test_the_rows_are_the_originals_then_the_mirror_then_four_moves():
-    rows = fitting.examples(sw.compile_spec(RAW + "mirror=true shift=1"), IMAGE, np.array([2]))
+    rows = examples(sw.compile_spec(RAW + "mirror=true shift=1"), IMAGE, np.array([2]))
     assert (rows.features * 255).round().tolist() == [
         [1, 2, 3, 4, 5, 6, 7, 8, 9],
         [3, 2, 1, 6, 5, 4, 9, 8, 7],
@@ -27,13 +32,13 @@ def test_the_rows_are_the_originals_then_the_mirror_then_four_moves():
 
 def test_copies_are_made_a_chunk_at_a_time_and_grouped_with_their_originals(monkeypatch):
     graph, images = sw.compile_spec(RAW + "mirror=true"), bars(10)[0][:, None]
-    whole = fitting.examples(graph, images, np.arange(10) % 3)
-    sizes, extract = [], fitting.Extractor(graph)
+    whole = examples(graph, images, np.arange(10) % 3)
+    sizes, extract = [], fitting.extract
     monkeypatch.setattr(fitting, "_CHUNK_VALUES", 4 * 144)
     monkeypatch.setattr(
-        fitting, "Extractor", lambda *_: lambda x: sizes.append(len(x)) or extract(x)
+        fitting, "extract", lambda graph, x, _: sizes.append(len(x)) or extract(graph, x)
     )
-    chunked = fitting.examples(graph, images, np.arange(10) % 3)
+    chunked = examples(graph, images, np.arange(10) % 3)
     np.testing.assert_allclose(chunked.features, whole.features, atol=1e-6)
     assert sizes == [4, 4, 2, 4, 4, 2]
     assert chunked.groups.tolist() == [*range(10), *range(10)]
@@ -45,8 +50,8 @@ def test_a_mirrored_head_knows_a_shape_that_it_saw_only_one_way_round():
     margins = []
     for setting in ("false", "true"):
         graph = sw.compile_spec(f"layer e grid=1\nedge all\nhead prototypes mirror={setting}")
-        head = fitting.examples(graph, images, np.array([0, 1])).fit(2)
-        scores = fitting.scorer(graph, head, "cpu")(np.float32([slash, np.eye(12)])[:, None])
+        head = examples(graph, images, np.array([0, 1])).fit(2)
+        scores = head.scores(fitting.extract(graph, np.float32([slash, np.eye(12)])[:, None]))
         margins.append(scores[0, 0] - scores[1, 0])
     assert margins[0] > 1
     assert margins[1] == pytest.approx(0, abs=0.1)
@@ -54,14 +59,14 @@ def test_a_mirrored_head_knows_a_shape_that_it_saw_only_one_way_round():
 
 def test_features_that_would_fill_the_memory_go_to_a_file(monkeypatch):
     graph, images, labels = sw.compile_spec(SPEC), bars(30)[0][:, None], np.arange(30) % 3
-    expected = fitting.examples(graph, images, labels).fit(3)
+    expected = examples(graph, images, labels).fit(3)
     monkeypatch.setattr(fitting.memory, "available", lambda: 100)
-    rows = fitting.examples(graph, images, labels)
+    rows = examples(graph, images, labels)
     assert isinstance(rows.features, np.memmap)
     assert torch.equal(rows.fit(3).prototypes, expected.prototypes)
     monkeypatch.setattr(fitting.shutil, "disk_usage", lambda folder: SimpleNamespace(free=100))
     with pytest.raises(sw.SightwordError, match=r"30 rows of 24 features .* fits neither"):
-        fitting.examples(graph, images, labels)
+        examples(graph, images, labels)
 
 
 @pytest.mark.parametrize(

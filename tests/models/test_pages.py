@@ -53,10 +53,12 @@ def test_every_way_in_gives_the_votes_as_written(cli):
     shuffled = (IMAGES, np.roll(LABELS, 1))
     sw.fit_model(PAGE, shuffled).save("page.model")
     classifier = pickle.loads(pickle.dumps(sw.SpecClassifier("page.sight").fit(*shuffled)))
-    for model in (sw.load_model("page.sight"), sw.load_model("page.model"), classifier):
+    for model in (sw.load_model("page.sight"), sw.load_model("page.model"), classifier.model_):
         np.testing.assert_allclose(model.predict_proba(IMAGES), expected, atol=1e-5)
         assert model.predict(IMAGES).tolist() == LABELS.tolist()
-    assert classifier.classes_.tolist() == ["upright", "flat", "slanted"]
+    assert classifier.classes_.tolist() == ["flat", "slanted", "upright"]
+    assert classifier.predict(IMAGES).tolist() == LABELS.tolist()
+    np.testing.assert_allclose(classifier.predict_proba(IMAGES), expected[:, [1, 2, 0]], atol=1e-5)
     assert cli("export", "page.sight", "-o", "page.onnx").code == 0
     found, _ = onnxruntime.InferenceSession("page.onnx").run(
         None, {"images": np.float32(IMAGES[:, None] / 255)}
@@ -98,7 +100,8 @@ def test_classes_that_only_the_page_or_only_the_data_has():
 
 def test_fit_fills_in_votes_and_keeps_what_was_typed(cli, tmp_path):
     (tmp_path / "mine.sight").write_text(MINE)
-    done = cli("fit", "mine.sight", "--data", "bars.npz", "-o", "mine.sight", "--votes", 2)
+    options = "--votes", 2, "--keep-ramps"
+    done = cli("fit", "mine.sight", "--data", "bars.npz", "-o", "mine.sight", *options)
     text = (tmp_path / "mine.sight").read_text()
     assert "accuracy 100.00%" in done.out and sw.format_spec(text) == text
     for kept in (
@@ -120,7 +123,7 @@ def test_fit_fills_in_votes_and_keeps_what_was_typed(cli, tmp_path):
 
 def test_refitting_mends_votes_that_are_wrong_or_name_a_sentence_that_is_gone():
     broken = PAGE.replace("+5 standing", "-9 standing  +1 gone")
-    text = sw.fit_votes(broken, "bars.npz", votes="all")
+    text = sw.fit_votes(broken, "bars.npz", votes="all", keep_ramps=True)
     assert "gone" not in text and text.count("temperature") == 1 and "# the first" in text
     assert sw.compile_spec(text).layers == sw.compile_spec(PAGE).layers
     assert sw.score_specs(text, "bars.npz")[0].accuracy == 1

@@ -71,10 +71,12 @@ def test_groups_keep_near_copies_from_flattering_the_folds(tmp_path):
     assert found[1] < 0.7
 
 
-def test_duplicates_across_the_validation_split_get_a_warning(data):
-    twice = replace(data, train=data.train.take(np.tile(np.arange(30), 2)))
-    with pytest.warns(UserWarning, match="of 12 validation images are duplicates of training"):
-        sw.score_specs(SPEC, twice, split="validation")
+def test_duplicates_stay_on_one_side_of_the_validation_split(data):
+    random = np.random.default_rng(0)
+    noise = sw.Split(random.integers(0, 255, (60, 1, 12, 12), np.uint8), np.arange(60) % 3)
+    twice = replace(data, train=noise.take(np.tile(np.arange(60), 2)))
+    (score,) = sw.score_specs("edge all\nhead kernel", twice, split="validation")
+    assert score.images == 24 and score.accuracy < 0.6
 
 
 def test_a_class_that_one_fold_holds_whole_gets_a_warning(data):

@@ -6,8 +6,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import sightword as sw
+from sightword.building.starter import starter_for
 from sightword.data.preprocessing import Preprocessing
-from sightword.models.starter import starter_for
 
 SIDES = st.integers(1, 40) | st.integers(1, 4096)
 

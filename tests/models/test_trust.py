@@ -1,5 +1,6 @@
 """Unfamiliar pictures, a wanted recall, and disturbances."""
 
+import io
 import json
 import re
 
@@ -10,7 +11,7 @@ from PIL import Image
 from surfaces import surfaces
 
 import sightword as sw
-from sightword.models.scoring.disturbances import DISTURBANCES, disturbed_answers
+from sightword.models.scoring.disturbances import disturbances, disturbed
 
 SPEC = "layer a grid=1 power=0.5 normalise=none\ntexture\nedge all\nbrightline all pool=max\nhead "
 NOISE = np.random.default_rng(0).integers(0, 256, (20, 32, 32), np.uint8)
@@ -91,8 +92,10 @@ def test_on_a_page_the_recall_moves_a_start(hard, cli, tmp_path, monkeypatch):
     done = cli(*fit, "keen.sight", "--recall", "flat=97%")
     usual, keen = (sw.read_spec(name).head.classes[0] for name in ("usual.sight", "keen.sight"))
     assert keen.votes == usual.votes and keen.start > usual.start
-    found, false = re.search(r"finds (\d+) of 160 flat, with (\d+) false alarms", done.out).groups()
-    assert int(found) >= 148 and int(false) > 0
+    (score,) = sw.score_specs("keen.sight", "d.npz")
+    assert score.recall["flat"] >= 148 / 160 and score.recall["other"] < 1
+    assert "Set to find 97% of flat" in done.out
+    assert "# Set to find 97% of flat" in (tmp_path / "keen.sight").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -112,21 +115,24 @@ def test_too_few_images_cannot_vouch_for_a_recall():
     assert model.recall.found == 1
 
 
-def test_each_disturbance_is_what_it_says():
-    images, labels = bars(90, noise=20)
-    model = sw.fit_model(SPEC + "ridge", (images, labels))
-    answers = {
-        name: np.array(model.classes)[disturbed_answers(model, images[:, None], name)]
-        for name in DISTURBANCES
-    }
-    assert set(answers["turned a quarter"][labels == "flat"]) == {"upright"}
-    assert np.array_equal(answers["as they are"], labels)
-    for name, change in {
-        "mirrored": Image.FLIP_LEFT_RIGHT,
-        "turned a quarter": Image.ROTATE_90,
-    }.items():
-        assert np.array_equal(
-            answers[name],
-            model.predict(np.stack([Image.fromarray(x).transpose(change) for x in images])),
-        )
-    assert DISTURBANCES["30% darker"](np.ones(1)) == pytest.approx(0.7)
+def test_the_tested_changes_are_what_they_say():
+    images = surfaces(6, side=64)[0]
+    part, changes = sw.Split(images[:, None]), {}
+    for own in disturbances(64, 64).values():
+        changes |= {name: disturbed(part, change).images[:, 0] for name, change in own.items()}
+    assert np.array_equal(changes["mirrored"], images[..., ::-1])
+    assert np.array_equal(changes["turned a quarter"], np.rot90(images, axes=(1, 2)))
+    assert np.array_equal(changes["all pixels raised by 4/255"], np.minimum(images, 251) + 4)
+    assert np.abs(changes["15% darker"] - 0.85 * images).max() <= 0.51
+    assert np.std(changes["noise of σ 5/255"] - images.astype(float)) == pytest.approx(5, abs=0.15)
+    for image, ours in zip(images, changes["JPEG of quality 75"], strict=True):
+        Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=75)
+        assert np.array_equal(ours, Image.open(file))
+
+
+def test_a_turn_is_sharp():
+    """It keeps most of the grain, of which a bilinear one loses a third."""
+    grain = sw.Split(surfaces(2, side=64)[0][1:, None])
+    turned = disturbed(grain, disturbances(64, 64)["strong"]["turned by 10°"])
+    assert turned.images.std() > 0.85 * grain.images.std()
+    assert abs(np.corrcoef(turned.images.ravel(), grain.images.ravel())[0, 1]) < 0.5

@@ -78,9 +78,9 @@ def test_kept_maps_of_shapes_give_the_same_features():
 
 def test_breeding_reaches_every_form_and_only_sentences_that_can_be_written():
     settings = Settings(forms=FORMS, words=("edge all", "ink", "brightspot"))
-    frame, _ = Frame.around(sw.Graph(layers=(), head=Votes()), settings, (28, 28))
+    frame = Frame.above(sw.Graph(layers=(), head=Votes()), "clues", settings, (28, 28))
     random, proposer = Random(0), PageProposer(frame.below, settings, (28, 28), frame.cell)
-    bred = random.sample(proposer.survey(random, stuck=True), 20) + proposer.fresh(random, 60, 1)
+    bred = random.sample(proposer.shapes(random, stuck=True), 20) + proposer.fresh(random, 60, 1)
     for _ in range(2500):
         child = proposer.mutant(random, random.choice(bred))
         bred += [child] * proposer.fits(child, 1)

@@ -25,7 +25,7 @@ CHANGES = {
 @pytest.mark.parametrize("ignore", ["turns", "mirror", "light", "turns,mirror,light"])
 def test_bred_sentences_ignore_what_they_must(ignore):
     settings = Settings(ignore=ignore, forms="all", words="all", grid=1)
-    frame, _ = Frame.around(Graph(layers=(), head=Votes()), settings, (32, 32))
+    frame = Frame.above(Graph(layers=(), head=Votes()), "clues", settings, (32, 32))
     random, proposer = Random(0), PageProposer(frame.below, settings, (32, 32), frame.cell)
     pool = [*map(proposer.allowed, proposer.fresh(random, 30, 1))]
     while len(pool) < 250:

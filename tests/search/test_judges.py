@@ -9,6 +9,7 @@ from bars import bars
 from scipy.stats import spearmanr
 
 import sightword as sw
+from sightword.data.changes import Varied
 from sightword.graph.layers import Detector
 from sightword.graph.pooling import Pooling
 from sightword.models.workers import Workers
@@ -28,10 +29,17 @@ def digits():
 
 def judged(data, head, normalise="none", base=BASE):
     settings = Settings(normalise=normalise, folds=2 if len(data.train) < 2000 else None)
-    frame, _ = Frame.around(sw.compile_spec(base + head), settings, data.train.images.shape[2:])
+    frame = Frame.above(
+        sw.compile_spec(base + head), "found", settings, data.train.images.shape[2:]
+    )
     every = sw.vocabulary(order=2, unless=True, repeats=False).sample(18)
     detectors = [Detector(node=c.node, pooling=Pooling(grid=(2, 2))) for c in every]
-    return HeldOut(data, settings, "cpu"), frame, detectors[:3], detectors[3:]
+    return (
+        HeldOut(data, Varied.unchanged(data.train), settings, "cpu"),
+        frame,
+        detectors[:3],
+        detectors[3:],
+    )
 
 
 def trials(held_out, frame, judge, candidates):
@@ -126,7 +134,7 @@ def test_halving_spends_images_on_the_promising(fashion_folder):
     )
     halved, thorough = Halving(*arguments), Halving(*arguments)
     halved.run(candidates)
-    thorough.run(candidates, trusted=2)
+    thorough.run(candidates, skip=2)
     assert sorted(entry.images for entry in halved.seen.values()) == (
         [judge.sample.fitted // 4] * 42 + [judge.sample.fitted] * 14
     )

@@ -104,13 +104,16 @@ def test_shuffled_labels_give_no_gain_and_few_images_are_cross_validated(cli, da
     assert left <= {sentence.name for sentence in sw.compile_spec(BASE).sentences}
 
 
-def test_groups_stay_whole_and_duplicates_get_a_warning(data):
+def test_groups_stay_whole_and_so_do_duplicates(data):
     twice = data.train.take(np.repeat(np.arange(150), 2))
-    options = SMALL | {"budget": 0}
-    with pytest.warns(UserWarning, match="are duplicates of training images"):
-        leaky = sw.search_spec(BASE, replace(data, train=twice), head="kernel", **options)
-    grouped = replace(data, train=replace(twice, groups=np.repeat(np.arange(150), 2)))
-    assert sw.search_spec(BASE, grouped, head="kernel", **options).validation < leaky.validation
+    nearly = twice.images.copy()
+    nearly[::2, 0, 0, 0] += 1e-3 if nearly.dtype.kind == "f" else 1
+    parts = twice, replace(twice, images=nearly, groups=np.repeat(np.arange(150), 2))
+    leaky, *apart = (
+        sw.search_spec(BASE, replace(data, train=part), head="kernel", **SMALL | {"budget": 0})
+        for part in (replace(twice, images=nearly), *parts)
+    )
+    assert max(each.validation for each in apart) < leaky.validation
 
 
 def test_all_words_leave_out_colour_on_grey_images(data):
@@ -125,7 +128,7 @@ def test_moves_can_be_restricted(data):
     pairs = {candidate.node for order in (1, 2) for candidate in sw.vocabulary(order=order)}
     for detector in result.graph.layers[1].detectors:
         assert detector.pooling == sw.read_spec("full").layers[1].detectors[0].pooling
-        assert detector.node in pairs or len(detector.node.terms) == 2
+        assert detector.node in pairs or detector.node.length <= 2
         assert getattr(detector.node, "form", "min") == "min"
 
 

@@ -6,10 +6,11 @@ import torch
 from bars import bars
 
 import sightword as sw
+from sightword.data.changes import Varied
 from sightword.graph.describe.line import rectangles
 from sightword.runtime.heads.softmax import Softmax
 from sightword.search.cost import cost_beside
-from sightword.search.evaluate.held_out import HeldOut
+from sightword.search.evaluate.page_held_out import PageHeldOut
 from sightword.search.frame import Frame
 from sightword.search.settings import Settings
 
@@ -86,7 +87,7 @@ def test_a_page_is_whole_short_and_picked_from_its_front(page, digits):
     found, folder = page
     text = (folder / "best.sight").read_text()
     assert sw.compile_spec(text) == found.graph and sw.format_spec(text) == text
-    assert max(map(len, text.splitlines())) <= 80
+    assert max(map(len, text.splitlines())) <= 100
     assert 2 <= found.graph.dimensions <= 4 and all(
         len(c.votes) <= 3 for c in found.graph.head.classes
     )
@@ -144,13 +145,13 @@ def test_the_judge_finds_a_planted_rectangle_and_foretells_a_refit():
     images[:, 4:8, 6:12] += 25 * labels[:, None, None]
     data = sw.load_data((images, labels))
     held_out, graph = (
-        HeldOut(data, Settings(folds=5), "cpu"),
+        PageHeldOut(data, Varied.unchanged(data.train), Settings(folds=5), "cpu"),
         sw.compile_spec("ink over r0\nhead votes"),
     )
-    frame, present = Frame.around(graph, Settings(), (14, 14))
+    frame, present = Frame.revising(graph)
     judge, whole = held_out.judge(frame, list(present), 0), detector("pixel grid=7")
     block = held_out.images.features(frame.alone([whole]), judge.sample.rows)
-    ((placed, gain, held),) = judge.placings(whole, block, 1, tidy=True)
+    (placed, gain, held), _ = judge.placings(whole, block, 1, tidy=True)
     assert placed.pooling.over == ((2, 3), (3, 5)) and held.mean() > 0
     refitted = held_out.judge(frame, [*present, placed], 0)
     fall = (

@@ -18,7 +18,6 @@ from ...data.dataset import Split
 from ...data.load import Data, as_dataset
 from ...data.prepare.arrays import BLANK, describe_flags
 from ...data.preprocessing import Preprocessing
-from ...data.splits import holdout
 from ...errors import ModelError, SightwordError
 from ...graph.frozen import Frozen
 from ...graph.heads import HeadSpec, head_named
@@ -132,7 +131,7 @@ def train_baseline(
     trainer = Trainer(network, fixed, train.targets, at_once=at_once, seed=seed, progress=progress)
     if epochs is None and kind != "cnn":
         share = 0.1 if len(train) >= 5000 else 0.2
-        fit, held = holdout(train.targets, groups=train.groups, fraction=share, seed=seed)
+        fit, held = train.holdout(share, seed)
         epochs = trainer.converge(fit, held)
     else:
         epochs = epochs or ARTICLE_EPOCHS

@@ -17,7 +17,7 @@ from ...files import check_binary, replacing
 from ...runtime.heads import LinearHead
 from ...runtime.network import Network
 from ...runtime.precision import single_precision
-from ..model import Model
+from ..model import Model, warn_if_empty
 from ..opener import Entry, open_model
 from .check import check
 from .raw_input import prepared
@@ -54,7 +54,7 @@ def export_onnx(model: Entry, path: str | os.PathLike[str], *, raw: bool = False
     if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
         raise ModelError(f"exporting needs the onnx extra: {install_command('onnx')}")
     check_binary(path)
-    fitted = open_model(model)
+    warn_if_empty(fitted := open_model(model))
     if (size := sum(buffer.nbytes for buffer in fitted.head.buffers())) > _LIMIT:
         raise ModelError(f"the head takes {size / 1e9:.1f} GB, and an ONNX file holds at most 2 GB")
     with replacing(path) as scratch:

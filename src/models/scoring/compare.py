@@ -11,20 +11,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data import splits
 from ...data.dataset import Dataset, Split
 from ...data.load import Data, as_dataset
-from ...data.warning_signs import warn_of_leaks
+from ...data.splits import Rows
 from ...errors import DataError, SightwordError
 from ...graph.diagnostics import for_each
 from ...graph.graph import Graph
 from ...runtime.extract import extract
-from ...runtime.heads.votes import votes_head
 from ...wording import counted, listed
 from .. import fitting
-from ..model import Model, fitted_on, matched_classes
+from ..fit import matched_classes
+from ..held_out import Parts, held_out_parts, held_rows
+from ..model import Model, answers_of, fitted_on, page_model
 from ..opener import Entry, open_all
-from ..pages import USUAL_VOTES, classes_of, has_votes, with_votes
+from ..pages import USUAL_VOTES, VoteFitter, has_votes, log_odds, votes_like
+from ..reading import as_read_by, data_for, stated
+from ..sturdy import varied_for
 from ..workers import workers
 from .metrics import metric_name
 from .result import Score, Truth
@@ -50,7 +52,8 @@ def score_specs(
 
     A mapping, or ``(name, spec)`` pairs in a list, gives them names.
     ``split`` is "test", the default, or "validation": a fifth of the training images. ``folds``
-    cross-validates on the training images instead. Models are scored as they are. The other
+    cross-validates on the training images instead. On those, a page's ramps and votes are fitted
+    afresh. Models are scored as they are. The other
     options are those of ``sightword score``; ``progress(stage, done, total)`` hears of each fit.
 
     >>> spec = "layer edges grid=4\\nedge all"
@@ -107,7 +110,7 @@ def score_named(
         return _score_models(models, load, options, report)
     if options.head is not None:
         graphs = [(name, graph.with_head(options.head)) for name, graph in graphs]
-    data = load(None, **fitting.reading_options(graph for _, graph in graphs))
+    data = load(None, stated=stated(*(graph for _, graph in graphs)))
     return _score_graphs(graphs, data, options, report)
 
 
@@ -119,57 +122,55 @@ class _Trial(NamedTuple):
 
 @dataclass
 class _Job:
-    """What a worker needs. Without ``folds``, all of ``train`` is fitted and ``test`` scored."""
+    """What a worker needs. Without ``folds``, it fits all training images and scores the test."""
 
-    train: Split
-    test: Split | None
-    folds: list[tuple[splits.Rows, splits.Rows]]
-    classes: tuple[str, ...]
+    data: Dataset
+    folds: Parts
     answers: tuple[str, ...]
     """The classes, then any others that a page can answer."""
     options: Options
     kept: threading.local = field(default_factory=threading.local)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Job, (self.train, self.test, self.folds, self.classes, self.answers, self.options)
-
-    def parts(self, fold: int) -> tuple[Split, Split]:
-        if self.test is not None:
-            return self.train, self.test
-        fitted, held = self.folds[fold]
-        return self.train.take(fitted), self.train.take(held)
+        return _Job, (self.data, self.folds, self.answers, self.options)
 
     def run(self, trial: _Trial) -> NDArray[np.int64]:
-        """Fit and predict. Seeds come one after another, so the last features are kept."""
-        device, kept = self.options.device, self.kept
-        if trial.graph.head.kind == "votes":
-            return self._voted(trial)
-        if getattr(kept, "key", None) != trial[:2]:
-            vars(kept).clear()
-            fitting.check_device(device)
-            fitted, held = self.parts(trial.fold)
-            kept.rows = fitting.examples(trial.graph, fitted.images, fitted.targets, device=device)
-            kept.held = extract(trial.graph, held.images, device=device)
-            kept.key = trial[:2]
-        weights = fitting.class_weights(self.options.class_weight, kept.rows.labels, self.classes)
-        head = kept.rows.fit(
-            len(self.classes), seed=trial.seed, class_weight=weights, device=device
-        )
-        predictions: NDArray[np.int64] = head.predict(kept.held)
-        return predictions
+        """Fit and predict. A spec's trials come one after another, so its features are kept."""
+        if getattr(self.kept, "graph", None) != trial.graph:
+            vars(self.kept).clear()
+            fitting.check_device(self.options.device)
+            self.kept.answers, self.kept.graph = self._answerer(trial.graph), trial.graph
+        fitted, held = self.folds[trial.fold] if self.folds else (None, slice(None))
+        found: NDArray[np.int64] = self.kept.answers(fitted, held, trial.seed)
+        return found
 
-    def _voted(self, trial: _Trial) -> NDArray[np.int64]:
-        graph, (fitted, held) = trial.graph, self.parts(trial.fold)
-        weight, device = self.options.class_weight, self.options.device
-        if not has_votes(graph):
-            most = self.options.votes
-            graph = with_votes(
-                graph, fitted, self.classes, most=most, class_weight=weight, device=device
+    def _answerer(self, graph: Graph) -> Callable[..., NDArray[np.int64]]:
+        data, options = as_read_by(graph, self.data), self.options
+        weight, device = options.class_weight, options.device
+        if has_votes(graph) and not self.folds:
+            model = page_model(graph, data.preprocessing)
+            return lambda *_: answers_of(model, data.test, self.answers, device)
+        train = varied_for(graph, data, weight)
+        if graph.head.kind == "votes":
+            most = votes_like(graph, options.votes)
+            fitter = VoteFitter.of(
+                graph, train, data.classes, most=most, class_weight=weight, device=device
             )
-        answers = fitting.scorer(graph, votes_head(graph), device)(held.images).argmax(axis=1)
-        return np.asarray(
-            np.array([self.answers.index(name) for name in classes_of(graph)])[answers]
-        )
+            values = fitter.plain if self.folds else fitter.measured(data.test.images, device)
+            return lambda some, held, _: log_odds(fitter.fitted(some), values[held]).argmax(axis=1)
+        rows = fitting.examples(graph, train, device=device)
+        if self.folds and not graph.head.sturdy:
+            values = rows.features
+        else:
+            values = extract(graph, (data.train if self.folds else data.test).images, device)
+
+        def answers(some: Rows | None, held: Rows | slice, seed: int) -> NDArray[np.int64]:
+            own = rows if some is None else rows.of_images(some)
+            weights = fitting.class_weights(weight, own.labels, data.classes)
+            head = own.fit(len(data.classes), seed=seed, class_weight=weights, device=device)
+            return head.predict(values[held])
+
+        return answers
 
 
 def _score_graphs(
@@ -177,6 +178,7 @@ def _score_graphs(
 ) -> list[Score]:
     size = data.train.images.shape[2:]
     for_each(graphs, lambda named: fitting.checked_graph(named[1], None, size))
+    for_each(graphs, lambda named: data_for(named[1], data))
     fitting.class_weights(options.class_weight, data.train.targets, data.classes)
     pages = [graph for _, graph in graphs if has_votes(graph)]
     answers = [name for graph in pages for name in matched_classes(graph, data)]
@@ -195,35 +197,24 @@ def _score_graphs(
             predictions = np.block([[found[f, s] for f in folds] for s in range(options.seeds)])
             scores.append(truth.judge(name, graph, predictions, scores[0] if scores else None))
         report(name, done + 1, done + 1)
+    if steered := [score.spec for score in scores if not score.held_out]:
+        warnings.warn(
+            f"a search chose the sentences of {listed(steered)}; training images that it saw are"
+            " not held out, and flatter the score. Quote the test images instead",
+            stacklevel=4,
+        )
     return scores
-
-
-def held_out_parts(data: Dataset, folds: int | None) -> list[tuple[splits.Rows, splits.Rows]]:
-    """The folds of the training images, or with None the validation split. Warns of flaws."""
-    train = data.train
-    if folds is None:
-        parts = [splits.holdout(train.targets, groups=train.groups)]
-    else:
-        parts = splits.folds(train.targets, folds, groups=train.groups)
-    for number, (fitted, held) in enumerate(parts, 1):
-        part = "validation" if folds is None else f"fold {number}"
-        warn_of_leaks(data.name, train.take(fitted), train.take(held), part)
-        if absent := np.setdiff1d(train.targets[held], train.targets[fitted]).tolist():
-            names = listed(repr(data.classes[index]) for index in absent)
-            warnings.warn(f"{data.name}: {part} holds every image of {names}", stacklevel=2)
-    return parts
 
 
 def _plan(data: Dataset, answers: tuple[str, ...], options: Options) -> tuple[_Job, Truth]:
     """Test images reach the job only if they are what is scored."""
-    train = replace(data.train, paths=None)
     split = "folds" if options.folds is not None else options.split or "test"
     folds = [] if split == "test" else held_out_parts(data, options.folds)
-    scored = train.take(np.concatenate([held for _, held in folds])) if folds else data.test
-    job = _Job(
-        train, None if folds else replace(scored, paths=None), folds, data.classes, answers, options
-    )
-    return job, Truth.of(replace(data, classes=answers), metric_name(options.metric), split, scored)
+    scored = data.train.take(held_rows(folds)) if folds else data.test
+    test = data.train.take([]) if folds else data.test
+    sent = replace(data, train=replace(data.train, paths=None), test=replace(test, paths=None))
+    truth = Truth.of(replace(data, classes=answers), metric_name(options.metric), split, scored)
+    return _Job(sent, folds, answers, options), truth
 
 
 def _score_models(
@@ -250,7 +241,7 @@ def _score_models(
     # A model keeps its training images' classes, and so knows the commonest.
     commonest = first.classes[np.bincount(first._seen[:, 1], minlength=1).argmax()]
     metric = metric_name(options.metric)
-    truth = Truth("test", metric, classes, test.targets, test.groups, classes.index(commonest))
+    truth = Truth("test", metric, classes, test.targets, test.together, classes.index(commonest))
     scores: list[Score] = []
     for name, model in models:
         unknown = [repr(each) for each in present if each not in model.classes]
@@ -262,8 +253,7 @@ def _score_models(
         if unknown:
             warnings.warn(f"{name} has no class {listed(unknown)}, and so misses it", stacklevel=2)
         report(name, len(scores), len(models))
-        answers = model._scores(test, options.device).argmax(axis=1)
-        predictions = np.array([classes.index(each) for each in model.classes])[answers][None]
+        predictions = answers_of(model, test, classes, options.device)[None]
         scores.append(truth.judge(name, model.graph, predictions, scores[0] if scores else None))
     return scores
 

@@ -1,50 +1,57 @@
-"""How a model fares when its pictures are turned, mirrored, shifted, darkened or blurred."""
+"""The changes of a picture under which a model is tested."""
 
-from collections.abc import Callable
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
-from ...data.prepare.pixels import as_float, conform
-from .. import fitting
-from ..model import Model
+from ...data.changes import Change, white_of
+from ...data.dataset import Split
+from ...data.prepare.arrays import blocks
+from ...data.prepare.pixels import join
 
-Pixels = NDArray[Any]
-
-
-def _shifted(images: Pixels) -> Pixels:
-    down, across = (max(1, round(0.05 * side)) for side in images.shape[2:])
-    return fitting.Copy(dx=across, dy=down).of(images)
+AS_THEY_ARE = "as they are"
 
 
-def _tilted(images: Pixels) -> Pixels:
-    return np.asarray(ndimage.rotate(images, 10, (2, 3), False, order=1, mode="reflect"))
+def disturbances(height: int, width: int) -> dict[str, dict[str, Change]]:
+    """By how much of a change they are, and then by name, for pictures of this size."""
+    side = math.sqrt(height * width)
+    slight, strong = max(0.4, 0.005 * side), max(0.7, 0.01 * side)
+
+    def moved(share: float) -> Change:
+        return Change(dx=max(1, round(share * width)), dy=max(1, round(share * height)))
+
+    return {
+        "unnoticed": {
+            "black raised by 1/255": Change(black=1 / 255),
+            "all pixels raised by 4/255": Change(offset=4 / 255),
+            "noise of σ 2/255": Change(noise=2 / 255),
+            "JPEG of quality 90": Change(jpeg=90),
+            "enlarged and shrunk again": Change(resample=1.5),
+        },
+        "mild": {
+            "noise of σ 5/255": Change(noise=5 / 255),
+            "JPEG of quality 75": Change(jpeg=75),
+            "15% darker": Change(exposure=0.85),
+            "a tone curve of 1.15": Change(gamma=1.15),
+            f"blurred by {slight:.2g} pixels": Change(blur=slight),
+            "turned by 5°": Change(turn=5),
+            "shifted by 2%": Change(dx=0.02 * width),
+        },
+        "strong": {
+            "30% darker": Change(exposure=0.7),
+            f"blurred by {strong:.2g} pixels": Change(blur=strong),
+            "turned by 10°": Change(turn=10),
+            "shifted by 5%": moved(0.05),
+            "mirrored": Change(mirror=True),
+            "turned a quarter": Change(quarters=1),
+        },
+    }
 
 
-def _blurred(images: Pixels) -> Pixels:
-    width = max(0.7, 0.01 * min(images.shape[2:]))
-    return np.asarray(ndimage.gaussian_filter(images, width, axes=(2, 3)))
-
-
-DISTURBANCES: dict[str, Callable[[Pixels], Pixels]] = {
-    "as they are": lambda images: images,
-    "turned a quarter": lambda images: np.rot90(images, axes=(2, 3)),
-    "turned by 10°": _tilted,
-    "mirrored": lambda images: images[..., ::-1],
-    "shifted by 5%": _shifted,
-    "30% darker": lambda images: images * np.float32(0.7),
-    "blurred": _blurred,
-}
-
-
-def disturbed_answers(model: Model, images: Pixels, name: str) -> NDArray[np.int64]:
-    """The index of the model's class for each prepared image, under one of the DISTURBANCES."""
-    score, answers = fitting.scorer(model.graph, model.head, "cpu"), []
-    for rows in fitting.chunks(model.graph, images):
-        changed = DISTURBANCES[name](np.asarray(as_float(images[rows])))
-        if images.dtype == np.uint8:  # As a camera would deliver them.
-            changed = np.rint(255 * changed).astype(np.uint8)
-        answers.append(score(conform(changed, model.preprocessing)).argmax(axis=1))
-    return np.concatenate(answers)
+def disturbed(part: Split, change: Change) -> Split:
+    images: NDArray[Any] = np.asarray(part.images)
+    white = white_of(images)
+    changed = join([change.of(block, start, white) for start, block in blocks(images)])
+    return Split(changed, part.labels, part.paths, part.groups)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...data.dataset import Dataset, Split
 from ...graph.graph import Graph
+from ..comments import was_searched
 from . import metrics
 
 
@@ -26,6 +27,8 @@ class Score:
     split: str
     """Which images were scored: test, validation or folds."""
     images: int
+    held_out: bool = True
+    """False for training images, if a search may have chosen the spec's sentences on them."""
     metric: str
     value: float
     interval: tuple[float, float]
@@ -65,7 +68,7 @@ class Truth:
     @classmethod
     def of(cls, data: Dataset, metric: str, split: str = "test", part: Split | None = None) -> Self:
         part, commonest = part or data.test, int(np.bincount(data.train.targets).argmax())
-        return cls(split, metric, data.classes, part.targets, part.groups, commonest)
+        return cls(split, metric, data.classes, part.targets, part.together, commonest)
 
     def judge(
         self,
@@ -98,6 +101,7 @@ class Truth:
             head=graph.head.kind if graph else "trained",
             split=self.split,
             images=len(labels),
+            held_out=self.split == "test" or not (graph and was_searched(graph)),
             metric=self.metric,
             value=measure(predictions),
             interval=metrics.interval(self.metric, labels, predictions, count, groups=self.groups),

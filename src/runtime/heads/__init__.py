@@ -44,17 +44,21 @@ def fit_head(
     *,
     seed: int = 0,
     class_weight: ArrayLike | None = None,
+    originals: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     device: str | torch.device = "cpu",
 ) -> Head:
     """Fit the head that ``config`` describes. A class without images is never predicted.
 
-    ``class_weight`` has one number a class. Rows that share a value of ``groups`` are copies of
-    one image, the original first, and are held out together. The head comes back on the CPU.
+    ``class_weight`` has one number a class. Rows that share a value of ``originals`` are copies
+    of one image, the original first. Those, and rows of one of the ``groups``, are held out
+    together when the head chooses its settings and is calibrated. It comes back on the CPU.
     """
     if config.kind == "votes":
         raise ModelError("votes are fitted to the named sentences of a page; choose another head")
-    training = Training.checked(features, labels, n_classes, seed, class_weight, groups, device)
+    training = Training.checked(
+        features, labels, n_classes, seed, class_weight, originals, groups, device
+    )
     with torch.no_grad():
         return _head_type(config).fit(config, training).cpu()
 

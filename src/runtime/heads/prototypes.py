@@ -203,24 +203,29 @@ class PrototypeHead(Head):
         return self
 
     def _left_out_temperature(self, training: Training, made: Tensor) -> float:
-        """Calibrates on training images, each taken back out of the prototypes that it is in."""
+        """Calibrates on training images, each with its group taken back out of the prototypes."""
         count = len(self.owners)
-        sample = training.sample(min(2000, _SAMPLE_VALUES // self._widest))
-        held = sample.uncopied
+        held = training.sample(min(2000, _SAMPLE_VALUES // self._widest)).uncopied
         values = held.values().double()
         strengths = self.strengths(values)
 
-        own = made[torch.searchsorted(training.rows, sample.rows)]
-        sample, own = sample[own >= 0], own[own >= 0]
-        pairs = torch.searchsorted(held.rows, sample.originals) * count + own
-        pairs, pair, removed = pairs.unique(return_inverse=True, return_counts=True)
-        images, mine = pairs // count, pairs % count
-        sizes = torch.bincount(made[made >= 0], minlength=count)[mine]
-        sums = self.prototypes[mine].double() * sizes[:, None]
-        sums.index_add_(0, pair, self.embed(sample.values().double()), alpha=-1)
-        points, rest = self.embed(values[images]), sums / (sizes - removed)[:, None]
-        strength = self._strength((points * rest).sum(1), (points - rest).square().sum(1))
-        strengths[images, mine] = torch.where(sizes > removed, strength, NEVER)
+        # One pair for each group and each prototype that the group helped to make.
+        inside = torch.isin(training.groups, held.groups) & (made >= 0)
+        keys = training.groups[inside] * count + made[inside]
+        pairs, pair, removed = keys.unique(return_inverse=True, return_counts=True)
+        sizes = torch.bincount(made[made >= 0], minlength=count)[pairs % count]
+        sums = self.prototypes[pairs % count].double() * sizes[:, None]
+        for part, rows in training[inside].chunks():
+            sums.index_add_(0, pair[part], self.embed(rows.double()), alpha=-1)
+        rest, points = sums / (sizes - removed)[:, None], self.embed(values)
+        for group in held.groups.unique():
+            images = (held.groups == group).nonzero()
+            own = (pairs // count == group).nonzero()[:, 0]
+            dots = points[images[:, 0]] @ rest[own].T
+            strength = self._strength(
+                dots, squared_distances(dots, points[images[:, 0]], rest[own])
+            )
+            strengths[images, pairs[own] % count] = strength.where((sizes > removed)[own], NEVER)
 
         found = self._by_class(strengths)
         usable = found.gather(1, held.labels[:, None])[:, 0] > NEVER / 2

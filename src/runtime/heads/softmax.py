@@ -70,25 +70,52 @@ class Softmax:
         shares = self.shares[rows] * stands_for(doubt[rows] * self.shares[rows], priorities)
         return curvature(self.values[rows], chances[rows], shares, self.penalty)
 
-    def solve(self, start: Tensor | None = None, free: Tensor | None = None) -> Tensor:
-        """The best weights. Those that are not ``free`` stay as they are in ``start``."""
+    def solve(self, start: Tensor | None = None, signs: Tensor | None = None) -> Tensor:
+        """The best weights, by the projected Newton method.
+
+        ``signs`` has an entry for each weight but the starts: 1 if it may not be negative, −1 if it
+        may not be positive, and 0 if it must be 0.
+        """
         shape = self.classes, self.values.shape[1]
         weights = self.values.new_zeros(shape).double() if start is None else start
-        moved = torch.ones_like(weights, dtype=torch.bool) if free is None else free
-        moved, loss = moved.flatten(), self.loss(weights)
+        weights = with_signs(weights, signs)
+        loss = self.loss(weights)
         for _ in range(40):
             chances = self.chances(weights)
-            pull, step = self.pull(weights, chances)[moved], torch.zeros_like(weights)
-            step.view(-1)[moved] = torch.linalg.solve(
-                self.curvature(chances)[moved][:, moved], pull
-            )
-            for size in (1, 0.5, 0.2, 0.05, 0.01, 0):
-                if (lower := self.loss(weights + size * step)) <= loss:
+            pull, step = self.pull(weights, chances), torch.zeros_like(weights)
+            curvature = self.curvature(chances)
+            # A weight at 0 moves only if the gradient, and then the step, take it the allowed way.
+            moved = ((weights != 0) | (with_signs(pull.view(shape), signs) != 0)).flatten()
+            for _ in range(3):
+                step.zero_().view(-1)[moved] = torch.linalg.solve(
+                    curvature[moved][:, moved], pull[moved]
+                )
+                blocked = ((weights == 0) & (with_signs(step, signs) != step)).flatten()
+                if not blocked.any():
                     break
-            weights, fall, loss = weights + size * step, loss - lower, lower
-            if fall <= 1e-4 * loss:
+                moved &= ~blocked
+            for size in (1, 0.5, 0.2, 0.05, 0.01, 0):
+                tried = with_signs(weights + size * step, signs)
+                if (lower := self.loss(tried)) <= loss:
+                    break
+            weights, fall, loss = tried, loss - lower, lower
+            if fall <= 1e-4 * loss and size in (1, 0):
                 break
         return weights
+
+
+def in_use(weights: Tensor) -> Tensor:
+    """A mask of the weights that are not 0, and of the starts."""
+    used = weights != 0
+    used[:, -1] = True
+    return used
+
+
+def with_signs(weights: Tensor, signs: Tensor | None) -> Tensor:
+    """The nearest weights that have those signs: see ``Softmax.solve``."""
+    if signs is None:
+        return weights
+    return torch.cat([signs * (signs * weights[:, :-1]).clamp(min=0), weights[:, -1:]], dim=1)
 
 
 def with_ones(values: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
-from ...data.splits import class_ranks
+from ...data import splits
 from ...errors import DataError
 
 Setting = TypeVar("Setting")
@@ -40,6 +40,8 @@ class Training:
     """The class of each of ``rows``."""
     originals: Tensor
     """For each of ``rows``, the row of ``features`` that it is a copy of; itself if none."""
+    groups: Tensor
+    """For each of ``rows``. No split parts a group, which holds its images' copies too."""
     class_weight: Tensor
     seed: int
     device: torch.device
@@ -52,6 +54,7 @@ class Training:
         n_classes: int,
         seed: int,
         class_weight: ArrayLike | None,
+        originals: ArrayLike | None,
         groups: ArrayLike | None,
         device: str | torch.device,
     ) -> Self:
@@ -69,16 +72,16 @@ class Training:
             raise DataError(f"class weights must be {n_classes} numbers, none negative")
         if not weight[labels].any():
             raise DataError("every class that has images has a weight of 0")
-        rows = originals = np.arange(len(labels))
-        if groups is not None:
-            _, first, group = np.unique(np.asarray(groups), return_index=True, return_inverse=True)
-            originals = first[group]
+        rows = np.arange(len(labels))
+        sources = rows if originals is None else _first_rows(originals)
+        members = sources if groups is None else _first_rows(groups)
         kept = weight[labels] > 0
         return cls(
             as_tensor(features.astype(np.float32, copy=False)),
             torch.from_numpy(rows[kept]),
             torch.from_numpy(labels[kept].astype(np.int64)),
-            torch.from_numpy(originals[kept]),
+            torch.from_numpy(sources[kept]),
+            torch.from_numpy(members[kept]),
             torch.from_numpy(weight / weight[labels[kept]].mean()),
             seed,
             torch.device(device),
@@ -88,9 +91,8 @@ class Training:
         return len(self.rows)
 
     def __getitem__(self, which: Tensor | slice) -> Self:
-        return replace(
-            self, rows=self.rows[which], labels=self.labels[which], originals=self.originals[which]
-        )
+        by_row = "rows", "labels", "originals", "groups"
+        return replace(self, **{name: getattr(self, name)[which] for name in by_row})
 
     @property
     def n_classes(self) -> int:
@@ -149,38 +151,49 @@ class Training:
             square += weights[part] @ moved.square_()
         return origin + mean, (square - mean.square()).clamp(min=0)
 
-    def ranks(self) -> Tensor:
-        """Each row's place in a seeded shuffle of its class. Copies share their original's."""
+    def _images(self) -> tuple[splits.Rows, splits.Rows]:
+        """The first row of each image, and each row's image. Copies count as their original."""
         _, first, image = np.unique(self.originals.numpy(), return_index=True, return_inverse=True)
-        order = np.random.default_rng(self.seed).random(len(first)).argsort()
-        return torch.from_numpy(class_ranks(self.labels.numpy()[first], order)[image])
+        return first, image
 
     def shuffled(self) -> Self:
         """The rows in a seeded order in which small classes are complete early."""
-        return self[self.ranks().argsort(stable=True)]
+        first, image = self._images()
+        ranks = splits.shuffled_ranks(self.labels.numpy()[first], self.seed)[image]
+        return self[torch.from_numpy(ranks).argsort(stable=True)]
 
     def sample(self, size: int) -> Self:
         """About ``size`` rows in the classes' proportions, with a few of even the rarest."""
         if len(self) <= size:
             return self
-        counts = torch.bincount(self.uncopied.labels, minlength=self.n_classes)
-        quota = (counts * size / len(self)).clamp(min=min(10, max(2, size // self.n_classes)))
-        return self[self.ranks() < quota[self.labels]]
+        first, image = self._images()
+        most = size * len(first) // len(self)
+        kept = splits.sample(self.labels.numpy()[first], most, seed=self.seed)
+        return self[torch.from_numpy(np.isin(image, kept))]
 
     def folds(self, enough: int) -> Iterator[tuple[Self, Self]]:
         """Stratified (fit, held) pairs: as many of five as it takes to hold out ``enough``.
 
-        Copies of a held-out image are in neither part, and a class's only image is always fitted.
+        Copies of a held-out image are in neither part. An image is held out only if another of its
+        class is left to fit on.
         """
-        fold = (self.ranks() + self.labels) % _FOLDS
-        counts = torch.bincount(self.uncopied.labels, minlength=self.n_classes)
-        fold[counts[self.labels] < 2] = -1
+        first, image = self._images()
+        labels, groups = self.labels.numpy()[first], self.groups.numpy()[first]
+        if (count := min(_FOLDS, len(np.unique(groups)))) < 2:
+            return
         total = 0
-        for index in range(_FOLDS):
-            held = self[fold == index].uncopied
+        for fitted, held in splits.folds(labels, count, groups=groups, seed=self.seed):
+            held = held[np.isin(labels[held], labels[fitted])]
             if len(held) and total < enough:
                 total += len(held)
-                yield self[fold != index], held
+                out = torch.from_numpy(np.isin(image, held))
+                yield self[~out], self[out].uncopied
+
+
+def _first_rows(values: ArrayLike) -> splits.Rows:
+    """For each row, the first one with the same value."""
+    _, first, which = np.unique(np.asarray(values), return_index=True, return_inverse=True)
+    return first[which]
 
 
 def choose(
@@ -200,11 +213,9 @@ def choose(
         evidence = trial(training, training)
         return settings[middle], calibrate(evidence[min(middle, len(evidence) - 1)], training)[0]
     results = [trial(fit, held) for fit, held in folds]
-    parts = [held for _, held in folds]
-    rows = torch.cat([part.rows for part in parts])
-    held = replace(
-        training, rows=rows, originals=rows, labels=torch.cat([part.labels for part in parts])
-    )
+    rows = torch.cat([held.rows for _, held in folds])
+    order = training.rows.argsort()
+    held = training[order[torch.searchsorted(training.rows[order], rows)]]
     fits = [
         calibrate(torch.cat(each), held, training.present) for each in zip(*results, strict=False)
     ]

@@ -1,7 +1,11 @@
 """The votes head: whole-number weights that stand in the spec, and how they are fitted.
 
-Fitting finds real weights and each sentence's ``from`` and ``to`` together, removes the votes that
-matter least, and rounds the rest one at a time. The others make up for each removal and rounding.
+Fitting finds real weights and each sentence's ``from`` and ``to`` together. It removes the votes
+that matter least, and rounds the rest one at a time, while the others make up for each removal and
+rounding (the optimal brain surgeon's update).
+
+A class's *lead* on a sentence is the sentence's mean in that class, less its mean in the others. A
+vote has the sign of that lead, and a class with hardly any lead gives none.
 """
 
 import math
@@ -10,14 +14,16 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from ...graph import limits
 from ...graph.graph import Graph
 from ...graph.heads import Votes
 from .linear import LinearHead
-from .softmax import Softmax
+from .softmax import Softmax, in_use, with_signs
 
 LARGEST_VOTE = 9
+LEAST_LEAD = 0.05
 _TAILS = 0.02
 """The share of the images that a first guess at a ramp leaves beyond each end."""
 
@@ -36,9 +42,8 @@ def votes_head(graph: Graph) -> LinearHead:
     return _linear(graph.head, weights, starts)
 
 
-def real_head(config: Votes, problem: Softmax) -> LinearHead:
-    """The weights that votes would be rounded from."""
-    weights = problem.solve()
+def real_head(config: Votes, weights: Tensor) -> LinearHead:
+    """Of the weights that votes would be rounded from, with the starts as their last column."""
     return _linear(config, weights[:, :-1], weights[:, -1])
 
 
@@ -70,48 +75,90 @@ def rounded_ramp(low: float, high: float) -> Ramp:
     return round(low, decimals), round(low + length, decimals)
 
 
+def lead_signs(values: Tensor, labels: Tensor, classes: int, each: Tensor | None = None) -> Tensor:
+    """``(classes, sentences)``: the sign of each lead, or 0 if it is slight or may be chance.
+
+    It must hold whether the other classes count by their images or each the same. A row stands
+    for ``each`` images, or for one.
+    """
+    members = one_hot(labels, classes).T.to(values)
+    members = members if each is None else members * each
+    counts = members.sum(dim=1, keepdim=True)
+    sums, present = members @ values, counts > 0
+    means = sums / counts.clamp(min=1)
+    others = (counts.sum() - counts).clamp(min=1)
+    by_images = means - (sums.sum(dim=0) - sums) / others
+    by_classes = means - (means.sum(dim=0) - means) / max(int(present.sum()) - 1, 1)
+    within = (values - means[labels]).square().mean(dim=0)
+    error = (within * (1 / counts.clamp(min=1) + 1 / others)).sqrt()
+    signs = by_images.sign()
+    clear = torch.minimum(by_images.abs(), signs * by_classes) >= error.clamp(min=LEAST_LEAD)
+    return (signs * (clear & present)).double()
+
+
+class Measured(NamedTuple):
+    """The sentences' values before any ramp, and the images' classes."""
+
+    values: Tensor
+    labels: Tensor
+
+
 def choose_votes(
-    values: Tensor,
-    labels: Tensor,
+    rows: Measured,
     weights: Tensor,
+    plain: Measured,
     classes: int,
-    ramps: Sequence[Ramp],
-    fixed: Sequence[bool],
+    given: Sequence[Ramp | None],
     most: int | None,
 ) -> FittedVotes:
-    """``values`` are before any ramp. Ramps that are not ``fixed`` are first guesses."""
-    ends = values.new_tensor(ramps).view(-1, 2).T.contiguous()
-    loose = ~values.new_tensor(fixed, dtype=torch.bool)
+    """Votes for the weighted ``rows``, with the signs of the leads in the ``plain`` images.
+
+    Ramps that are not ``given`` are fitted too.
+    """
+    firsts = [ramp or first_ramp(own) for ramp, own in zip(given, rows.values.T, strict=True)]
+    ends = rows.values.new_tensor(firsts).view(-1, 2).T.contiguous()
+    loose = rows.values.new_tensor([ramp is None for ramp in given], dtype=torch.bool)
 
     def problem(ends: Tensor) -> Softmax:
-        return Softmax.of(
-            ((values - ends[0]) / (ends[1] - ends[0])).clamp(0, 1), labels, weights, classes
-        )
+        return Softmax.of(_ramped(rows.values, ends), rows.labels, weights, classes)
 
-    real = problem(ends).solve()
-    free = torch.ones_like(real, dtype=torch.bool)
-    real, ends = _tuned(problem, real, _directions(problem(ends), real, free), ends, loose)
-    if most is not None and most < values.shape[1]:
-        real, free = _pruned(problem(ends), real, most)
-        real, ends = _tuned(problem, real, _directions(problem(ends), real, free), ends, loose)
-    else:  # Votes that every class gives alike say nothing.
-        real = real - real.median(dim=0).values
-        free.scatter_(0, real.abs().argmin(dim=0, keepdim=True), False)
-    largest = max(float(real[:, :-1].abs().max()) if ramps else 0.0, 1.0)
-    # A finer unit rounds better, but cuts the largest weights short.
-    own, inverse = problem(ends), _inverse(problem(ends), real, free)
-    units = (share * largest / LARGEST_VOTE for share in (1, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3))
-    options = [(unit, _rounded(real / unit, inverse.clone(), free)) for unit in units]
-    unit, votes = min(options, key=lambda pair: float(own.misses(pair[0] * pair[1])))
-    real, ends = _tuned(problem, unit * votes, unit * votes.view(-1, 1), ends, loose)
+    def signs_at(ends: Tensor) -> Tensor:
+        return lead_signs(_ramped(plain.values, ends), plain.labels, classes)
+
+    def tuned(real: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
+        directions = _directions(problem(ends), real, in_use(real))
+        return _tuned(problem, real, directions, ends, loose)
+
+    real, ends = tuned(problem(ends).solve(signs=signs_at(ends)), ends)
+    signs = signs_at(ends)
+    real = _sparse(problem(ends), problem(ends).solve(real, signs), signs, most)
+    real, ends = tuned(real, ends)
+    real = with_signs(real, signs := signs_at(ends))
+    unit, votes = _whole(problem(ends), real, signs)
+    real, final = _tuned(problem, unit * votes, unit * votes.view(-1, 1), ends, loose)
+    # The last tuning must not take a lead from under its vote.
+    still_true = (with_signs(votes, signs_at(final)) == votes)[:, :-1].all(dim=0)
+    ends = final.where(still_true, ends)
     if votes.any():  # The temperature is for honest probabilities, so it goes by the log loss.
         own, unit = problem(ends), float(real.norm() / votes.norm())
         unit = min(
             (unit * 0.93**n for n in range(-4, 24)), key=lambda u: float(own.loss(u * votes))
         )
-    pairs = zip(ramps, fixed, ends.T.tolist(), strict=True)
-    found = [given if keep else rounded_ramp(*pair) for given, keep, pair in pairs]
+    found = [ramp or rounded_ramp(*pair) for ramp, pair in zip(given, ends.T.tolist(), strict=True)]
     return FittedVotes(votes.long(), found, float(f"{min(1 / unit, 1000):.2g}"))
+
+
+def _ramped(values: Tensor, ends: Tensor) -> Tensor:
+    return ((values - ends[0]) / (ends[1] - ends[0])).clamp(0, 1)
+
+
+def _whole(problem: Softmax, weights: Tensor, signs: Tensor) -> tuple[float, Tensor]:
+    """Whole-number votes, and the weight of one. A finer unit rounds better, but caps them."""
+    largest, free = max([1.0, *weights[:, :-1].abs().flatten().tolist()]), in_use(weights)
+    inverse = _inverse(problem, weights, free)
+    units = (share * largest / LARGEST_VOTE for share in (1, 0.85, 0.7, 0.6, 0.5, 0.4, 0.3))
+    options = [(unit, _rounded(weights / unit, inverse.clone(), free, signs)) for unit in units]
+    return min(options, key=lambda pair: float(problem.misses(pair[0] * pair[1])))
 
 
 def _directions(problem: Softmax, weights: Tensor, free: Tensor) -> Tensor:
@@ -130,15 +177,20 @@ def _tuned(
     ends: Tensor,
     loose: Tensor,
 ) -> tuple[Tensor, Tensor]:
-    """The weights, moved along the directions, and the loose ramps, that are best together."""
+    """The weights, moved along the directions, and the loose ramps, that are best together.
+
+    No weight changes its sign, and the ramps come back rounded as they are written.
+    """
+    signs = weights[:, :-1].sign()
     along = directions.new_zeros(directions.shape[1], requires_grad=True)
-    moves = torch.zeros_like(ends, requires_grad=True)
+    moves = ends.new_zeros(ends.shape, requires_grad=True)
     length = ends[1] - ends[0]
 
     def current() -> tuple[Tensor, Tensor]:
         low = (ends[0] + length * moves[0] * loose).clamp(min=0)
         high = low + length * ((moves[1] - moves[0]) * loose).clamp(-3, 3).exp()
-        return weights + (directions @ along).view_as(weights), torch.stack([low, high])
+        moved = with_signs(weights + (directions @ along).view_as(weights), signs)
+        return moved, torch.stack([low, high])
 
     def loss() -> Tensor:
         optimiser.zero_grad()
@@ -158,7 +210,8 @@ def _tuned(
     with torch.enable_grad():
         optimiser.step(loss)
     moved, ramps = current()
-    return moved.detach(), ramps.detach()
+    written = ends.new_tensor([rounded_ramp(*pair) for pair in ramps.T.tolist()]).view(-1, 2).T
+    return moved.detach(), written.where(loose, ends)
 
 
 def _pinned(weights: Tensor, inverse: Tensor, index: int, value: float) -> None:
@@ -174,32 +227,36 @@ def _inverse(problem: Softmax, weights: Tensor, free: Tensor) -> Tensor:
     return directions @ directions.T
 
 
-def _pruned(problem: Softmax, weights: Tensor, most: int) -> tuple[Tensor, Tensor]:
+def _sparse(problem: Softmax, weights: Tensor, signs: Tensor, most: int | None) -> Tensor:
     """Remove votes, cheapest first, until no class has more than ``most``."""
-    free = torch.ones_like(weights, dtype=torch.bool)
-    while excess := int((free[:, :-1].sum(dim=1) - most).clamp(min=0).sum()):
-        inverse, weights = _inverse(problem, weights, free), weights.clone()
-        for _ in range(max(min(excess, 3), excess // 4)):
+    weights = weights.clone()
+    for column in weights.T[:-1]:
+        if column.all() and column.min() < 0:  # Points that every class gets say nothing.
+            column -= column[column < 0].max()
+    while most and (excess := int(((weights[:, :-1] != 0).sum(dim=1) - most).clamp(min=0).sum())):
+        free = in_use(weights)
+        inverse = _inverse(problem, weights, free)
+        for _ in range(max(min(excess, 2), excess // 4)):
             removable = free & (free[:, :-1].sum(dim=1, keepdim=True) > most)
             removable[:, -1] = False
             costs = weights.flatten().square() / inverse.diagonal()
             index = int(costs.where(removable.flatten(), torch.inf).argmin())
             _pinned(weights.view(-1), inverse, index, 0.0)
             free.view(-1)[index] = False
-        weights = problem.solve(weights, free)
-    return weights, free
+        weights = problem.solve(weights, signs * free[:, :-1])
+    return weights
 
 
-def _rounded(weights: Tensor, inverse: Tensor, free: Tensor) -> Tensor:
-    """Those too large go first, and then the least flexible, so that the others can follow."""
+def _rounded(weights: Tensor, inverse: Tensor, free: Tensor, signs: Tensor) -> Tensor:
+    """Those out of range go first, and then the least flexible, so that the others can follow."""
     flat, waiting = weights.flatten(), free.flatten().clone()
     largest = torch.full_like(weights, LARGEST_VOTE)
     largest[:, -1] = limits.START
+    low, high = (with_signs(side * largest, signs).flatten() for side in (-1, 1))
     while waiting.any():
-        excess = (flat.abs() - largest.flatten()).where(waiting, 0)
+        excess = torch.maximum(flat - high, low - flat).where(waiting, 0)
         stiffest = inverse.diagonal().where(waiting, torch.inf).argmin()
         index = int(excess.argmax() if excess.max() > 0 else stiffest)
-        most = float(largest.view(-1)[index])
-        _pinned(flat, inverse, index, float(flat[index].round().clamp(-most, most)))
+        _pinned(flat, inverse, index, float(flat[index].round().clamp(low[index], high[index])))
         waiting[index] = False
     return flat.round().view_as(weights)

@@ -18,13 +18,13 @@ _TASK = 192
 """Candidates in one piece of work. It is fixed, so that results do not depend on the workers."""
 _BLOCK_FLOATS = 6_000_000
 _KEPT_FLOATS = 30_000_000
-_GLANCE = 1000
-"""The images of an extra first rung, for a survey's dear candidates."""
-_RUNG_PIXELS, _FEWEST = 4_000_000, 300
-"""Large images make a first rung shorter, down to so many."""
-_HOPEFUL = 0.7
+_FIRST_LOOK = 1000
+"""The images of an extra first round, for candidates that are slow to measure."""
+_ROUND_PIXELS, _FEWEST = 2_500_000, 150
+"""Large images make a first round shorter, down to so many."""
+_PROMISING = 0.7
 _THINNING = 4
-"""Each rung keeps one candidate in this many, and gives it this many times the images."""
+"""Each round keeps one candidate in this many, and gives it this many times the images."""
 
 
 class Estimated(NamedTuple):
@@ -41,7 +41,7 @@ def estimate_gains(
 ) -> list[float]:
     """One piece of work: each detector's gain from its best ``most`` regions."""
     graph, estimate, rows, most = task
-    made = images.blocks(graph, rows, _BLOCK_FLOATS // graph.dimensions)
+    made = images.rough_blocks(graph, rows, max(16, _BLOCK_FLOATS // graph.dimensions))
     blocks = (block.to(images.device) for block in made)
     sizes = [detector.pooling.dimensions for detector in graph.layers[-1].detectors]
     return estimate.gains(blocks, sizes, most)
@@ -63,39 +63,38 @@ class Halving:
         rows = judge.sample.rows[: judge.sample.fitted]
         self._workers, self._rows, self._graph_of = workers, rows, graph_of
         self._most, self._tick, self._charge = most, tick, charge
-        sizes, afforded = [len(rows)], max(_FEWEST, _RUNG_PIXELS // pixels)
+        sizes, afforded = [len(rows)], max(_FEWEST, _ROUND_PIXELS // pixels)
         while sizes[0] // _THINNING >= min(judge.fewest_rows, afforded) and len(sizes) < 3:
             sizes.insert(0, sizes[0] // _THINNING)
+        self._survivors = 8 if pixels == 1 else 3
         self._estimates = [judge.bulk(size) for size in sizes]
-        self._glance_rows = min(_GLANCE, afforded)
-        self._glance = cache(lambda: judge.bulk(self._glance_rows))
+        self._first_look_rows = min(_FIRST_LOOK, afforded)
+        self._first_look = cache(lambda: judge.bulk(self._first_look_rows))
         self.seen: dict[Detector, Estimated] = {}
 
-    def run(
-        self, detectors: Sequence[Detector], *, trusted: int = 0, hopeful: bool = False
-    ) -> None:
-        """Screen the unseen ones, sparing them the first ``trusted`` rungs that exist.
+    def run(self, detectors: Sequence[Detector], *, skip: int = 0, slow: bool = False) -> None:
+        """Screen the unseen ones. They ``skip`` so many rounds, but never the last.
 
-        With ``hopeful``, only those go on that come near the best so far.
+        Of ``slow`` ones, only those go on that come near the best so far.
         """
-        enough = _HOPEFUL * max((each.net for each in self.seen.values()), default=0.0)
+        enough = _PROMISING * self.best_gain
         waiting = [d for d in dict.fromkeys(detectors) if d not in self.seen]
-        rungs = self._estimates[min(trusted, len(self._estimates) - 1) :]
-        if hopeful and rungs[0].rows > 2 * self._glance_rows:
-            rungs = [self._glance(), *rungs]
-        for estimate in rungs:
+        rounds = self._estimates[min(skip, len(self._estimates) - 1) :]
+        if slow and rounds[0].rows > 2 * self._first_look_rows:
+            rounds = [self._first_look(), *rounds]
+        for estimate in rounds:
             for detector, gain in zip(waiting, self._gains(waiting, estimate), strict=True):
                 self.seen[detector] = Estimated(
                     detector, gain, estimate.rows, gain - self._charge(detector)
                 )
             waiting.sort(key=lambda detector: -self.seen[detector].net)
-            waiting = waiting[: max(8, len(waiting) // _THINNING)]
-            if hopeful:
+            waiting = waiting[: max(self._survivors, len(waiting) // _THINNING)]
+            if slow:
                 waiting = [d for d in waiting[:_TASK] if self.seen[d].net > enough]
 
     def _gains(self, detectors: list[Detector], estimate: BulkEstimate) -> Iterator[float]:
         watched = int(estimate.watched.sum()) * sum(d.pooling.dimensions for d in detectors)
-        # Candidates of one number are slight, and share much of their work.
+        # Candidates of one number are cheap, and share much of their work.
         weight = sum(10 if d.pooling.dimensions > 1 or d.node.is_simple else 1 for d in detectors)
         pieces = max(-(-weight // (10 * _TASK)), -(-watched // _KEPT_FLOATS))
         pieces = min(pieces, len(detectors))
@@ -112,6 +111,10 @@ class Halving:
         for gains in self._workers.map(estimate_gains, tasks):
             self._tick()
             yield from gains
+
+    @property
+    def best_gain(self) -> float:
+        return max((each.net for each in self.seen.values()), default=0.0)
 
     def best(self, count: int) -> list[Detector]:
         """The best of those that got every image: at most two poolings of any one sentence."""

@@ -5,55 +5,45 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ...data.dataset import Dataset, Split
-from ...graph import rewrite
+from ...data.changes import Varied
+from ...data.dataset import Dataset
 from ...graph.graph import Graph
 from ...graph.heads import HeadSpec, Ridge
-from ...graph.layers import Detector, Layer
+from ...graph.layers import Detector
 from ...models.fitting import class_weights
-from ...models.scoring.compare import held_out_parts
+from ...models.held_out import fold_count, held_out_parts, held_rows
 from ...models.scoring.metrics import measure, paired_interval
 from ...runtime.heads import Head, LinearHead, fit_head
-from ...runtime.heads.softmax import Softmax
-from ...runtime.heads.votes import real_head
 from ..frame import Frame
 from ..settings import Settings
 from .images import Images
 from .judge import Judge, Sample
 from .linear import LinearJudge
 from .prototypes import PrototypeJudge
-from .votes import VotesJudge
 
-FEW_IMAGES = 2000
-"""With fewer, a fifth is too small to judge by, and the search cross-validates."""
 _LOST = 0.4
-"""From this error, the nearest rivals say little about which classes get confused."""
-_WORTH_FUSING = 10_000_000
-"""Pixels times candidates in a step."""
-
-
-def fold_count(train: Split, folds: int | None) -> int | None:
-    if folds or len(train) >= FEW_IMAGES:
-        return folds
-    return min(5, len(train) if train.groups is None else len(np.unique(train.groups)))
+"""From this error, the nearest rivals say little about which classes get conis_large."""
+_WORTH_KEEPING = 10_000_000
+"""The pixels times candidates in a step from which maps are kept."""
 
 
 class HeldOut:
-    """Keeps no test image."""
+    """Its rows are the versions of the training images. It keeps no test image."""
 
-    def __init__(self, data: Dataset, settings: Settings, device: str) -> None:
-        train = data.train
-        fused = device == "cpu" and train.images.size * settings.candidates >= _WORTH_FUSING
-        self.images = Images(np.asarray(train.images), device, fused)
-        self._train, self._classes, self._settings = train, data.classes, settings
-        self.folds = fold_count(train, settings.folds)
-        self._parts = held_out_parts(data, self.folds)
-        self.parts = len(self._parts)
-        self._held = np.concatenate([held for _, held in self._parts])
-        self.count = len(self._held)
+    def __init__(self, data: Dataset, train: Varied, settings: Settings, device: str) -> None:
+        is_large = device == "cpu" and train.images.size * settings.candidates >= _WORTH_KEEPING
+        self.images = Images(np.asarray(train.images), device, is_large)
+        self._labels, self._groups = train.labels, train.groups
+        self._classes, self._settings = data.classes, settings
+        self.folds = fold_count(data.train, settings.folds)
+        self.parts = held_out_parts(data, self.folds)
+        self.count = len(held_rows(self.parts))
+        self._rows = [
+            (train.versions_of(some), train.versions_of(held)) for some, held in self.parts
+        ]
+        self._held = held_rows(self._rows)
         self._graph: Graph | None = None
         self._features = torch.empty(0)
-        self._columns: dict[tuple[Layer, ...], Tensor] = {}
         self._heads: dict[tuple[HeadSpec, int, int], Head] = {}
 
     def features(self, graph: Graph) -> Tensor:
@@ -64,40 +54,25 @@ class HeldOut:
         return self._features
 
     def _extracted(self, graph: Graph) -> Tensor:
-        shown = [layer for layer in graph.layers if not layer.hidden]
-        if not shown:  # A head that sees nothing answers with the commonest class.
-            return torch.zeros(len(self._train), 1)
-        if graph.head.kind != "votes" or any(y.normalise != "none" or y.is_linked for y in shown):
-            return self.images.features(graph)
-        # A page changes by one sentence a step, so its columns are kept one by one.
-        alone = [rewrite.only(graph, layer, d) for layer in shown for d in layer.detectors]
-        self._columns = dict(list(self._columns.items())[-4 * len(alone) :])
-        for own in alone:
-            known = self._columns.pop(own.layers, None)
-            self._columns[own.layers] = self.images.features(own) if known is None else known
-        return torch.cat([self._columns[own.layers] for own in alone], dim=1)
+        if not graph.dimensions:  # A head that sees nothing answers with the commonest class.
+            return torch.zeros(len(self._labels), 1)
+        return self.images.features(graph)
 
     def release(self) -> None:
-        self._graph, self._heads, self._features, self._columns = None, {}, torch.empty(0), {}
-
-    def part(self, index: int) -> tuple[Split, Split]:
-        """The images that are fitted on, and those that are held out."""
-        fitted, held = self._parts[index]
-        return self._train.take(fitted), self._train.take(held)
+        self._graph, self._heads, self._features = None, {}, torch.empty(0)
 
     def _fit(self, config: HeadSpec, features: Tensor, part: int, seed: int) -> Head:
-        rows = self._parts[part][0]
-        labels = self._train.targets[rows]
-        weights = class_weights(self._settings.class_weight, labels, self._classes)
-        values, count = features[rows].numpy(), len(self._classes)
-        if config.kind == "votes":  # Real weights stand in for the votes until the search ends.
-            each = torch.from_numpy(np.ones(len(rows)) if weights is None else weights[labels])
-            return real_head(
-                config, Softmax.of(features[rows], torch.from_numpy(labels), each, count)
-            )
-        device = self.images.device
+        rows = self._rows[part][0]
+        labels = self._labels[rows]
         return fit_head(
-            config, values, labels, count, seed=seed, class_weight=weights, device=device
+            Ridge() if config.kind == "votes" else config,  # An empty base has no head of its own.
+            features[rows].numpy(),
+            labels,
+            len(self._classes),
+            seed=seed,
+            class_weight=class_weights(self._settings.class_weight, labels, self._classes),
+            groups=self._groups[rows],
+            device=self.images.device,
         )
 
     def _head(self, graph: Graph, config: HeadSpec, part: int, seed: int) -> Head:
@@ -112,32 +87,32 @@ class HeldOut:
         """``(seeds, held-out images)`` by the Graph's own head, on its features or the given."""
 
         def predict(part: int, seed: int) -> NDArray[np.int64]:
-            held = self._parts[part][1]
+            held = self._rows[part][1]
             if features is not None:
                 return self._fit(graph.head, features, part, seed).predict(features[held].numpy())
             head = self._head(graph, graph.head, part, seed)
             return head.predict(self._features[held].numpy())
 
         return np.block(
-            [[predict(p, seed) for p in range(len(self._parts))] for seed in range(seeds)]
+            [[predict(p, seed) for p in range(len(self._rows))] for seed in range(seeds)]
         )
 
     def score(self, predictions: NDArray[np.int64]) -> float:
-        labels = self._train.targets[self._held]
+        labels = self._labels[self._held]
         return measure(self._settings.metric, labels, predictions, len(self._classes))
 
     def difference(self, ours: NDArray[np.int64], other: NDArray[np.int64]) -> tuple[float, float]:
-        held = self._train.take(self._held)
+        labels, groups = self._labels[self._held], self._groups[self._held]
         metric, count = self._settings.metric, len(self._classes)
-        return paired_interval(metric, held.targets, ours, other, count, groups=held.groups)
+        return paired_interval(metric, labels, ours, other, count, groups=groups)
 
     def judge(self, frame: Frame, detectors: list[Detector], step: int) -> Judge:
         """A judge of what would add to these detectors. Folds, if any, take turns."""
-        graph, part, device = frame.graph(detectors), step % len(self._parts), self.images.device
-        fitted, held = self._parts[part]
+        graph, part, device = frame.graph(detectors), step % len(self._rows), self.images.device
+        fitted, held = self._rows[part]
         shuffled = np.random.default_rng([self._settings.seed, step]).permutation(fitted)
         rows = np.concatenate([shuffled, held])
-        labels = self._train.targets[rows]
+        labels = self._labels[rows]
         weights = class_weights(self._settings.class_weight, labels, self._classes)
         each = np.ones(len(rows)) if weights is None else weights[labels]
         lengths = None
@@ -152,20 +127,13 @@ class HeldOut:
             len(fitted),
             rows,
             lengths,
+            torch.from_numpy(np.unique(self._groups[held], return_inverse=True)[1]),
         )
-        config = frame.head or graph.head
-        if config.kind == "votes":
-            real = self._head(graph, config, part, 0)
-            solved = (
-                torch.cat([real.get_buffer("weights"), real.get_buffer("bias")[:, None]], dim=1)
-                .double()
-                .to(device)
-            )
-            return VotesJudge(
-                sample, solved, self._settings.seed + step, "mirror" in self._settings.ignore
-            )
+        seed = self._settings.seed + step
+        return self._judge(graph, frame.head or graph.head, sample, part, seed)
+
+    def _judge(self, graph: Graph, config: HeadSpec, sample: Sample, part: int, seed: int) -> Judge:
         if config.kind in ("prototypes", "centroid"):
-            seed = self._settings.seed + step
             judge = PrototypeJudge(sample, getattr(config, "per_class", None), seed)
             if judge.error < _LOST:
                 return judge
@@ -174,4 +142,4 @@ class HeldOut:
             graph, config if config.kind in ("ridge", "logistic") else Ridge(), part, 0
         )
         assert isinstance(head, LinearHead)
-        return LinearJudge(sample, head.to(device))
+        return LinearJudge(sample, head.to(self.images.device))

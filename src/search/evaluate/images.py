@@ -15,7 +15,7 @@ from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.heads import Prototypes
 from ...graph.layers import Detector, Layer
-from ...graph.nodes import Call, Use
+from ...graph.nodes import Call, Use, Word
 from ...graph.pooling import Pooling
 from ...graph.trees import written
 from ...runtime.extract import Extractor
@@ -32,13 +32,17 @@ without it. It is no field, since a lock cannot be sent to a worker."""
 class Images:
     pixels: NDArray[Any]
     device: str
-    fused: bool
-    """One path for the whole search, so that every machine and every resumption agrees."""
+    keeps_maps: bool
+    """Whether the search is large enough for ``_maps`` and ``_columns`` to pay."""
+    keeps_words: bool = False
+    """The same for ``_grids``."""
     _maps: dict[Call, tuple[NDArray[np.uint8], Rows]] = field(default_factory=dict)
     """A shape takes hundreds of steps, so its maps are kept, with each image's place among them or
     -1. They are filled from the front, so that the rest takes no memory."""
     _columns: dict[tuple[int, Detector], NDArray[np.float32]] = field(default_factory=dict)
     """Of the sentences that give one number for the whole image; NaN in the rows not yet made."""
+    _grids: dict[tuple[int, Detector], NDArray[np.float16]] = field(default_factory=dict)
+    """The regions of single words, in half precision, which is enough to screen by."""
 
     def features(self, graph: Graph, rows: Rows | None = None) -> Tensor:
         rows = np.arange(len(self.pixels)) if rows is None else rows
@@ -53,10 +57,54 @@ class Images:
         """The features of about so many images at a time."""
         layer, *above = graph.layers
         whole = all(d.pooling.grid == (1, 1) for d in layer.detectors)
-        if self.fused and whole and not (above or layer.is_linked) and layer.normalise == "none":
+        if (
+            self.keeps_maps
+            and whole
+            and not (above or layer.is_linked)
+            and layer.normalise == "none"
+        ):
             yield from self._kept(layer, rows).split(max(16, size // 16 * 16))
         else:
             yield from self._made(graph, rows, size)
+
+    def rough_blocks(self, graph: Graph, rows: Rows, size: int) -> Iterator[Tensor]:
+        """As ``blocks``, for screening. Single words return at every step, and so are kept."""
+        layer, *above = graph.layers
+        are_words = all(
+            isinstance(d.node, Word) and d.pooling.dimensions > 1 for d in layer.detectors
+        )
+        if above or not (self.keeps_words and are_words):
+            yield from self.blocks(graph, rows, size)
+            return
+        keys = [(layer.cell, detector) for detector in layer.detectors]
+        with _CACHES:
+            grids = {key: self._grids[key] for key in keys if key in self._grids}
+            room = _KEPT_BYTES - sum(each.nbytes for each in self._grids.values())
+        missing = [key for key in keys if key not in grids]
+        sizes = np.cumsum([2 * len(self.pixels) * d.pooling.dimensions for _, d in missing])
+        count = int((sizes <= room).sum())
+        grids |= self._regions(layer, missing[:count], np.arange(len(self.pixels)))
+        with _CACHES:
+            self._grids.update(grids)
+        unkept = self._regions(layer, missing[count:], rows)
+        for start in range(0, len(rows), size):
+            some = slice(start, start + size)
+            parts = [grids[k].take(rows[some], 0) if k in grids else unkept[k][some] for k in keys]
+            yield torch.from_numpy(np.concatenate(parts, axis=1)).float()
+
+    def _regions(
+        self, layer: Layer, keys: list[tuple[int, Detector]], rows: Rows
+    ) -> dict[tuple[int, Detector], NDArray[np.float16]]:
+        if not keys:
+            return {}
+        graph = rewrite.values_of([changed(layer, detectors=[d for _, d in keys])], Prototypes())
+        sizes = [detector.pooling.dimensions for _, detector in keys]
+        found, done = [torch.empty(len(rows), size, dtype=torch.half) for size in sizes], 0
+        for block in self._made(graph, rows, _PIXELS_AT_ONCE // 4 // graph.dimensions):
+            for whole, part in zip(found, block.split(sizes, dim=1), strict=True):
+                whole[done : done + len(block)] = part
+            done += len(block)
+        return {key: whole.numpy() for key, whole in zip(keys, found, strict=True)}
 
     def _kept(self, layer: Layer, rows: Rows) -> Tensor:
         unknown = np.full(len(self.pixels), np.nan, np.float32)
@@ -65,8 +113,7 @@ class Images:
             columns = {d: self._columns.get(key, unknown).copy() for d, key in keys.items()}
         if missing := [d for d, column in columns.items() if np.isnan(column[rows]).any()]:
             graph = rewrite.values_of([changed(layer, detectors=missing)], Prototypes())
-            # Where folds take turns, the next step would miss the other rows.
-            some = np.arange(len(unknown)) if 2 * len(rows) > len(unknown) else rows
+            some = rows[np.any([np.isnan(columns[d][rows]) for d in missing], axis=0)]
             made = torch.cat([*self._made(graph, some, len(some))]).numpy()
             for detector, values in zip(missing, made.T, strict=True):
                 columns[detector][some] = values
@@ -79,7 +126,7 @@ class Images:
         return torch.from_numpy(np.stack([columns[d][rows] for d in layer.detectors], axis=1))
 
     def _made(self, graph: Graph, rows: Rows, size: int) -> Iterator[Tensor]:
-        shapes = _shapes(graph) if self.fused else {}
+        shapes = _shapes(graph) if self.keeps_maps else {}
         extractor = Extractor(graph, self.device, ready=[*shapes])
         step = max(
             16, min(size, _PIXELS_AT_ONCE // (self.pixels[0].size * (1 + len(shapes)))) // 16 * 16

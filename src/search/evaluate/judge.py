@@ -38,6 +38,19 @@ class Sample(NamedTuple):
     """Which training image each row is."""
     lengths: Tensor | None
     """Of the layer's values so far, if it has one norm."""
+    held_groups: Tensor | None = None
+    """The group of each held-out row, counted from 0."""
+
+    def held(self, falls: Tensor) -> Tensor:
+        """Of each row's fall in the loss, one number for each held-out group, with the same mean.
+
+        Groups are independent of each other, as the copies of one image are not.
+        """
+        falls = falls[self.fitted :].cpu()
+        if self.held_groups is None:
+            return falls
+        sums = torch.bincount(self.held_groups, falls)
+        return sums * (len(sums) / len(falls))
 
     def scales(self, rows: int) -> Tensor:
         """What the layer's present norm would multiply a new value by, up to a constant."""
@@ -60,7 +73,7 @@ class Trial(NamedTuple):
     gain: float
     """The fall in the loss on the fitted images."""
     held: Tensor
-    """The fall in each held-out image's loss."""
+    """The fall in each held-out group's loss."""
 
 
 LIVELY = 3e-5

@@ -96,7 +96,7 @@ class LinearJudge(Judge):
         step = torch.linalg.solve(novelty[kept][:, kept], pull[kept])
         change = z[:, kept] @ step.float() - self._known @ (through_known[:, kept] @ step).float()
         falls = self.losses - self._losses(self._scores + change)
-        return Trial(sorted(kept), float(falls[:fitted].mean()), falls[fitted:].cpu())
+        return Trial(sorted(kept), float(falls[:fitted].mean()), self.sample.held(falls))
 
     def _choose(self, novelty: Tensor, pull: Tensor, most: int) -> list[int]:
         """Forward selection, while a dimension gains more than a useless one would by chance."""

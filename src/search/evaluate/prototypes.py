@@ -223,7 +223,7 @@ class PrototypeJudge(Judge):
             kept = self._choose(torch.stack([*map(additions(contested), kept)]), contested, most)
         totals = sum(map(additions(slice(None)), kept), self._totals)
         falls = self.losses - self._state(totals, slice(None))[0]
-        return Trial(sorted(kept), float(falls[:fitted].mean()), falls[fitted:].cpu())
+        return Trial(sorted(kept), float(falls[:fitted].mean()), self.sample.held(falls))
 
     def _choose(self, additions: Tensor, rows: Tensor, most: int) -> list[int]:
         """Dimensions one at a time, each the best at the margins that the earlier ones left."""

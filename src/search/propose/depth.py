@@ -125,7 +125,8 @@ class Depth:
         changes: list[Callable[[], Node]] = []
         for form in self._forms:
             options = variants(form, old, random.sample(self._of_maps, min(1, len(self._of_maps))))
-            changes += [partial(random.choice, options)] * bool(options)
+            if options:
+                changes.append(partial(random.choice, options))
         if isinstance(old, Wrapper | Shift) and not isinstance(old, Use):
             changes = [lambda: old.source, *[lambda: self._retuned(random, old)] * 3, *changes[:2]]
         if "some" in self._forms and isinstance(old, And):

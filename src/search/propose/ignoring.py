@@ -1,36 +1,23 @@
 """Sentences whose values do not change when a picture is turned, mirrored or lit differently."""
 
-from collections.abc import Collection, Iterable
-from typing import Literal, get_args
+from collections.abc import Collection
 
-from ...errors import SightwordError
+from ...data.changes import Ignorable
 from ...graph.frozen import changed
-from ...graph.nodes import Node, Ref, Shift, Somewhere, Turned, Turning, Use, Word
+from ...graph.nodes import Node, Of, Ref, Shift, Somewhere, Turned, Turning, Use, Word
 from ...graph.poses import MIRROR
 from ...graph.trees import substitute, walk
 from ...graph.turns import Turner, posed
-from ...wording import comma_list, listing, suggest
 
-Change = Literal["turns", "mirror", "light"]
-CHANGES: tuple[Change, ...] = get_args(Change)
 _POSED = Shift, Somewhere, Use, Ref, Turned
 """A turned copy of these may have no text."""
-
-
-def changes_named(names: str | Iterable[str]) -> tuple[Change, ...]:
-    """``--ignore``."""
-    given = comma_list(names) if isinstance(names, str) else [*names]
-    for name in (name for name in given if name not in CHANGES):
-        hint = suggest(name, CHANGES) or f"use some of {listing(CHANGES, 'and')}"
-        raise SightwordError(f"`{name}` cannot be ignored; {hint}")
-    return tuple(change for change in CHANGES if change in given)
 
 
 def unturned(node: Node) -> Node:
     return unturned(node.source) if isinstance(node, Turned) else node
 
 
-def ignoring(node: Node, ignore: Collection[Change], how: Turning | None = None) -> Node:
+def ignoring(node: Node, ignore: Collection[Ignorable], how: Turning | None = None) -> Node:
     """``how`` is the way to take its turned copies, if it has none of its own."""
     if "light" in ignore:
         node = substitute(node, _in_relative_light)
@@ -47,4 +34,6 @@ def ignoring(node: Node, ignore: Collection[Change], how: Turning | None = None)
 
 
 def _in_relative_light(node: Node) -> Node:
+    if isinstance(node, Of):
+        return changed(node, word=changed(node.word, light="relative"))
     return changed(node, light="relative") if isinstance(node, Word) and node.style else node

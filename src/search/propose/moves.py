@@ -31,7 +31,7 @@ _POWERS = (0.25, 0.5, 1.0)
 _OVERLAPS = (0.0, 0.5, 1.0, 2.0)
 _POOLS = "mean", "max", "smooth"
 _LARGEST_GRID = 7
-_SURVEYS = 11, 33, 99
+_SHAPES_AGAIN = 11, 33, 99
 """With so many sentences chosen, single shapes get another chance."""
 _REFORMED = 0.1, 0.5
 """The share of changes that concern forms: for a parent that has none, and one that has some."""
@@ -40,6 +40,9 @@ _SAMPLED_ORDER = 3
 
 
 class Proposer:
+    is_placeless = False
+    """Whether every sentence gives one number for the whole image."""
+
     def __init__(
         self,
         base: Graph,
@@ -82,14 +85,22 @@ class Proposer:
         own._present, own._known = present, [*parts_of(nodes if "parts" in self._forms else ())]
         return own
 
-    def survey(self, random: Random, stuck: bool) -> list[Detector]:
-        """Shapes and things in relation. Most are dear, and are offered only now and then."""
+    def singles(self) -> list[Detector]:
+        """Simple sentences that are worth trying at every step."""
+        return []
+
+    def first_words(self) -> list[Detector]:
+        """What is tried when there is time for nothing else."""
+        return [Detector(node=leaf, pooling=self._plain) for leaf in self._leaves]
+
+    def shapes(self, random: Random, stuck: bool) -> list[Detector]:
+        """Shapes and things in relation. Most are slow to measure, so they are offered seldom."""
         if not self._forms or "pooling" not in self._moves:
             return []
         last = self._present[-1] if self._present else None
         wide = stuck or last is None or (last.pooling.grid == (1, 1) and not last.node.is_simple)
         placed = [Detector(node=shape, pooling=self._plain) for shape in self._depth.shapes]
-        if not (wide or len(self._present) in _SURVEYS):
+        if not (wide or len(self._present) in _SHAPES_AGAIN):
             return [each for each in placed if each.node in shapes(0)]
         pairs = (
             self._depth.pairs(random, 8 * self._settings.candidates)
@@ -154,9 +165,9 @@ class Proposer:
         return Detector(node=substitute(detector.node, other), pooling=detector.pooling)
 
     def fits(self, detector: Detector, most: int) -> bool:
-        return is_sound(detector.node) and (
-            "regions" in self._moves or detector.pooling.dimensions <= most
-        )
+        is_new = all(detector.node != other.node for other in self._present)
+        has_room = "regions" in self._moves or detector.pooling.dimensions <= most
+        return is_new and has_room and is_sound(detector.node)
 
     def _first_pooling(self, random: Random, most: int) -> Pooling:
         if "pooling" not in self._moves:
@@ -189,7 +200,7 @@ class Proposer:
                 else Exceeds(source=node, level=random.choice(LEVELS))
             )
             return marks, changed(pooling, pool="count")
-        # A dear shape joins a sentence only once a survey has shown that shapes tell here.
+        # Shapes are slow to measure, so one joins only a sentence that has a shape already.
         shapes = (
             self._depth.shapes
             if any(isinstance(p, Use) and p.wordlike for p in written(node))
@@ -216,7 +227,8 @@ class Proposer:
         for form in () if self._fixed else dict.fromkeys(written(node)):
             if isinstance(form, Wrapper) and not isinstance(form, Use):
                 bare = substitute(node, partial(_unwrapped, form))
-                found += [Detector(node=bare, pooling=pooling)] * (bare != node)
+                if bare != node:
+                    found.append(Detector(node=bare, pooling=pooling))
         one = Pooling(grid=(1, 1), pool=pooling.pool, power=pooling.power)
         if "pooling" in self._moves and pooling != one:
             found.append(Detector(node=node, call=detector.call, pooling=one))

@@ -1,6 +1,8 @@
-"""What a search may propose for a page: short sentences that share one grid."""
+"""What a search may propose for a page: short sentences that share one grid.
 
-from collections.abc import Sequence
+They are plain: a sentence has its words with their angles and scales, and no setting of its own.
+"""
+
 from random import Random
 from typing import Any
 
@@ -12,8 +14,9 @@ from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.heads import Votes
 from ...graph.layers import Detector
-from ...graph.nodes import And, Node, Turning, Word
+from ...graph.nodes import And, Node, Not, Of, Turning, Word
 from ...graph.pooling import Grid, Pooling
+from ...graph.settings import STYLE
 from ...graph.trees import all_of, leaves, substitute, with_slack, written
 from ...graph.words import WORDS, choices
 from ..settings import Settings
@@ -26,9 +29,6 @@ from .vocabulary import scales_for
 
 _GRID = 7
 _POWER = 0.5
-_GAMMAS = (0.25, 0.5, 1.0, 2.0)
-_CONTRASTS = (0, 0, 0, 0, 0, 0, 1, 2, 4)
-"""Repeats are drawn more often."""
 _TURNINGS: tuple[Turning, ...] = "strongest", "weakest", "any"
 _SETTLED = 10
 """Coarser words are offered from so many sentences on. Taken first, they blur what others need."""
@@ -43,47 +43,68 @@ class PageProposer(Proposer):
         cell: int,
         given: Vocabulary | None = None,
     ) -> None:
-        super().__init__(base, settings, size, cell, given)
-        least = min(self._cells)
-        side = (
-            1 if "turns" in settings.ignore else settings.grid or (least if least <= 8 else _GRID)
-        )
+        moves = [move for move in settings.moves if move != "and"]
+        super().__init__(base, changed(settings, k=STYLE["k"], moves=moves), size, cell, given)
+        least = min(self._cells) - 2 * settings.crop
+        anywhere = {"turns", "place"} & {*settings.ignore}
+        side = 1 if anywhere else settings.grid or (least if least <= 8 else _GRID)
         if side > least:
             raise SightwordError(
                 f"a grid of {side} is finer than the {least} cells across the images"
             )
-        self._plain = Pooling(grid=(side, side), power=_POWER)
-        self._scales = scales_for(size)
+        self._plain = Pooling(crop=settings.crop, grid=(side, side), power=_POWER)
+        self._posed = bool({"turns", "mirror"} & {*settings.ignore})
+        self._scales = settings.scales or scales_for(size)
         self._more_scales = sorted({*self._scales, *(n * self._scales[-1] // 2 for n in (3, 4))})
-
-        self._textures = self._for_textures() if side == 1 and not self._fixed else []
+        ink = Word(name="ink")
+        self._ink = ink if ink in self._leaves and "of" in self._forms and side > 1 else None
+        self.is_placeless = side == 1 and not self._fixed
+        self._textures = self._for_textures() if self.is_placeless else []
 
     def _for_textures(self) -> list[Detector]:
         ignore, scales = self._settings.ignore, self._scales
         lines = [*textures.marks(scales, ignore), *textures.unevenness(scales, ignore)]
-        lines += [f"{line} contrast=4" for line in textures.marks(scales, ignore)]
-        colour = any(isinstance(leaf, Word) and WORDS[leaf.name].colour for leaf in self._leaves)
-        lines += [*textures.colours(scales)] * colour
-        found = sentences_above(Graph(layers=(), head=Votes()), read_bodies(lines))
+        if any(isinstance(leaf, Word) and WORDS[leaf.name].colour for leaf in self._leaves):
+            lines += textures.colours(scales)
+        found = sentences_above(Graph(layers=(), head=Votes()), read_bodies([*lines, "band all"]))
         nodes = (each.detector.node for each in found)
-        plain = [node for node in nodes if self._forms or node.is_simple or self._settings.ignore]
+        plain = [node for node in nodes if self._forms or node.is_simple or self._posed]
         poolings = [changed(self._plain, pool=pool) for pool in ("mean", "max")]
         return [Detector(node=node, pooling=pooling) for node in plain for pooling in poolings]
 
-    def survey(self, random: Random, stuck: bool) -> list[Detector]:
-        """Without rectangles the values are kept, so these cost nothing after the first step."""
-        return super().survey(random, stuck) * (stuck or not self._textures) + self._textures
+    def singles(self) -> list[Detector]:
+        """Every word at every scale. Their values are kept, so they cost little after one step."""
+        if self._fixed or self._textures:
+            return self._textures
+        scales = self._scales if len(self._present) < _SETTLED else self._more_scales
+        words = [leaf for leaf in self._leaves if isinstance(leaf, Word) and "scale" in leaf.style]
+        scaled = dict.fromkeys(changed(word, scale=scale) for scale in scales for word in words)
+        return [Detector(node=word, pooling=self._plain) for word in scaled]
+
+    def shapes(self, random: Random, stuck: bool) -> list[Detector]:
+        """Without rectangles the pictures are large, so shapes are offered only while they win."""
+        last_was_simple = self._present and unturned(self._present[-1].node).is_simple
+        if self._textures and last_was_simple and not stuck:
+            return []
+        return super().shapes(random, stuck)
 
     def allowed(self, detector: Detector) -> Detector:
-        if not self._settings.ignore:
-            return detector
-        return Detector(
-            node=ignoring(detector.node, self._settings.ignore), pooling=detector.pooling
-        )
+        node = ignoring(detector.node, self._settings.ignore)
+        if self._settings.contrast:
+            node = substitute(node, self._with_contrast)
+        pooling = changed(detector.pooling, crop=self._plain.crop)
+        call = detector.call if node == detector.node else None
+        return Detector(node=node, call=call, pooling=pooling)
+
+    def _with_contrast(self, node: Node) -> Node:
+        if isinstance(node, Of):
+            return changed(node, word=self._with_contrast(node.word))
+        has_one = isinstance(node, Word) and "contrast" in node.style
+        return changed(node, contrast=self._settings.contrast) if has_one else node
 
     def mutant(self, random: Random, parent: Detector) -> Detector:
         """What must be ignored is set aside while the sentence changes."""
-        if not ({"turns", "mirror"} & {*self._settings.ignore}):
+        if not self._posed:
             return super().mutant(random, parent)
         child = super().mutant(random, changed(parent, node=unturned(parent.node), call=None))
         how: Turning = getattr(parent.node, "how", "mirror")
@@ -93,21 +114,24 @@ class PageProposer(Proposer):
         )
 
     def fresh(self, random: Random, count: int, most: int) -> list[Detector]:
-        """Most are single words, each measured in a way of its own: those are what mostly pay."""
-        singles = [
-            Detector(node=self._remeasured(random, leaf), pooling=self._first_pooling(random, most))
-            for leaf in random.choices(self._leaves, k=0 if self._fixed else count * 7 // 8)
-        ]
-        return singles + super().fresh(random, count - len(singles), most)
+        """Most are one word at its strongest, or measured on the ink, which finds outlines."""
+        found, peak = [], changed(self._plain, pool="max" if "pooling" in self._moves else "mean")
+        for leaf in random.choices(self._leaves, k=0 if self._fixed else count * 3 // 4):
+            node = self._remeasured(random, leaf)
+            if (
+                isinstance(node, Word)
+                and "contrast" in node.style
+                and self._ink
+                and random.random() < 0.5
+            ):
+                found.append(Detector(node=Of(word=node, source=self._ink), pooling=self._plain))
+            else:
+                found.append(Detector(node=node, pooling=peak))
+        return found + super().fresh(random, count - len(found), most)
 
     def _measures(self, random: Random, word: Word) -> dict[str, Any]:
-        options: dict[str, Sequence[float]] = {
-            "scale": self._scales if len(self._present) < _SETTLED else self._more_scales,
-            "gamma": _GAMMAS,
-            "contrast": _CONTRASTS,
-        }
-        known = WORDS[word.name].settings
-        return {key: random.choice(values) for key, values in options.items() if key in known}
+        scales = self._scales if len(self._present) < _SETTLED else self._more_scales
+        return {"scale": random.choice(scales)} if "scale" in WORDS[word.name].settings else {}
 
     def _remeasured(self, random: Random, leaf: Node) -> Node:
         if not isinstance(leaf, Word):
@@ -136,14 +160,25 @@ class PageProposer(Proposer):
         return changed(detector, pooling=changed(self._plain, pool=pool, grid=grid))
 
     def fits(self, detector: Detector, most: int) -> bool:
-        """Whether it fits on a line with its name and rectangle. Its settings may run on."""
+        """Whether it fits on a line with its name and rectangle, and is no mere opposite.
+
+        It may stand a second time, over another rectangle.
+        """
         node, anywhere = detector.node, detector.pooling.grid == (1, 1)
         name = " " * (16 if anywhere else 18)  # Its real name depends on the rest of the page.
         line = f"  {name}: {phrase(node, style_of(node))} over {'all' if anywhere else 'r1-2c3-4'}"
         # A lone word has its place from its rectangle, and needs no offset.
-        terms = leaves(unturned(node) if self._settings.ignore else node)
+        terms = leaves(unturned(node) if self._posed else node)
         placed = any(each.dx == each.dy == 0 for each in terms)
-        return self._fixed or (placed and len(line) <= WIDTH and is_sound(node))
+        # A vote against a sentence says what a vote for its opposite would.
+        opposite = isinstance(unturned(node), Not) and not self._is_darkest(detector)
+        return self._fixed or (placed and not opposite and len(line) <= WIDTH and is_sound(node))
+
+    @staticmethod
+    def _is_darkest(detector: Detector) -> bool:
+        source = detector.node.children[0]
+        is_pixel = isinstance(source, Word) and source.name == "pixel"
+        return is_pixel and detector.pooling.pool == "max"
 
     def looser(self, detector: Detector) -> list[Detector]:
         """Two things that meet anywhere in a picture seldom always meet in one cell."""
@@ -158,9 +193,9 @@ class PageProposer(Proposer):
     def plainer(self, detector: Detector) -> list[Detector]:
         grid = self.unplaced(detector).pooling.grid
         inside = changed(detector, node=unturned(detector.node), call=None)
-        found = super().plainer(inside if self._settings.ignore else detector)
+        found = super().plainer(inside if self._posed else detector)
         found = [self.allowed(each) for each in found if each.pooling.grid == grid]
-        return [each for each in found if not self._settings.ignore or each.node != detector.node]
+        return [each for each in found if not self._posed or each.node != detector.node]
 
     def _first_pooling(self, random: Random, most: int) -> Pooling:
         return (
@@ -173,7 +208,7 @@ class PageProposer(Proposer):
         return changed(pooling, pool="mean" if pooling.pool == "max" else "max")
 
     def _reworded(self, random: Random, node: Node) -> Node:
-        """Also turns one word to the next angle, or changes how it is measured."""
+        """Also turns one word to the next angle, or changes its scale."""
         old = random.choice([part for part in written(node) if not part.children] or [node])
         if self._fixed or not (isinstance(old, Word) and old.style) or random.random() < 0.25:
             return super()._reworded(random, node)

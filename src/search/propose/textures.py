@@ -2,19 +2,19 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from .ignoring import Change
+from ...data.changes import Ignorable
 
 COLOURS = "redder", "greener", "yellower", "bluer"
 _ANGLED = {"edge": "an edge", "brightline": "a bright line", "darkline": "a dark line"}
 
 
-def _at_every_angle(sentence: str, ignore: Collection[Change], says: str = "") -> list[str]:
+def _at_every_angle(sentence: str, ignore: Collection[Ignorable], says: str = "") -> list[str]:
     """``sentence`` has ``{a}`` for its angle and ``{b}`` for the one across it."""
 
     def at(angle: int, form: str = "", where: str = "") -> str:
         text = sentence.format(a=angle, b=(angle + 90) % 180)
         where = where or f"at {angle}° from upright"
-        english = f' says "{says}, {where}"' * bool(says)
+        english = f' says "{says}, {where}"' if says else ""
         return (f"({text}) with {form}" if form else text) + english
 
     if "turns" in ignore:
@@ -25,14 +25,14 @@ def _at_every_angle(sentence: str, ignore: Collection[Change], says: str = "") -
     return [at(angle) for angle in range(0, 180, 30)]
 
 
-def marks(scales: Sequence[int], ignore: Collection[Change]) -> Iterator[str]:
+def marks(scales: Sequence[int], ignore: Collection[Ignorable]) -> Iterator[str]:
     for scale in scales:
         for word in _ANGLED:
             yield from _at_every_angle(f"{word} {{a}} scale {scale}", ignore)
         yield from (f"{word} scale {scale}" for word in ("brightspot", "darkspot", "texture"))
 
 
-def long_lines(scales: Sequence[int], ignore: Collection[Change]) -> Iterator[str]:
+def long_lines(scales: Sequence[int], ignore: Collection[Ignorable]) -> Iterator[str]:
     """Lines and edges that run on, as cracks and scratches do. They need cells of 2 pixels."""
     for scale in scales[:3]:
         for word in _ANGLED:
@@ -46,7 +46,7 @@ def long_lines(scales: Sequence[int], ignore: Collection[Change]) -> Iterator[st
                 yield from _at_every_angle(" and ".join([term, *further]), ignore, says)
 
 
-def unevenness(scales: Sequence[int], ignore: Collection[Change]) -> Iterator[str]:
+def unevenness(scales: Sequence[int], ignore: Collection[Ignorable]) -> Iterator[str]:
     """How the edges themselves come and go, along and across their own direction."""
     for scale in scales[:3]:
         for angle in "ab":

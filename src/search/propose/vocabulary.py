@@ -75,9 +75,13 @@ def vocabulary(
     graph = as_graph(ARTICLE if base is None else base)
     form = ways[ways.index(and_form)]
     context, known = _context(graph), leaves_of(graph, tuple(spelled_out(words)))
-    shapes = [(order, 0, 0)] * (order > 0) + [(order - 1, 0, 1)] * (unless and order > 1)
-    shapes += [(order - 2, 2, 0)] * (or_ and order > 1)
-    shapes += [(order - 3, 2, 1)] * (or_ and unless and order > 2)
+    wanted = {
+        (order, 0, 0): order > 0,
+        (order - 1, 0, 1): unless and order > 1,
+        (order - 2, 2, 0): or_ and order > 1,
+        (order - 3, 2, 1): or_ and unless and order > 2,
+    }
+    shapes = [roles for roles, is_wanted in wanted.items() if is_wanted]
     blocks = [
         Fillings(patterns(roles, radius), len(known), repeats and roles[REQUIRED] == order)
         for roles in shapes
@@ -117,7 +121,7 @@ def vocabulary(
 def spelled_out(words: str | Iterable[str], *, colour: bool = True) -> list[str]:
     """The words, with ``all`` replaced by every built-in one that measures the picture."""
     every = [
-        f"builtin.{name}{' all' * bool(info.domain)}"
+        f"builtin.{name} all" if info.domain else f"builtin.{name}"
         for name, info in WORDS.items()
         if info.settings and (colour or not info.colour)
     ]
@@ -130,10 +134,10 @@ def scales_for(size: Grid) -> list[int]:
     return [2**n for n in range(5) if n == 0 or 10 * 2**n <= math.sqrt(size[0] * size[1])]
 
 
-def usual_words(size: Grid, colour: bool) -> list[str]:
+def usual_words(scales: Iterable[int], colour: bool) -> list[str]:
     """For a search that is given no words: every one, at each scale."""
     words = spelled_out("all", colour=colour)
-    return [word + f" scale {scale}" * (scale > 1) for scale in scales_for(size) for word in words]
+    return [f"{word} scale {scale}" if scale > 1 else word for scale in scales for word in words]
 
 
 @lru_cache(maxsize=8)
@@ -182,7 +186,7 @@ def _uses(graph: Graph, kinds: bool | Iterable[str], form: AndForm, k: float) ->
             shown = [each for each in known if not each.startswith("_")]
             hint = suggest(name, shown) or f"the kinds are {listing(shown, 'and')}"
             raise SightwordError(f"there is no kind `{name}`; {hint}")
-        uses.append(e.Operand(e.Term(e.Name(name), (e.All(),) * bool(known[name].required))))
+        uses.append(e.Operand(e.Term(e.Name(name), (e.All(),) if known[name].required else ())))
     return sentences_above(graph, uses, k=k, **{"and": form})
 
 

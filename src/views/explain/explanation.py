@@ -19,7 +19,7 @@ from ...runtime.extract import extract
 from ...runtime.heads.training import NEVER
 from ...runtime.network import Network
 from ..figures import Picture
-from ..inputs import Pixels, many_images, one_image, rule_for
+from ..inputs import Pixels, look_at, many_images, one_image
 from ..show.terms import peak_in, pooled_map, region_box
 from .effects import Effects
 from .figure import draw_explanation
@@ -79,7 +79,7 @@ def explain(
     """
     if not 1 <= top <= MOST_REASONS:
         raise SightwordError(f"an explanation gives 1 to {MOST_REASONS} reasons, not {top}")
-    fitted = open_model(model, lambda: rule_for(image))
+    fitted = open_model(model, look_at(image))
     pixels = one_image(image, fitted.preprocessing)
     features = extract(fitted.graph, pixels)[0]
     scores = fitted.head.scores(features[None])

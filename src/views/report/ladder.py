@@ -8,7 +8,6 @@ import numpy as np
 
 from ...compiler.compile import compile_spec
 from ...data.dataset import Dataset
-from ...data.splits import holdout
 from ...errors import DataError
 from ...graph import rewrite
 from ...graph.frozen import changed
@@ -18,8 +17,7 @@ from ...graph.nodes import And, Node
 from ...graph.settings import AndForm
 from ...graph.trees import substitute, written
 from ...models.baselines.baseline import Baseline
-from ...models.fitting import scorer
-from ...models.model import Model
+from ...models.model import Model, answers_of
 from ...models.pages import stand_in
 from ...models.scoring.metrics import paired_interval
 from ...models.scoring.result import Score, Truth
@@ -85,9 +83,9 @@ def climb(found: Sequence[tuple[str, str, Graph]], score: Scorer) -> tuple[list[
 def with_gains(rungs: list[Rung], data: Dataset) -> list[Rung]:
     found = rungs[:1]
     for before, rung in itertools.pairwise(rungs):
-        ours, theirs, groups = rung.score, before.score, data.test.groups
-        if ours.split == "validation" and (groups := data.train.groups) is not None:
-            groups = groups[holdout(data.train.targets, groups=groups)[1]]
+        ours, theirs, groups = rung.score, before.score, data.test.together
+        if ours.split == "validation":
+            groups = data.train.take(data.train.holdout()[1]).together
         if rung.role == "step":
             answers = ours.labels, ours.predictions, theirs.predictions
             ends = paired_interval(ours.metric, *answers, len(data.classes), groups=groups)
@@ -104,17 +102,12 @@ def trained_rung(
         raise DataError(
             f"{name} was trained on other data: {data.name} has no class {unknown[0]!r}"
         )
-    indices = np.array([data.classes.index(each) for each in network.classes])
     if isinstance(network, Model):
-        graph, own = (
-            network.graph,
-            scorer(network.graph, network.head, "cpu")(data.test.images).argmax(axis=1),
-        )
+        graph, answers = network.graph, answers_of(network, data.test, data.classes)
     else:
-        graph, own = None, network.predict(data.test)
-    score = Truth.of(data, metric).judge(
-        name, graph, indices[own][None], base.score if base else None
-    )
+        indices = np.array([data.classes.index(each) for each in network.classes])
+        graph, answers = None, indices[network.predict(data.test)]
+    score = Truth.of(data, metric).judge(name, graph, answers[None], base.score if base else None)
     return Rung(name, "trained", score)
 
 

@@ -16,9 +16,9 @@ from ...errors import SightwordError
 from ...files import check_writable, output_suffix, write_text
 from ...graph.graph import Graph
 from ...models.baselines.baseline import Baseline
-from ...models.fitting import reading_options
 from ...models.model import Model
 from ...models.opener import model_of, open_all
+from ...models.reading import data_for
 from ...models.scoring.compare import Progress
 from ...models.scoring.metrics import metric_name
 from ...runtime.network import Network
@@ -63,8 +63,9 @@ def write_report(
         raise SightwordError("--compare, --split, --seeds and --metric need --data")
     if data is not None and isinstance(subject, TuningCurves):
         raise SightwordError("a report on tuning curves takes no data; give the network instead")
-    stated = reading_options([subject] if isinstance(subject, Graph) else [])
-    data = None if data is None else as_dataset(data, model_of(subject), **stated)
+    if data is not None:
+        is_spec = isinstance(subject, Graph)
+        data = data_for(subject, data) if is_spec else as_dataset(data, model_of(subject))
     recorded = run.settings if run else {}
     metric = metric_name(metric or recorded.get("metric", "accuracy"))
     request = Request(

@@ -15,10 +15,13 @@ from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.heads import unvoted
 from ...models.baselines.baseline import Baseline
-from ...models.model import Model, fit_model, page_model
-from ...models.opener import graph_of, rule_of
+from ...models.fit import fit_model
+from ...models.held_out import held_out_parts
+from ...models.model import Model, page_model
+from ...models.opener import graph_of
 from ...models.pages import classes_of, has_votes
-from ...models.scoring.compare import Options, Progress, held_out_parts, new_images, score_specs
+from ...models.reading import own_rule
+from ...models.scoring.compare import Options, Progress, new_images, score_specs
 from ...models.scoring.result import Score
 from ...search.result import SearchResult
 from ..draw.dot import draw_graph
@@ -90,7 +93,8 @@ def spec_sections(
     graph, data = graph_of(subject), request.data
     if not graph.dimensions:
         raise SightwordError("the page has no sentences, so there is nothing to report on")
-    rule = data.preprocessing if data and not isinstance(subject, Model) else rule_of(subject)
+    known = subject if isinstance(subject, Model) else data
+    rule = known.preprocessing if known else own_rule(graph)
     least = graph.smallest_image
     size = rule.shape[1:] if rule else (max(28, least[0]), max(28, least[1]))
     graph.check_size(*size)
@@ -149,7 +153,7 @@ def _as_model(subject: Graph | Model, size: Sequence[int], request: Request) -> 
     if request.data is not None:
         with warnings.catch_warnings(action="ignore"):  # Scoring says the same.
             return fit_model(subject, request.data, class_weight=request.class_weight)
-    rule = Preprocessing(height=size[0], width=size[1])
+    rule = own_rule(subject) or Preprocessing(height=size[0], width=size[1])
     return page_model(subject, rule) if has_votes(subject) else None
 
 
@@ -158,7 +162,7 @@ def _trust(subject: Graph | Model, model: Model, data: Dataset, request: Request
     models = {"the page" if has_votes(model.graph) else "this model": model}
     models |= {name: each for name, each in request.rivals if isinstance(each, Model)}
     for each in models.values():
-        if each.preprocessing.shape != data.preprocessing.shape:
+        if each.preprocessing.shape[1:] != data.preprocessing.shape[1:]:
             raise SightwordError(
                 f"the model takes {each.preprocessing} images and these are"
                 f" {data.preprocessing}; read them with load_data(..., like=model)"

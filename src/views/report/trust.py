@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from ...data import splits
+from ...data.changes import Change
 from ...data.dataset import Dataset, Split
-from ...models import fitting
-from ...models.model import Model
-from ...models.recall import margins
+from ...models.model import Model, answers_of
+from ...models.recall import log_odds, margins
 from ...models.scoring.compare import Progress
-from ...models.scoring.disturbances import DISTURBANCES, disturbed_answers
-from ...models.scoring.metrics import measure, paired_interval
+from ...models.scoring.disturbances import AS_THEY_ARE, disturbances, disturbed
+from ...models.scoring.metrics import measure, paired_interval, recalls
 
 MOST_IMAGES = 1000
 
@@ -22,26 +21,30 @@ def trust_view(
     models: Mapping[str, Model], data: Dataset, held: Split, metric: str, progress: Progress
 ) -> dict[str, Any]:
     """``held`` are images that none of the models was fitted on."""
-    some = held.take(splits.sample(held.targets, MOST_IMAGES))
+    some = held.sample(MOST_IMAGES)
     classes = [*dict.fromkeys([*data.classes, *(c for m in models.values() for c in m.classes)])]
-    table: dict[str, list[tuple[float, ...]]] = {name: [] for name in DISTURBANCES}
-    for title, model in models.items():
-        indices, plain = np.array([classes.index(name) for name in model.classes]), None
-        for done, (name, row) in enumerate(table.items()):
-            progress(f"{title}, {name}", done, len(table))
-            answers = indices[disturbed_answers(model, some.images, name)]
-            plain = answers if plain is None else plain
-            value, usual = (
-                measure(metric, some.targets, a, len(classes)) for a in (answers, plain)
-            )
-            ends = paired_interval(
-                metric, some.targets, answers, plain, len(classes), groups=some.groups
-            )
-            row.append((value, value - usual, *ends))
+    labels, count = some.targets, len(classes)
+    groups = {"": {AS_THEY_ARE: Change()}} | disturbances(*some.images.shape[2:])
+    changes = [(size, name, change) for size, own in groups.items() for name, change in own.items()]
+    # Where a recall was asked for, a change may cost one class what the others gain.
+    asked = any(model.recall for model in models.values())
+    rows, plain = list[Any](), dict[str, Any]()
+    for size, name, change in changes:
+        progress(name, len(rows), len(changes))
+        pictures, cells = disturbed(some, change), []
+        for title, model in models.items():
+            answers = answers_of(model, pictures, classes)
+            usual = plain.setdefault(title, answers)
+            value, before = (measure(metric, labels, each, count) for each in (answers, usual))
+            ends = paired_interval(metric, labels, answers, usual, count, groups=some.together)
+            found = recalls(labels, answers, count)[np.unique(labels)] if asked else ()
+            cells.append((value, value - before, *ends, found))
+        rows.append((size, name, cells))
     curves = (_curve(title, model, data, held) for title, model in models.items())
     return {
         "models": [*models],
-        "table": table,
+        "recalled": [classes[index] for index in np.unique(labels)] if asked else [],
+        "rows": rows,
         "images": len(some),
         "curves": [*filter(None, curves)],
     }
@@ -57,8 +60,8 @@ def _curve(title: str, model: Model, data: Dataset, held: Split) -> dict[str, An
     own = held.targets == data.classes.index(name)
     if own.all() or not own.any():
         return None
-    scores = fitting.scorer(model.graph, model.head, "cpu")(held.images)
-    alarms, found, _ = roc_curve(own, margins(model.head, scores, model.classes.index(name)))
+    scores = log_odds(model.head, model._scores(held, "cpu"))
+    alarms, found, _ = roc_curve(own, margins(scores, model.classes.index(name)))
     answers = scores.argmax(axis=1) == model.classes.index(name)
     return {
         "model": title,

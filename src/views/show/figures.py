@@ -14,7 +14,7 @@ from ...runtime.network import Network
 from .. import sheet as draw
 from ..draw.boxes import find_sentence
 from ..figures import Picture, literal
-from ..inputs import Pixels, many_images, one_image
+from ..inputs import Pixels, look_at, many_images, one_image
 from ..probe.layers import no_such_layer
 from ..sheet import FAINT, Sheet, tile_size, wrapped
 from .terms import (
@@ -189,7 +189,7 @@ def show_patches(
 
 def _open(spec: Entry, image: Any) -> tuple[Graph, Pixels]:
     subject = open_subject(spec)
-    pixels = one_image(image, rule_of(subject))
+    pixels = one_image(image, rule_of(subject, look_at(image)))
     graph_of(subject).check_size(*pixels.shape[2:])
     return graph_of(subject), pixels
 

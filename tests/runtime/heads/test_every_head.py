@@ -106,7 +106,7 @@ def test_copies_do_not_leak_into_the_held_out_images(config):
     noise = generator.normal(size=(160, 200)).astype(np.float32)
     labels = np.arange(80) % 2
     copies = np.vstack([noise[:80], noise[:80] + 0.01 * noise[80:]])
-    head = fit_head(config, copies, np.tile(labels, 2), 2, groups=np.tile(np.arange(80), 2))
+    head = fit_head(config, copies, np.tile(labels, 2), 2, originals=np.tile(np.arange(80), 2))
     assert head.probabilities(noise[80:]).max(axis=1).mean() < 0.7
 
 

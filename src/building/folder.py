@@ -1,0 +1,79 @@
+"""A build's folder: its files, and the design that the same command resumes from."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ..errors import SightwordError
+from ..files import write_text
+from ..graph.frozen import Frozen
+from ..models.model import load_model
+from ..own_files import OwnFiles
+from .design import Design
+
+PAGE = "page.sight"
+FROM_THE_PAGE = ("page.model", "best.sight", "best.model", "report.html")
+"""The files that a whole build writes after the page, and that go stale with it."""
+VERSION = 2
+
+
+class _Chosen(Frozen):
+    """``searches/design.json``."""
+
+    version: int = VERSION
+    key: str
+    """A hash of the pictures and the options that it was chosen for."""
+    design: Design
+
+
+class BuildFolder:
+    def __init__(self, path: str | os.PathLike[str], page_only: bool) -> None:
+        """Refuses a folder in which something of the user's would be replaced."""
+        self.path = Path(path)
+        if self.path.exists() and not self.path.is_dir():
+            raise SightwordError(f"{self.path} is a file; a build needs a folder")
+        self.search = self.path / "searches/page"
+        self._chosen, ledger = (
+            self.path / "searches/design.json",
+            self.path / "searches/written.json",
+        )
+        self.files = OwnFiles(self.path, ledger)
+        if self.search.exists() and not self._chosen.exists() and not ledger.exists():
+            self._upgrade()
+        self.files.check([PAGE] if page_only else [PAGE, *FROM_THE_PAGE])
+
+    def _upgrade(self) -> None:
+        from ..migrations.builds import upgrade_build
+
+        best = None
+        with suppress(OSError, SightwordError):
+            best = load_model(self.path / "best.model").graph
+        upgrade_build(self.files, best)
+
+    def design(self, key: str) -> Design | None:
+        try:
+            chosen = _Chosen.model_validate_json(self._chosen.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+        if chosen.version > VERSION:
+            raise SightwordError(
+                f"{self.path} is a version {chosen.version} build, but this Sightword reads version"
+                f" {VERSION}; upgrade it"
+            )
+        return chosen.design if chosen.key == key else None
+
+    def keep_design(self, key: str, design: Design) -> None:
+        self._chosen.parent.mkdir(parents=True, exist_ok=True)
+        write_text(self._chosen, _Chosen(key=key, design=design).model_dump_json(indent=1) + "\n")
+
+    def write_pages(self, page: str, front: dict[str, str], keep_models: bool) -> None:
+        """With ``keep_models``, those of an unchanged page stay."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        self.files.check([PAGE])
+        old = self.path / PAGE
+        if not (keep_models and old.exists() and old.read_bytes() == page.encode()):
+            self.files.remove(FROM_THE_PAGE)
+        self.files.write_text(PAGE, page)
+        self.files.write_folder("front", front)

@@ -1,0 +1,122 @@
+"""How a spec reads its pictures. Every entry point asks here, so all read a picture alike.
+
+An option comes first, then what the spec states, and the data decides the rest. A page that states
+its size needs no data, and reads colour only if it has a colour word.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..data.dataset import Dataset, Split
+from ..data.load import Data, as_dataset
+from ..data.prepare.arrays import Prepared, blocks, faintest
+from ..data.prepare.pixels import conform, join
+from ..data.preprocessing import Preprocessing, Stated
+from ..errors import DataError, SightwordError
+from ..graph.frozen import changed
+from ..graph.graph import Graph
+from ..graph.images import ImageRules
+from ..graph.nodes import Word
+from ..graph.words import WORDS
+
+Look = Callable[..., Preprocessing]
+"""Settles a rule from the pictures at hand, given the keyword ``stated``."""
+
+_SETTINGS = {"height": "size", "width": "size", "scale": "white", "offset": "black"}
+
+
+def stated(*graphs: Graph | None) -> Stated:
+    """What some specs say about the pictures that they are all to read."""
+    found: dict[str, Any] = {}
+    for graph in filter(None, graphs):
+        rules, own = graph.images, dict[str, Any]()
+        if rules.size:
+            own["height"], own["width"] = rules.size
+        if rules.resize:
+            own["resize"] = rules.resize
+        if rules.white is not None:
+            own["scale"], own["offset"] = rules.white - rules.black, rules.black
+        if _is_page(graph) and _reads_colour(graph):
+            own["channels"] = 3
+        for key, value in own.items():
+            if found.setdefault(key, value) != value:
+                name = _SETTINGS.get(key, key)
+                raise SightwordError(f"these specs differ in `{name}`; score them separately")
+    return found
+
+
+def stating(graph: Graph, rule: Preprocessing) -> Graph:
+    """The spec with all that it must say in order to read pictures by this rule."""
+    before, usual = graph.images, (rule.offset, rule.scale) == (0, 255)
+    images = ImageRules(
+        size=rule.shape[1:],
+        resize=None if rule.resize == "stretch" and not before.resize else rule.resize,
+        white=None if usual and before.white is None else rule.offset + rule.scale,
+        black=rule.offset,
+    )
+    return graph if images == before else changed(graph, images=images)
+
+
+def rule_for(graph: Graph, look: Look) -> Preprocessing:
+    """How a spec reads pictures that are not a data set."""
+    own = own_rule(graph) if _is_page(graph) else None
+    return own or with_channels_of(graph, look(stated=stated(graph)))
+
+
+def own_rule(graph: Graph) -> Preprocessing | None:
+    """How a spec reads pictures by its own account; None if it gives no size."""
+    if not graph.images.size:
+        return None
+    return Preprocessing(**{**stated(graph), "channels": 3 if _reads_colour(graph) else 1})
+
+
+def with_channels_of(graph: Graph, rule: Preprocessing) -> Preprocessing:
+    if not _is_page(graph):
+        return rule
+    return rule.model_copy(update={"channels": 3 if _reads_colour(graph) else 1})
+
+
+def data_for(graph: Graph, data: Data) -> Dataset:
+    """A data set as this spec reads it, whatever colour it may come to use in a search."""
+    dataset = as_dataset(data, stated=stated(graph))
+    rule, wanted = dataset.preprocessing, stated(graph)
+    for name, keys in (("resize", ["resize"]), ("scale", ["scale", "offset"])):
+        own = {key: wanted[key] for key in keys if key in wanted}
+        if dataset.decided.get(name) == "given" or rule == rule.model_copy(update=own):
+            continue
+        if name in dataset.decided:
+            raise DataError(
+                f"{dataset.name} was read with {name}={getattr(rule, name)!r}, but the spec needs"
+                f" {name}={wanted[name]!r}; give that to load_data, or pass the data unread"
+            )
+        rule = rule.model_copy(update=own)
+    return replace(dataset, preprocessing=rule)
+
+
+def as_read_by(graph: Graph, data: Data) -> Dataset:
+    """A data set exactly as this spec reads it."""
+    dataset = data_for(graph, data)
+    rule = with_channels_of(graph, dataset.preprocessing)
+    if rule == dataset.preprocessing:
+        return dataset
+    train, test = (_conformed(part, rule) for part in (dataset.train, dataset.test))
+    rule = rule.model_copy(update={"faintest": faintest(train.images)})
+    return replace(dataset, train=train, test=test, preprocessing=rule)
+
+
+def _conformed(part: Split, rule: Preprocessing) -> Split:
+    none = np.zeros((0, *rule.shape), np.uint8)
+    images = join([none, *(conform(block, rule) for _, block in blocks(np.asarray(part.images)))])
+    is_marked = isinstance(part.images, Prepared)
+    return replace(part, images=images.view(Prepared) if is_marked else images)
+
+
+def _is_page(graph: Graph) -> bool:
+    return graph.head.kind == "votes"
+
+
+def _reads_colour(graph: Graph) -> bool:
+    return any(WORDS[node.name].colour for node in graph.nodes if isinstance(node, Word))

@@ -1,0 +1,1 @@
+"""What a search is after: one Objective for each kind of model."""
