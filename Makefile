@@ -33,6 +33,7 @@ benchmarks: $(VENV)/.benchmarks
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/streaming.py
 	$(BIN)/python benchmarks/pages.py
+	$(BIN)/python benchmarks/sturdiness.py
 	$(BIN)/python benchmarks/depth.py
 
 $(BIN)/python:
