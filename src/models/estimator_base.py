@@ -26,6 +26,7 @@ from ..data.preprocessing import Preprocessing
 from ..errors import DataError
 from ..graph.graph import Graph
 from ..pickling import recorded
+from .raw_frames import shrunk
 from .reading import stated
 
 _TOY_ROW = 36
@@ -110,6 +111,7 @@ class ImageEstimator(BaseEstimator):
         shape = rule.row_shape if array.ndim == 2 else None
         # Bytes read as bytes cannot be wrongly scaled, and looking costs a pass over them.
         doubtful = array.dtype != np.uint8 or rule.scale != 255
+        array = shrunk(array, rule)
         images, flags = prepare_flagged(array, rule, shape=shape, name="X", flag=doubtful)
         for sentence in describe_flags([flag for flag in flags if flag != BLANK], rule):
             warnings.warn(sentence, stacklevel=4)

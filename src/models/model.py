@@ -5,7 +5,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -38,6 +38,7 @@ from . import fitting
 from .container import VERSIONS, check_version, part_of, read_container, write_container
 from .familiar import ENOUGH_TO_WATCH, FEWEST, Familiar
 from .pages import classes_of, has_votes
+from .raw_frames import shrunk
 from .reading import own_rule
 from .recall import Recall
 
@@ -76,7 +77,7 @@ class Model:
     def transform(self, images: Any, *, device: str = "cpu") -> NDArray[np.float32]:
         """(N, D) features; ``graph.columns`` says what each one is."""
         fitting.check_device(device)
-        batches = read_images(images, self.preprocessing)
+        batches = self._read(images)
         parts = [extract(self.graph, batch, device) for batch in batches]
         return np.concatenate([np.zeros((0, self.graph.dimensions), np.float32), *parts])
 
@@ -87,7 +88,7 @@ class Model:
         """
         if doubt := watch_caveat(self):
             warnings.warn(doubt, stacklevel=2)
-        batches = read_images(images, self.preprocessing)
+        batches = self._read(images)
         return [reason for batch in batches for reason in out_of_range(self, batch)]
 
     def learn(self, name: str, images: Any, *, seed: int = 0) -> Self:
@@ -97,7 +98,7 @@ class Model:
             raise ModelError("the new class needs a name")
         if name in self.classes:
             raise ModelError(f"the model knows {name!r} already; forget it first to replace it")
-        if not (parts := [*read_images(images, self.preprocessing)]):
+        if not (parts := [*self._read(images)]):
             raise DataError(f"there are no images to learn {name!r} from")
         pixels = join(parts)
         labels = np.full(len(pixels), len(self.classes))
@@ -170,10 +171,13 @@ class Model:
         return np.array(self.classes)
 
     def _scores(self, images: Any, device: str) -> NDArray[np.float64]:
-        parts = [*map(scorer_of(self, device), read_images(images, self.preprocessing))]
+        parts = [*map(scorer_of(self, device), self._read(images))]
         return (
             parts[0] if len(parts) == 1 else np.vstack([np.zeros((0, len(self.classes))), *parts])
         )
+
+    def _read(self, images: Any) -> Iterable[NDArray[Any]]:
+        return read_images(shrunk(images, self.preprocessing), self.preprocessing)
 
     def _prototypes(self, verb: str) -> PrototypeHead:
         if not isinstance(self.head, PrototypeHead):
