@@ -1,5 +1,7 @@
 """Runs a Program over pictures, on threads."""
 
+from __future__ import annotations  # An inner function's would be evaluated at every call.
+
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -105,20 +107,24 @@ class Executable:
 
 def scores(head: Linear, features: NDArray[np.float32], threads: int = 1) -> NDArray[np.float64]:
     """(N, classes). A row's sums run in one order, whatever other rows come with it."""
-    weights, bias = (np.ascontiguousarray(each, np.float64) for each in (head.weights, head.bias))
+    weights = np.ascontiguousarray(head.weights, np.float64)
+    bias = np.ascontiguousarray(head.bias, np.float64)
     if features.shape[1:] != weights.shape[1:] or bias.shape != weights.shape[:1]:
         raise DataError(f"a head of shape {weights.shape} cannot score {features.shape} features")
     found, interpret = np.empty((len(features), len(bias))), interpreter()
     chunk = LANES * max(1, _CHUNK_CELLS // (weights.size + 1) // LANES)
 
-    def fill(start: int, _: NDArray[np.uint8]) -> None:
+    def fill(start: int, _: object = None) -> None:
         some = np.ascontiguousarray(features[start : start + chunk], np.float32)
         job = Job(pitch=IN_BLOCKS, pictures=len(some), dimensions=some.shape[1], classes=len(bias))
         job.features, job.scores = address_of(some), address_of(found) + 8 * start * len(bias)
         job.weights, job.bias = address_of(weights), address_of(bias)
         interpret(job)
 
-    _share_out(fill, range(0, len(features), chunk), threads, 0)
+    if len(features) <= chunk:
+        fill(0)
+    else:
+        _share_out(fill, range(0, len(features), chunk), threads, 0)
     return found
 
 
