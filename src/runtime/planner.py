@@ -1,6 +1,6 @@
 """A Graph to a Plan, in which each distinct map is made once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import assert_never
 
 from ..graph.graph import Graph
@@ -45,20 +45,21 @@ class _Steps:
         self.steps: list[Step] = []
         self._graph = graph
         self._slots: dict[Step, int] = {}
-        self._made: dict[tuple[Node, int], int] = {}
+        self._made: dict[tuple[Hashable, int], int] = {}
         self._rooted: set[int] = set()
         """The slots whose values come from a geometric mean."""
 
     def add(self, node: Node, cell: int) -> int:
         """The slot of a node's map in cells of the given size."""
-        if (node, cell) not in self._made:
+        key = node.key if node.is_simple else node, cell  # Tuples compare faster than nodes.
+        if (slot := self._made.get(key)) is None:
             own = own_cell(node, cell, self._graph.cells)
             if own < cell:
                 slot = self._slot(Step("coarsen", cell, (self.add(node, own),), (cell // own,)))
             else:
                 slot = self._make(node, cell)
-            self._made[node, cell] = slot
-        return self._made[node, cell]
+            self._made[key] = slot
+        return slot
 
     def _make(self, node: Node, cell: int) -> int:
         def step(operation: Operation, *values: float) -> int:
