@@ -166,7 +166,7 @@ def build(
         aside = dataset.train.take(np.setdiff1d(np.arange(len(dataset.train)), steering))
         page, met = with_threshold(page, aside, wanted, dataset.preprocessing, device)
     complete = chosen and found.complete
-    text = page_text(page, found.validation, found.folds, settings.metric, complete, met)
+    text = page_text(page, found.validation, settings.metric, complete, met)
     folder.write_pages(text, {each.file: texts[each.file] for each in found.front}, page_only)
     page = compile_quietly(text, str(folder.path / PAGE))[0]
     voted = model_of_page(page, dataset, met)

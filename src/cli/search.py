@@ -146,13 +146,12 @@ def print_outcome(result: "SearchResult", name: str) -> None:
     from ..search.result import verdict
 
     metric, short = result.settings["metric"], Path(name).stem
-    held = f"{result.folds}-fold cross-validation" if result.folds else "validation"
     points = [
         [p.terms, p.sentences, percent(p.score), "← picked" if p.picked else ""]
         for p in result.front
     ]
     print()
-    console.print_table(["terms", "sentences", f"{metric} in {held}", ""], points, right=[0, 1, 2])
+    console.print_table(["terms", "sentences", f"validation {metric}", ""], points, right=[0, 1, 2])
     rows = [[name, percent(result.score), "", ""]]
     rows += [
         [c.name, percent(c.score), percent(c.difference, "+"), span((c.low, c.high), "+")]
@@ -169,7 +168,7 @@ def print_outcome(result: "SearchResult", name: str) -> None:
     )
     print(
         f"\nIn %, on {result.images:,} {result.split} images, scored after the search ended."
-        f" Chosen at {percent(result.validation)} in {held}."
+        f" It was chosen at {percent(result.validation)} on validation images, which steered it."
     )
     print("\n".join(verdict(result)))
 
@@ -186,6 +185,7 @@ def redundancy(
 ) -> None:
     """For each sentence: how much of it the layers below predict, and what it adds."""
     from ..compiler.spec_files import read_spec
+    from ..models.comments import was_searched
     from ..models.reading import stated
     from ..search import redundancy as measure
 
@@ -206,4 +206,5 @@ def redundancy(
         ],
         right=[1, 2, 3],
     )
-    print("\nIn %, on held-out training images.")
+    seen = ", which may have chosen the sentences" if was_searched(graph) else ""
+    print(f"\nIn %, on {'' if seen else 'held-out '}training images{seen}.")

@@ -10,6 +10,7 @@ HOW_TO_READ = (
     "A sentence is 0 up to its `from` and 1 from its `to`. Each class multiplies its sentences by"
     " their votes and adds them up, and the most points win."
 )
+STEERED = "Those images also chose its sentences, so new ones may score lower."
 STOPPED_EARLY = "The time limit stopped the search early."
 NO_SIGNAL = "This page is empty: no sentence told the classes apart better than chance."
 NO_TIME = "This page is empty: the time ran out before any sentence was confirmed."
@@ -18,7 +19,7 @@ ALWAYS_ONE_ANSWER = "It always answers with the class that starts with the most 
 _FIGURES = (
     r"(?:Validation|\d+-fold cross-validated) [\w-]+: [\d.]+%\.",
     r"Set to find [\d.e-]+% of .+? of the others\.",
-    *map(re.escape, (NO_SIGNAL, NO_TIME, ALWAYS_ONE_ANSWER)),
+    *map(re.escape, (STEERED, NO_SIGNAL, NO_TIME, ALWAYS_ONE_ANSWER)),
 )
 """What stops being true when a page is fitted again."""
 
@@ -28,6 +29,11 @@ def comment(*sentences: str) -> str:
     wrapper = textwrap.TextWrapper(78, break_long_words=False, break_on_hyphens=False)
     lines = (line for text in sentences for line in wrapper.wrap(text))
     return "".join(f"# {line}\n" for line in lines)
+
+
+def searched(metric: str, score: float) -> tuple[str, str]:
+    """How the opening comment of a searched spec begins."""
+    return f"{SEARCHED} Validation {metric}: {100 * score:.2f}%.", STEERED
 
 
 def renewed(text: str, *sentences: str) -> str:

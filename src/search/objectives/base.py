@@ -112,8 +112,3 @@ def unmatched(specs: Sequence[Finished]) -> list[Finished]:
         if not found or spec.score > found[-1].score:
             found.append(spec)
     return found
-
-
-def validation_line(metric: str, folds: int | None, score: float) -> str:
-    held = f"{folds}-fold cross-validated" if folds else "Validation"
-    return f"{held} {metric}: {100 * score:.2f}%."

@@ -11,7 +11,7 @@ from ...graph.describe.whole_spec import spec_lines
 from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.heads import HeadSpec
-from ...models.comments import SEARCHED, STOPPED_EARLY, comment
+from ...models.comments import STOPPED_EARLY, comment, searched
 from ...models.scoring.compare import Options, Progress, score_named
 from ...models.scoring.result import Score
 from ..evaluate.held_out import HeldOut
@@ -22,7 +22,7 @@ from ..propose.candidates import Vocabulary
 from ..propose.moves import Proposer
 from ..settings import Settings
 from ..state import State
-from .base import Finished, Objective, Schedule, credible, unmatched, validation_line
+from .base import Finished, Objective, Schedule, credible, unmatched
 
 _DISCOUNT = 0.25
 """Accuracy comes first here. Terms paid their price in each step, and now only break near-ties."""
@@ -91,7 +91,7 @@ class FeatureObjective(Objective):
         pairs = zip(found, spec.milestone.chosen, strict=False)
         gains = {s.name: f"gain {100 * c.gain:.1f}%" for s, c in pairs if c.gain is not None}
         opening = comment(
-            f"{SEARCHED} {validation_line(self.settings.metric, self.held_out.folds, spec.score)}",
+            *searched(self.settings.metric, spec.score),
             "" if complete else STOPPED_EARLY,
             "A gain is the share of the held-out loss that a sentence removed." if gains else "",
         )

@@ -42,7 +42,7 @@ from ..propose.candidates import Vocabulary
 from ..propose.page_moves import PageProposer
 from ..settings import Settings
 from ..state import State
-from .base import Finished, Objective, Schedule, credible, unmatched, validation_line
+from .base import Finished, Objective, Schedule, credible, unmatched
 from .page_layout import in_one_layer, laid_out
 
 _PAGES = 6
@@ -170,9 +170,7 @@ class PageObjective(Objective):
         return tuple(s.text for s in spec.graph.sentences if s.columns and s.layer.name not in kept)
 
     def text(self, spec: Finished, frame: Frame, complete: bool) -> str:
-        return page_text(
-            spec.graph, spec.score, self.held_out.folds, self.settings.metric, complete
-        )
+        return page_text(spec.graph, spec.score, self.settings.metric, complete)
 
     def scores(self, graphs: dict[str, Graph], seeds: int, report: Progress) -> list[Score]:
         data, parts = self.data, self.held_out.parts
@@ -199,17 +197,16 @@ class PageObjective(Objective):
 def page_text(
     page: Graph,
     score: float,
-    folds: int | None,
     metric: str,
     complete: bool,
     recall: Recall | None = None,
 ) -> str:
     """A searched page under its opening comment."""
+    first, steered = comments.searched(metric, score)
     if page.dimensions:
-        about = ["" if complete else comments.STOPPED_EARLY, comments.HOW_TO_READ]
+        about = [steered, "" if complete else comments.STOPPED_EARLY, comments.HOW_TO_READ]
     else:
         about = [comments.NO_SIGNAL if complete else comments.NO_TIME, comments.ALWAYS_ONE_ANSWER]
-    first = f"{comments.SEARCHED} {validation_line(metric, folds, score)}"
     return comments.comment(first, *about, str(recall or "")) + page.to_spec()
 
 

@@ -170,7 +170,8 @@ def _trust(subject: Graph | Model, model: Model, data: Dataset, request: Request
     with warnings.catch_warnings(action="ignore"):  # Scoring says the same.
         if request.split == "validation" and isinstance(subject, Graph):
             fitted, held = map(data.train.take, held_out_parts(data, None)[0])
-            own = fit_model(subject, replace(data, train=fitted), class_weight=request.class_weight)
+            afresh = changed(subject, head=unvoted(subject.head))  # Its votes have seen them all.
+            own = fit_model(afresh, replace(data, train=fitted), class_weight=request.class_weight)
             models, split = {next(iter(models)): own}, "validation"
         else:
             held, split = new_images(data, [*models.values()]), "test"
