@@ -104,6 +104,11 @@ class Softmax:
         return weights
 
 
+def hope(scores: Tensor, labels: Tensor) -> Tensor:
+    """p^q for each image. Under these weights the log loss has the gradient of ``misses``."""
+    return (-_ROBUSTNESS * cross_entropy(scores, labels, reduction="none")).exp()
+
+
 def in_use(weights: Tensor) -> Tensor:
     """A mask of the weights that are not 0, and of the starts."""
     used = weights != 0

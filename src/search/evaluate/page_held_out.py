@@ -1,4 +1,7 @@
-"""The training images of a page's search. Real weights stand in for the votes until it ends."""
+"""The training images of a page's search. Real weights stand in for the votes until it ends.
+
+Votes are fitted to a bounded loss. The weights and the judge follow it by reweighting the images.
+"""
 
 from dataclasses import replace
 
@@ -15,7 +18,7 @@ from ...graph.layers import Layer
 from ...models.fitting import class_weights
 from ...models.pages import shown, without_ramps
 from ...runtime.heads import Head
-from ...runtime.heads.softmax import Softmax
+from ...runtime.heads.softmax import Softmax, hope, with_ones
 from ...runtime.heads.votes import lead_signs, real_head
 from ...runtime.pooling import ramped
 from ..settings import Settings
@@ -60,14 +63,20 @@ class PageHeldOut(HeldOut):
         each = torch.from_numpy(np.ones(len(rows)) if weights is None else weights[labels])
         signs = lead_signs(values, torch.from_numpy(labels), count)
         problem = Softmax.of(values, torch.from_numpy(labels), each, count)
-        return real_head(config, problem.solve(signs=signs))
+        solved = problem.solve(signs=signs)
+        each = each * hope(problem.values @ solved.float().T, problem.labels)
+        return real_head(
+            config, Softmax.of(values, problem.labels, each, count).solve(solved, signs)
+        )
 
     def _judge(self, graph: Graph, config: HeadSpec, sample: Sample, part: int, seed: int) -> Judge:
         real = self._head(graph, config, part, 0)
         solved = torch.cat([real.get_buffer("weights"), real.get_buffer("bias")[:, None]], dim=1)
         device = self.images.device
+        scores = with_ones(sample.features) @ solved.to(device).T
+        weights = sample.weights * hope(scores, sample.labels)
         return VotesJudge(
-            sample,
+            sample._replace(weights=weights / weights.mean()),
             solved.double().to(device),
             seed,
             symmetric="mirror" in self._settings.ignore,
