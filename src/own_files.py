@@ -50,7 +50,7 @@ class OwnFiles:
     @contextmanager
     def replacing(self, name: str) -> Iterator[Path]:
         """As ``files.replacing``. The old file is checked just before the new takes its place."""
-        (self.folder / name).parent.mkdir(exist_ok=True)
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         with replacing(self.folder / name) as scratch:
             yield scratch
             new = _hash(scratch)

@@ -3,7 +3,7 @@
 import math
 import time
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 from ..compiler.compile import compile_quietly
 from ..compiler.formatting import format_spec
 from ..data.changes import Varied
-from ..data.dataset import Dataset
-from ..data.splits import Rows
 from ..graph.describe.line import assignments
 from ..graph.describe.whole_spec import head_line
 from ..graph.frozen import changed
@@ -26,10 +24,8 @@ from ..models.held_out import fold_count, held_out_parts
 from ..models.model import Model
 from ..models.reading import stating
 from ..models.recall import WantedRecall
-from ..models.scoring.compare import Progress
 from ..models.scoring.metrics import measure, paired_interval
-from ..search.limits import Limits
-from .design import Design
+from .job import Job
 
 _SAMPLE = 6000
 """The heads are compared on so many training images."""
@@ -47,107 +43,99 @@ class _Tried(NamedTuple):
     """Of one fit."""
 
 
-@dataclass(frozen=True)
-class Accurate:
-    design: Design
-    data: Dataset
-    steering: Rows
-    """The training images that may steer choices."""
-    metric: str
-    weight: fitting.ClassWeight
-    device: str
-    limits: Limits
-    progress: Progress
+def most_accurate(
+    job: Job, kind: str | None, rival: float, recall: WantedRecall
+) -> tuple[str, Model] | None:
+    """The spec's text and its model; or None if the page, which scores ``rival``, is better.
 
-    def model(
-        self, kind: str | None, rival: float, recall: WantedRecall, seed: int
-    ) -> tuple[str, Model] | None:
-        """The spec's text and its model; or None if the page, which scores ``rival``, is better.
+    Raises OutOfTime.
+    """
+    job.limits.check_time()
+    data, design = job.data, job.design
+    # On a grid only a head that sees each sentence's mirror image can ignore a mirror.
+    exact = design.place == "grid" and "mirror" in design.ignore
+    text = design.text(1 + (len(data.train) >= _MANY), exact)
+    graph = stating(compile_quietly(text, "<spec>")[0], data.preprocessing)
+    sample = design.variation.applied(data.train.take(job.steering).sample(_SAMPLE))
+    rows = _examples(job, graph.with_head(Logistic(mirror=design.place == "grid")), sample)
+    best, doubt = _best_head(job, rows, sample, kind, exact)
+    # The page's own figure steered its search, and so flatters it.
+    if not kind and rival > best.value + doubt:
+        return None
+    growth, head = len(data.train) / len(sample.plain), changed(best.head, sturdy=True)
+    if isinstance(head, Kernel):
+        count = round(growth * len(sample.images)) * (1 + head.mirror)
+        head = changed(head, centres=_centres(count, graph.dimensions))
+    rules = " ".join(assignments(dict(graph.images), dict(ImageRules())))
+    text = format_spec(f"{rules}\n{text}\n{head_line(head)}\n")
+    graph = compile_quietly(text, "best.sight")[0]
+    if growth == 1:
+        rows = _under(head, rows, sample)
+    else:
+        rows = _examples(job, graph, design.variation.applied(data.train))
+    fits = 6 if recall else 1
+    job.limits.check_time(fits * best.seconds * growth ** (2 if head.kind == "kernel" else 1))
+    job.progress("fitting", 0, None)
+    return text, fit_features(
+        graph,
+        data,
+        rows,
+        class_weight=job.settings.class_weight,
+        recall=recall,
+        unsteered=job.aside,
+        seed=job.settings.seed,
+        device=job.device,
+    )
 
-        Raises OutOfTime.
-        """
-        data, design = self.data, self.design
-        # On a grid only a head that sees each sentence's mirror image can ignore a mirror.
-        exact = design.place == "grid" and "mirror" in design.ignore
-        text = design.text(1 + (len(data.train) >= _MANY), exact)
-        graph = stating(compile_quietly(text, "<spec>")[0], data.preprocessing)
-        sample = design.variation.applied(data.train.take(self.steering).sample(_SAMPLE))
-        rows = self._examples(graph.with_head(Logistic(mirror=design.place == "grid")), sample)
-        best, doubt = self._best_head(rows, sample, kind, exact)
-        # The page's own figure steered its search, and so flatters it.
-        if not kind and rival > best.value + doubt:
-            return None
-        growth, head = len(data.train) / len(sample.plain), changed(best.head, sturdy=True)
-        if isinstance(head, Kernel):
-            count = round(growth * len(sample.images)) * (1 + head.mirror)
-            head = changed(head, centres=_centres(count, graph.dimensions))
-        rules = " ".join(assignments(dict(graph.images), dict(ImageRules())))
-        text = format_spec(f"{rules}\n{text}\n{head_line(head)}\n")
-        graph = compile_quietly(text, "best.sight")[0]
-        if growth == 1:
-            rows = _under(head, rows, sample)
-        else:
-            rows = self._examples(graph, design.variation.applied(data.train))
-        fits = 6 if recall else 1
-        self.limits.check_time(fits * best.seconds * growth ** (2 if head.kind == "kernel" else 1))
-        self.progress("fitting", 0, None)
-        unsteered = np.setdiff1d(np.arange(len(data.train)), self.steering)
-        return text, fit_features(
-            graph,
-            data,
-            rows,
-            class_weight=self.weight,
-            recall=recall,
-            unsteered=unsteered,
-            seed=seed,
-            device=self.device,
+
+def _examples(job: Job, graph: Graph, train: Varied) -> fitting.Examples:
+    job.progress("describing the pictures", 0, None)
+    return fitting.examples(graph, train, device=job.device, tick=job.limits.check_time)
+
+
+def _best_head(
+    job: Job, rows: fitting.Examples, sample: Varied, kind: str | None, exact: bool
+) -> tuple[_Tried, float]:
+    """The head, judged on changed images too, and two standard errors of its figure."""
+    with warnings.catch_warnings(action="ignore"):  # The page's search has said the same.
+        parts = held_out_parts(replace(job.data, train=sample.plain), fold_count(sample.plain))
+    helds = [sample.versions_of(held) for _, held in parts]
+    truth, groups = (each[np.concatenate(helds)] for each in (sample.labels, sample.groups))
+    classes = job.data.classes
+    weights = fitting.class_weights(job.settings.class_weight, sample.labels, classes)
+
+    def tried(head: HeadSpec) -> _Tried:
+        own, answers, seconds = _under(head, rows, sample), list[NDArray[np.int64]](), 0.0
+        for (fitted, _), held in zip(parts, helds, strict=True):
+            job.limits.check_time(seconds)
+            job.progress(head_line(head), len(answers), len(parts))
+            started = time.monotonic()
+            fit = own.of_images(fitted).fit(len(classes), class_weight=weights, device=job.device)
+            answers.append(fit.predict(rows.features[held]))
+            seconds = time.monotonic() - started
+        found = np.concatenate(answers)
+        return _Tried(
+            head, found, measure(job.settings.metric, truth, found, len(classes)), seconds
         )
 
-    def _examples(self, graph: Graph, train: Varied) -> fitting.Examples:
-        self.progress("describing the pictures", 0, None)
-        return fitting.examples(graph, train, device=self.device, tick=self.limits.check_time)
+    def is_clearly_better(answers: NDArray[np.int64], standing: _Tried) -> bool:
+        pair = answers, standing.answers
+        return (
+            paired_interval(job.settings.metric, truth, *pair, len(classes), groups=groups)[0] > 0
+        )
 
-    def _best_head(
-        self, rows: fitting.Examples, sample: Varied, kind: str | None, exact: bool
-    ) -> tuple[_Tried, float]:
-        """The head, judged on changed images too, and two standard errors of its figure."""
-        with warnings.catch_warnings(action="ignore"):  # The page's search has said the same.
-            parts = held_out_parts(replace(self.data, train=sample.plain), fold_count(sample.plain))
-        helds = [sample.versions_of(held) for _, held in parts]
-        truth, groups = (each[np.concatenate(helds)] for each in (sample.labels, sample.groups))
-        classes = self.data.classes
-        weights = fitting.class_weights(self.weight, sample.labels, classes)
-
-        def tried(head: HeadSpec) -> _Tried:
-            own, answers, seconds = _under(head, rows, sample), list[NDArray[np.int64]](), 0.0
-            for (fitted, _), held in zip(parts, helds, strict=True):
-                self.limits.check_time(seconds)
-                self.progress(head_line(head), len(answers), len(parts))
-                started = time.monotonic()
-                fit = own.of_images(fitted).fit(
-                    len(classes), class_weight=weights, device=self.device
-                )
-                answers.append(fit.predict(rows.features[held]))
-                seconds = time.monotonic() - started
-            found = np.concatenate(answers)
-            return _Tried(head, found, measure(self.metric, truth, found, len(classes)), seconds)
-
-        def is_clearly_better(answers: NDArray[np.int64], standing: _Tried) -> bool:
-            pair = answers, standing.answers
-            return paired_interval(self.metric, truth, *pair, len(classes), groups=groups)[0] > 0
-
-        best = tried(changed(_usual(kind or "logistic"), mirror=exact))
-        # A kernel head keeps training images, and is a hundred times the size.
-        doubled = 2 * len(self.data.train)
-        parts_mirrors = exact and doubled > _centres(doubled, rows.features.shape[1])
-        if not (kind or parts_mirrors) and is_clearly_better(truth, best):
-            kernel = tried(changed(_usual("kernel"), mirror=exact))
-            best = kernel if is_clearly_better(kernel.answers, best) else best
-        if self.design.place == "grid" and not exact:
-            mirrored = tried(changed(best.head, mirror=True))
-            best = mirrored if mirrored.value >= best.value else best
-        count = len(np.unique(groups))
-        return best, 2 * math.sqrt(best.value * (1 - best.value) / count) + 1 / count
+    best = tried(changed(_usual(kind or "logistic"), mirror=exact))
+    # A kernel head keeps training images, and is a hundred times the size.
+    doubled = 2 * len(job.data.train)
+    parts_mirrors = exact and doubled > _centres(doubled, rows.features.shape[1])
+    if not (kind or parts_mirrors) and is_clearly_better(truth, best):
+        kernel = tried(changed(_usual("kernel"), mirror=exact))
+        best = kernel if is_clearly_better(kernel.answers, best) else best
+    if job.design.place == "grid" and not exact:
+        mirrored = tried(changed(best.head, mirror=True))
+        best = mirrored if mirrored.value >= best.value else best
+    count = len(np.unique(groups))
+    return best, 2 * math.sqrt(best.value * (1 - best.value) / count) + 1 / count
 
 
 def _under(head: HeadSpec, rows: fitting.Examples, sample: Varied) -> fitting.Examples:

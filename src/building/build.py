@@ -2,9 +2,7 @@
 
 import hashlib
 import os
-import warnings
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,16 +18,15 @@ from ..errors import DataError, SightwordError
 from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..graph.heads import Votes, head_named
-from ..models.comments import comment
 from ..models.fit import model_of_page
 from ..models.fitting import ClassWeight, check_device, class_weights
-from ..models.model import Model, answers_of
+from ..models.model import Model
 from ..models.page_fit import with_threshold
 from ..models.pages import USUAL_VOTES, MostVotes
 from ..models.recall import Asked, WantedRecall, asked, set_aside
 from ..models.scoring.compare import Progress
 from ..models.scoring.metrics import metric_name
-from ..models.scoring.result import Score, Truth
+from ..models.scoring.result import Score
 from ..models.sturdy import dependence
 from ..search.frame import usual_cell
 from ..search.limits import Limits, OutOfTime
@@ -39,10 +36,11 @@ from ..search.result import SearchResult
 from ..search.run import EMPTY_PAGE, run_search
 from ..search.settings import Settings
 from ..views.report.page import write_report
-from .accurate import Accurate
+from .accurate import most_accurate
 from .choosing import SAMPLE, Chooser
 from .design import Design
-from .folder import FROM_THE_PAGE, PAGE, BuildFolder
+from .folder import PAGE, BuildFolder
+from .job import Job, named
 from .pictures import Pictures, pictures_of, sizes_to_try
 
 CANDIDATES = 240
@@ -125,102 +123,77 @@ def build(
         seed=seed,
     )
     folder, say = BuildFolder(out, page_only), tell or (lambda _: None)
-    report = progress or (lambda *_: None)
-
-    def stage(name: str) -> Progress:
-        return lambda text, done, total: report(f"{name}: {text}", done, total)
+    progress = progress or (lambda *_: None)
 
     pictures = pictures_of(data, base)
     wanted = asked(recall, pictures.classes)
+    is_uneven = _is_uneven(pictures) and metric is None and class_weight is None
+    if is_uneven:
+        settings = changed(settings, metric="balanced-accuracy", class_weight="balanced")
+    class_weights(settings.class_weight, pictures.labels, pictures.classes)
+    steering = _steering(pictures, wanted)
+    design, chosen = _design(
+        pictures, steering, base, required, settings, folder, limits, named(progress, "choosing")
+    )
+    job = Job(pictures.dataset(design.size), steering, design, settings, limits, device, progress)
+    del pictures  # It holds decoded pictures.
+    for note in _notes(job, chosen, is_uneven):
+        say(note)
+
+    found, texts = run_search(
+        base,
+        base.head if base.head.kind == "votes" else Votes(),
+        replace(job.data, train=job.data.train.take(steering)) if wanted else job.data,
+        _suited(settings, design),
+        out=folder.search if chosen else None,  # A search under a hasty design is not resumed.
+        limits=limits if page_only else limits.part(_SEARCHING),
+        device=device,
+        scheduler=scheduler,
+        progress=named(progress, "page"),
+    )
+    page, met, complete = found.graph, None, chosen and found.complete
+    if wanted and page.dimensions:
+        aside = job.data.train.take(job.aside)
+        page, met = with_threshold(page, aside, wanted, job.data.preprocessing, device)
+    text = page_text(page, found.validation, settings.metric, complete, met)
+    folder.write_pages(text, {each.file: texts[each.file] for each in found.front})
+    page = compile_quietly(text, str(folder.path / PAGE))[0]
+    voted = model_of_page(page, job.data, met)
+    score = job.tested(PAGE, voted)
+    built = Build(folder.path, page, found, score, job.data.classes, complete=complete)
+    if page_only:
+        return built
+
+    wide = None
+    try:
+        rival = found.validation if page.dimensions else 0
+        wide = most_accurate(job.stage("best"), head, rival, recall)
+    except OutOfTime:
+        say("there was no time to fit a wider model than the page")
+        built = replace(built, complete=False)
+    if not (wide or page.dimensions):
+        return built
+    best_text, best = wide or (text, voted)
+    files = folder.write_models(voted if page.dimensions else None, best_text, best)
+    built = replace(
+        built, best=best, best_score=job.tested("best.model", best), files=(PAGE, *files)
+    )
+    try:
+        _write_report(job.stage("report"), folder, built, with_best=bool(wide))
+    except OutOfTime:
+        return replace(built, complete=False)
+    return replace(built, files=(*built.files, "report.html"))
+
+
+def _is_uneven(pictures: Pictures) -> bool:
+    """Refuses pictures that are too few to choose anything by."""
     counts = np.unique(pictures.labels, return_counts=True)[1]
     if counts.max() < 2:
         raise DataError(
             "each class has one training picture, so none can be held out to choose by;"
             " a build needs at least three pictures of a class, and does better with thirty"
         )
-    is_uneven = metric is None and class_weight is None and counts.max() >= _UNEVEN * counts.min()
-    if is_uneven:
-        settings = changed(settings, metric="balanced-accuracy", class_weight="balanced")
-    class_weights(settings.class_weight, pictures.labels, pictures.classes)
-    steering = _steering(pictures, wanted)
-    design, chosen = _design(
-        pictures, steering, base, required, settings, folder, limits, stage("choosing")
-    )
-    dataset = pictures.dataset(design.size)
-    for note in _notes(dataset, design, chosen, is_uneven, len(dataset.train) - len(steering)):
-        say(note)
-
-    found, texts = run_search(
-        base,
-        base.head if base.head.kind == "votes" else Votes(),
-        replace(dataset, train=dataset.train.take(steering)) if wanted else dataset,
-        _suited(settings, design),
-        out=folder.search if chosen else None,  # A search under a hasty design is not resumed.
-        limits=limits if page_only else limits.part(_SEARCHING),
-        device=device,
-        scheduler=scheduler,
-        progress=stage("page"),
-    )
-    page, met = found.graph, None
-    if wanted and page.dimensions:
-        aside = dataset.train.take(np.setdiff1d(np.arange(len(dataset.train)), steering))
-        page, met = with_threshold(page, aside, wanted, dataset.preprocessing, device)
-    complete = chosen and found.complete
-    text = page_text(page, found.validation, settings.metric, complete, met)
-    folder.write_pages(text, {each.file: texts[each.file] for each in found.front}, page_only)
-    page = compile_quietly(text, str(folder.path / PAGE))[0]
-    voted = model_of_page(page, dataset, met)
-
-    def tested(name: str, model: Model) -> Score:
-        with warnings.catch_warnings(action="ignore"):  # An empty page says so itself.
-            answers = answers_of(model, dataset.test, dataset.classes, device)
-        return Truth.of(dataset, settings.metric).judge(name, model.graph, answers[None])
-
-    built = Build(folder.path, page, found, tested(PAGE, voted), dataset.classes, complete=complete)
-    if page_only:
-        return built
-
-    weight, wide = settings.class_weight, None
-    accurate = Accurate(
-        design, dataset, steering, settings.metric, weight, device, limits, stage("best")
-    )
-    try:
-        limits.check_time()
-        wide = accurate.model(head, found.validation if page.dimensions else 0, recall, seed)
-    except OutOfTime:
-        say("there was no time to fit a wider model than the page")
-        complete = False
-    if not (wide or page.dimensions):
-        return replace(built, complete=complete)
-    best_text, best = wide or (text, voted)
-    models = {"page.model": voted, "best.model": best} if page.dimensions else {"best.model": best}
-    opening = comment("The most accurate spec that sightword build found.")
-    folder.files.write_text("best.sight", opening + best_text)
-    for name, model in models.items():
-        with folder.files.replacing(name) as scratch:
-            model.save(scratch)
-    best_score, written = tested("best.model", best), {"best.sight", *models}
-
-    def reporting(text: str, done: float, total: float | None) -> None:
-        limits.check_time()
-        stage("report")(text, done, total)
-
-    with suppress(OutOfTime), folder.files.replacing("report.html") as scratch:
-        reporting("starting", 0, None)
-        write_report(
-            changed(found, graph=page) if page.dimensions else best,
-            scratch,
-            data=dataset,
-            compare={"best.model": best} if wide and page.dimensions else (),
-            metric=settings.metric,
-            redundancy=False,
-            title=Path(dataset.name).name,
-            progress=reporting,
-        )
-        written.add("report.html")
-    files = (PAGE, *(name for name in FROM_THE_PAGE if name in written))
-    complete = complete and "report.html" in written
-    return replace(built, best=best, best_score=best_score, files=files, complete=complete)
+    return bool(counts.max() >= _UNEVEN * counts.min())
 
 
 def _steering(pictures: Pictures, wanted: Asked | None) -> splits.Rows:
@@ -290,8 +263,29 @@ def _suited(settings: Settings, design: Design) -> Settings:
     )
 
 
-def _notes(data: Dataset, design: Design, chosen: bool, is_uneven: bool, aside: int) -> list[str]:
-    notes = [*data.notes]
+def _write_report(job: Job, folder: BuildFolder, built: Build, with_best: bool) -> None:
+    def progress(text: str, done: float, total: float | None) -> None:
+        job.limits.check_time()
+        job.progress(text, done, total)
+
+    assert built.best
+    progress("starting", 0, None)
+    has_page = bool(built.page.dimensions)
+    with folder.files.replacing("report.html") as scratch:
+        write_report(
+            changed(built.search, graph=built.page) if has_page else built.best,
+            scratch,
+            data=job.data,
+            compare={"best.model": built.best} if with_best and has_page else (),
+            metric=job.settings.metric,
+            redundancy=False,
+            title=Path(job.data.name).name,
+            progress=progress,
+        )
+
+
+def _notes(job: Job, chosen: bool, is_uneven: bool) -> list[str]:
+    notes, design, aside = [*job.data.notes], job.design, len(job.aside)
     if is_uneven:
         notes.append(
             "the classes are uneven, so each weighs the same; --metric accuracy undoes that"

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from ..errors import SightwordError
 from ..files import write_text
 from ..graph.frozen import Frozen
-from ..models.model import load_model
+from ..models.comments import comment
+from ..models.model import Model, load_model
 from ..own_files import OwnFiles
 from .design import Design
 
@@ -68,12 +69,23 @@ class BuildFolder:
         self._chosen.parent.mkdir(parents=True, exist_ok=True)
         write_text(self._chosen, _Chosen(key=key, design=design).model_dump_json(indent=1) + "\n")
 
-    def write_pages(self, page: str, front: dict[str, str], keep_models: bool) -> None:
-        """With ``keep_models``, those of an unchanged page stay."""
-        self.path.mkdir(parents=True, exist_ok=True)
+    def write_pages(self, page: str, front: dict[str, str]) -> None:
+        """The models and the report of another page go first."""
         self.files.check([PAGE])
         old = self.path / PAGE
-        if not (keep_models and old.exists() and old.read_bytes() == page.encode()):
+        if not (old.exists() and old.read_bytes() == page.encode()):
             self.files.remove(FROM_THE_PAGE)
         self.files.write_text(PAGE, page)
         self.files.write_folder("front", front)
+
+    def write_models(self, page: Model | None, best_text: str, best: Model) -> list[str]:
+        """The names of the files. The report of the models before them goes."""
+        self.files.remove(["report.html"])
+        opening = comment("The most accurate spec that sightword build found.")
+        self.files.write_text("best.sight", opening + best_text)
+        models = {"page.model": page, "best.model": best}
+        for name, model in models.items():
+            if model:
+                with self.files.replacing(name) as scratch:
+                    model.save(scratch)
+        return ["page.model", "best.sight", "best.model"] if page else ["best.sight", "best.model"]
