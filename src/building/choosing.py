@@ -76,9 +76,9 @@ class Chooser:
         yield (design := self._if_free(design, replace(design, colour=False)))
         # Where first words leave much, the rest is judged with the sentences that will take it up.
         depth = int(not self._suffice(design) and design.place != "grid")
-        wishes: list[Ignorable] = (
-            ["light"] if design.place == "grid" else ["mirror", "light", "turns"]
-        )
+        if design.place == "grid" and may_ignore:  # Relative light rules out the library's shapes.
+            yield (design := self._better(design, design.ignoring("light")))
+        wishes: list[Ignorable] = [] if design.place == "grid" else ["mirror", "light", "turns"]
         for wish in wishes:
             if may_ignore and (wish != "turns" or design.size[0] == design.size[1]):
                 yield (design := self._if_free(design, design.ignoring(wish), depth))

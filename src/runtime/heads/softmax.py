@@ -62,13 +62,13 @@ class Softmax:
         pull = (self.residuals(chances) * self.shares[:, None]).T @ self.values
         return (pull.double() - self.penalty * weights).flatten()
 
-    def curvature(self, chances: Tensor) -> Tensor:
-        """The Hessian by the flattened weights, from an importance sample of the images."""
+    def curvature(self, chances: Tensor, free: Tensor) -> Tensor:
+        """The Hessian by the ``free`` flattened weights, from an importance sample of the images."""
         doubt = (1 - chances.square().sum(dim=1)).clamp(min=0) + 0.003
         order, priorities = by_priority(doubt * self.shares, 1)
         rows = order[:_HESSIAN_ROWS]
         shares = self.shares[rows] * stands_for(doubt[rows] * self.shares[rows], priorities)
-        return curvature(self.values[rows], chances[rows], shares, self.penalty)
+        return curvature(self.values[rows], chances[rows], shares, self.penalty, free)
 
     def solve(self, start: Tensor | None = None, signs: Tensor | None = None) -> Tensor:
         """The best weights, by the projected Newton method.
@@ -83,13 +83,12 @@ class Softmax:
         for _ in range(40):
             chances = self.chances(weights)
             pull, step = self.pull(weights, chances), torch.zeros_like(weights)
-            curvature = self.curvature(chances)
             # A weight at 0 moves only if the gradient, and then the step, take it the allowed way.
-            moved = ((weights != 0) | (with_signs(pull.view(shape), signs) != 0)).flatten()
+            free = ((weights != 0) | (with_signs(pull.view(shape), signs) != 0)).flatten()
+            curvature, moved = self.curvature(chances, free), free.clone()
             for _ in range(3):
-                step.zero_().view(-1)[moved] = torch.linalg.solve(
-                    curvature[moved][:, moved], pull[moved]
-                )
+                own = curvature[moved[free]][:, moved[free]]
+                step.zero_().view(-1)[moved] = torch.linalg.solve(own, pull[moved])
                 blocked = ((weights == 0) & (with_signs(step, signs) != step)).flatten()
                 if not blocked.any():
                     break
@@ -127,12 +126,19 @@ def with_ones(values: Tensor) -> Tensor:
     return torch.cat([values, values.new_ones(len(values), 1)], dim=1)
 
 
-def curvature(values: Tensor, chances: Tensor, shares: Tensor, penalty: float) -> Tensor:
-    """Σ share · (diag p − p pᵀ) ⊗ x xᵀ, in double precision since its terms nearly cancel."""
-    rooted, chances = values.double() * shares.double().sqrt()[:, None], chances.double()
-    joint = (chances[:, :, None] / chances.sum(dim=1)[:, None, None] * rooted[:, None]).flatten(1)
-    blocks = (joint.T @ rooted).split(values.shape[1])
-    found: Tensor = torch.block_diag(*blocks).addmm_(joint.T, joint, alpha=-1)
+def curvature(
+    values: Tensor, chances: Tensor, shares: Tensor, penalty: float, free: Tensor
+) -> Tensor:
+    """Σ share · (diag p − p pᵀ) ⊗ x xᵀ, in double precision since its terms nearly cancel.
+
+    It has the rows and columns of the ``free`` flattened weights.
+    """
+    classes, columns = free.view(chances.shape[1], -1).nonzero().T
+    rooted = (values.double() * shares.double().sqrt()[:, None]).T.contiguous()
+    chances = (chances.double() / chances.double().sum(dim=1, keepdim=True)).T.contiguous()
+    joint = chances[classes].mul_(rooted[columns])
+    found: Tensor = (joint @ rooted.T)[:, columns] * (classes[:, None] == classes)
+    found.addmm_(joint, joint.T, alpha=-1)
     found.diagonal().add_(penalty)
     return found
 

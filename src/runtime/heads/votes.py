@@ -164,7 +164,7 @@ def _whole(problem: Softmax, weights: Tensor, signs: Tensor) -> tuple[float, Ten
 def _directions(problem: Softmax, weights: Tensor, free: Tensor) -> Tensor:
     """Columns that span the free weights, along each of which the loss curves alike."""
     moved = free.flatten()
-    root = torch.linalg.cholesky(problem.curvature(problem.chances(weights))[moved][:, moved])
+    root = torch.linalg.cholesky(problem.curvature(problem.chances(weights), moved))
     directions: Tensor = root.new_zeros(len(moved), len(root))
     directions[moved] = torch.linalg.inv(root).T
     return directions

@@ -91,8 +91,10 @@ class VotesJudge(Judge):
         self._scores = self.sample.features @ solved.float().T
         self.losses = self._losses(self._scores)
         self._free = softmax.in_use(solved).flatten()
-        curvature = softmax.curvature(problem.values, self._chances, shares, whole.penalty)
-        self._root = torch.linalg.cholesky(curvature[self._free][:, self._free])
+        curvature = softmax.curvature(
+            problem.values, self._chances, shares, whole.penalty, self._free
+        )
+        self._root = torch.linalg.cholesky(curvature)
         self._residuals = problem.residuals(self._chances) * shares[:, None]
         self._joint = (self._chances[:, :, None] * problem.values[:, None]).flatten(1)
         # On the sample the present weights are not quite the best, which is no sentence's merit.
