@@ -34,8 +34,8 @@ _SEEING, _ENOUGH = 0.6, 0.15
 """Shares of the errors of guessing. Above the first, nothing is known to cost nothing."""
 
 
-def _is_clear(gain: Errors) -> bool:
-    return bool(gain.mean() > max(_NOTHING, 1.3 * standard_error(gain)))
+def _is_clear(gain: Errors, standard_errors: float = 1.3) -> bool:
+    return bool(gain.mean() > max(_NOTHING, standard_errors * standard_error(gain)))
 
 
 class Chooser:
@@ -86,7 +86,8 @@ class Chooser:
                 yield (design := self._better(design, replace(design, place="middle"), depth=depth))
         raised = design.with_contrast()
         plain, lifted = (self._measured_by(each.page_words(), each) for each in (design, raised))
-        yield (design := design if _is_clear(lifted - plain) else raised)
+        # Contrast helps a few sentences more than it does many, so this trial underrates it.
+        yield (design := design if _is_clear(lifted - plain, 2.5) else raised)
         yield replace(design, first_words="suffice" if self._suffice(design) else "help")
 
     def _suffice(self, design: Design) -> bool:

@@ -138,7 +138,9 @@ def test_shuffled_labels_give_an_empty_page_that_says_so(seed, tmp_path):
     assert len(set(sw.load_model(tmp_path / "best.sight").predict(images))) == 1
 
 
-def test_the_judge_finds_a_planted_rectangle_and_foretells_a_refit():
+def test_the_judge_finds_a_planted_rectangle_and_foretells_a_refit(monkeypatch):
+    # Reweighted, the losses of two judges could not be compared.
+    monkeypatch.setattr("sightword.runtime.heads.softmax._ROBUSTNESS", 0.0)
     random = np.random.default_rng(0)
     labels = np.arange(1500) % 2
     images = random.integers(0, 200, (1500, 14, 14))
