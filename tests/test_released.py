@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from bars import bars, write_npz
+from field_sets import stains, write_read_otherwise
 
 import sightword as sw
 
@@ -181,3 +182,25 @@ def test_a_version_3_pickle():
     assert search.graph_.content_hash.startswith("0a927ce86dc0") and search.budget == 1
     odds = search.predict_proba(bars(12, seed=1, noise=120)[0])[0]
     np.testing.assert_allclose(odds, [0.34752, 0.33278, 0.3197], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["colour-v2.model", "colour-page.sight"])
+def test_a_stored_model_decodes_pictures_as_when_it_was_fitted(name, tmp_path):
+    expected = json.loads((SAMPLES / "expected-decode-v1.json").read_bytes())[name]
+    files, first = write_read_otherwise(tmp_path), sw.load_model(SAMPLES / name)
+    first.save(tmp_path / "again.model")
+    for model in first, sw.load_model(tmp_path / "again.model"), pickle.loads(pickle.dumps(first)):
+        with pytest.warns() as caught:
+            np.testing.assert_allclose(model.transform(files), expected["files"], atol=1e-4)
+        said = " ".join(str(warning.message) for warning in caught)
+        assert "profile is ignored, as when" in said and "only 1 of its 3 channels" in said
+        np.testing.assert_allclose(model.transform(stains(2, 4, 1)[0]), expected["four"], atol=1e-4)
+
+
+def test_fitting_a_stored_page_again_moves_it_to_the_present_rules(tmp_path):
+    text = sw.fit_votes(SAMPLES / "colour-page.sight", stains(30, 3, 1))
+    assert "size=12 decode=2" in text
+    (page := tmp_path / "page.sight").write_text(text, "utf-8")
+    model, (_, bands, thumbnail) = sw.load_model(page), write_read_otherwise(tmp_path)
+    expected = model.transform(stains(1, 3, 1)[0])
+    assert np.array_equal(model.transform([bands, thumbnail]), expected.repeat(2, axis=0))

@@ -31,6 +31,7 @@ from ..models.sturdy import dependence
 from ..search.frame import usual_cell
 from ..search.limits import Limits, OutOfTime
 from ..search.objectives.page import page_text
+from ..search.propose.textures import tints_of
 from ..search.propose.vocabulary import usual_words
 from ..search.result import SearchResult
 from ..search.run import EMPTY_PAGE, run_search
@@ -219,7 +220,7 @@ def _design(
     sizes = sizes_to_try(pictures, square="turns" in required)
     rows = steering[splits.sample(pictures.labels[steering], SAMPLE)]
     sample = pictures.training(rows, max(sizes, key=np.prod))
-    design = Design.of(sizes[0], sample.images.shape[1] == 3, required)
+    design = Design.of(sizes[0], tints_of(pictures.rule()), required)
     if any(
         s.columns and s.detector.pooling.kept[0][3:] != s.detector.pooling.grid
         for s in base.sentences
@@ -252,7 +253,7 @@ def _suited(settings: Settings, design: Design) -> Settings:
     fewer = 3 if design.place == "grid" else 4 if design.first_words == "suffice" else 1
     return changed(
         settings,
-        words=usual_words(design.scales, design.colour),
+        words=usual_words(design.scales, design.tints),
         scales=design.scales,
         contrast=design.contrast,
         ignore=design.ignore,

@@ -73,7 +73,9 @@ class Chooser:
         if len(scales := design.scales) > 2:
             fewer = (replace(design, scales=some) for some in (scales[1:], scales[:-1]))
             yield (design := self._better(design, *fewer))
-        yield (design := self._if_free(design, replace(design, colour=False)))
+        if design.colour:
+            design = self._if_free(design, replace(design, tints=()))
+        yield design
         # Where first words leave much, the rest is judged with the sentences that will take it up.
         depth = int(not self._suffice(design) and design.place != "grid")
         if design.place == "grid" and may_ignore:  # Relative light rules out the library's shapes.

@@ -34,7 +34,8 @@ class Design:
 
     size: Grid
     scales: tuple[int, ...]
-    colour: bool
+    tints: tuple[str, ...]
+    """The words that tell its channels apart: of colour, or `channel 0` and on."""
     place: Place = "anywhere"
     ignore: tuple[Ignorable, ...] = ()
     """``turns`` and ``place`` go with no grid."""
@@ -46,15 +47,19 @@ class Design:
     first_words: Literal["tell little", "help", "suffice"] = "help"
 
     @classmethod
-    def of(cls, size: Grid, colour: bool, required: tuple[Ignorable, ...] = ()) -> Self:
-        """What suits pictures of this size and colour, before their classes are looked at."""
-        return cls(size, tuple(scales_for(size)), colour, ignore=required, required=required)
+    def of(cls, size: Grid, tints: tuple[str, ...], required: tuple[Ignorable, ...] = ()) -> Self:
+        """What suits pictures of this size and kind, before their classes are looked at."""
+        return cls(size, tuple(scales_for(size)), tints, ignore=required, required=required)
 
     def at(self, size: Grid) -> Self:
         return replace(self, size=size, scales=tuple(scales_for(size)))
 
     def ignoring(self, change: Ignorable) -> Self:
         return replace(self, ignore=tuple(n for n in IGNORABLE if n in (change, *self.ignore)))
+
+    @property
+    def colour(self) -> bool:
+        return self.tints == textures.COLOURS
 
     @property
     def variation(self) -> Variation:
@@ -71,8 +76,9 @@ class Design:
             "middle": "place does not matter, but the rim is left out",
             "grid": "place matters",
         }
+        kind = "with colour" if self.colour else f"with {len(self.tints)} channels"
         return (
-            f"{self.size[0]}×{self.size[1]} pixels, {'with' if self.colour else 'without'} colour,"
+            f"{self.size[0]}×{self.size[1]} pixels, {kind if self.tints else 'without colour'},"
             f" at scale {listing([*map(str, self.scales)], 'and')}; {places[self.place]}"
         ) + (f"; it ignores {listing(self.ignore, 'and')}" if self.ignore else "")
 
@@ -105,7 +111,7 @@ class Design:
 
     def starter_layers(self) -> Iterator[str]:
         """A few layers for a person to edit. They see where things lie, and what is anywhere."""
-        small, hues = self._side <= _SMALL_SIDE, self._hues
+        small, hues = self._side <= _SMALL_SIDE, self.tints
         scale, cell = max(1, self._unit // 2), min(usual_cell(self.size), *self.size)
         fine = self._grid(max(4, min(7, self._side / 4))) if small else f"{self._grid(4)} pyramid=3"
         yield _layer(
@@ -118,13 +124,14 @@ class Design:
         )
         yield _layer(
             "tones",
-            f"Tones: the mean brightness{' and hue' if hues else ''} of each region.",
+            f"Tones: the mean {self._tones} of each region.",
             f"{self._grid(4 if small else 2)} normalise=none power=0.5",
             ["pixel", *hues],
         )
         if self._side >= 16:
             marks = ["brightspot", "darkspot", "brightline all", "darkline all"]
-            wider = [] if small else [f"{mark} scale=3" for mark in marks]
+            marks += [f"{spot} of {hue}" for hue in hues if not self.colour for spot in marks[:2]]
+            wider = [] if small else [f"{mark} scale=3" for mark in marks[:4]]
             yield _layer(
                 "marks",
                 "Marks: the strongest of each anywhere in the image, which finds a speck or a"
@@ -151,8 +158,10 @@ class Design:
         return max(1, min(16, round(self._side / 32)))
 
     @property
-    def _hues(self) -> list[str]:
-        return [*textures.COLOURS] if self.colour else []
+    def _tones(self) -> str:
+        if self.colour:
+            return "brightness and hue"
+        return "brightness, overall and in each channel," if self.tints else "brightness"
 
     def _grid(self, regions: float, cell: int = 1) -> str:
         """About regions² regions that are nearly square and hold a whole cell each."""
@@ -173,7 +182,7 @@ class Design:
         scales, ignore = self.scales, self.ignore
         marks = [
             *textures.marks(scales, ignore),
-            *(textures.colours(scales) if self.colour else ()),
+            *textures.tinted(self.tints, scales, ignore),
         ]
         yield layer(
             "amounts",
@@ -203,7 +212,7 @@ class Design:
             settings = f"cell={cell} {self._grid(grid, cell)} pool=smooth power=0.5 {more}"
             return _layer(name, about, settings, lines)
 
-        fine = 4 if self.colour or depth > 1 else 6
+        fine = 4 if self.tints or depth > 1 else 6
         for index, scale in enumerate(scales := [s for s in self.scales if 2 * s >= unit]):
             words = ["rise all orientations=4" if index > 1 else "rise all", *_MARKS]
             more = f"scale={scale} contrast={min(2 * scale, 8)} orientations=6"
@@ -212,8 +221,13 @@ class Design:
         own = f"scale={scales[0] if scales else unit}"
         about = "The finest at their true strength."
         yield layer("bold", about, fine, ["edge all", *_MARKS, "texture"], f"{own} contrast=0")
-        hues = self._hues
+        hues = self.tints
         yield layer("tones", "Brightness and hue.", fine, ["band all", *hues], "")
+        if hues and not self.colour:
+            inside = ["edge all", "brightspot", "darkspot"]
+            lines = [f"{word} light absolute of {channel}" for channel in hues for word in inside]
+            about = "Where edges and spots lie in each channel."
+            yield layer("channels", about, 3, lines, f"{own} orientations=4")
         if not depth or side < 16:
             return
         own += f" orientations=4 contrast={min(2 * unit, 8)}"
@@ -225,7 +239,7 @@ class Design:
         edges = [f"edge {angle}" for angle in _FOUR]
         lines = ["junction all", *_pairs(edges, [*sides, "1,1", "-1,1"])]
         yield layer("pairs", "Two edges side by side.", 3, lines, f"{own} and=geomean", 2 * unit)
-        if hues:
+        if self.colour:
             inside = ["edge all", f"brightspot scale {2 * unit}", f"darkspot scale {2 * unit}"]
             lines = [
                 f"{word} contrast 0 light absolute of {hue}" for hue in hues for word in inside

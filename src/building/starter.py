@@ -9,6 +9,7 @@ from ..data.load import Data, load_data
 from ..data.prepare.arrays import settle
 from ..data.preprocessing import Preprocessing
 from ..models.comments import comment
+from ..search.propose.textures import tints_of
 from .design import Design
 
 
@@ -35,5 +36,5 @@ def starter_for(images: Preprocessing) -> str:
     head = comment(
         "The head turns the numbers into a class. Others are prototypes, logistic and kernel."
     )
-    layers = Design.of(images.shape[1:], images.channels == 3).starter_layers()
+    layers = Design.of(images.shape[1:], tints_of(images)).starter_layers()
     return format_spec("\n\n".join([opening, *layers, f"{head}head ridge"]))

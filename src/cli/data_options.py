@@ -62,8 +62,8 @@ class DataOptions(ReadOptions):
         str,
         option(
             "--data DATA",
-            "A folder of pictures or IDX files; a .npz, .npy or .csv file; or digits,"
-            " fashion-mnist, mnist or kmnist.",
+            "A folder or zip of pictures or IDX files; a .npz, .npy, .csv or .xlsx file; or"
+            " digits, fashion-mnist, mnist or kmnist.",
         ),
     ]
     train: Annotated[
@@ -100,6 +100,10 @@ class DataOptions(ReadOptions):
         ResizeRule | None,
         option("--resize", "How images of another shape are fitted; stretch by default."),
     ] = None
+    channels: Annotated[
+        int | None,
+        option("--channels N", "All N channels are measured, such as stains: none is opacity."),
+    ] = None
 
     def keywords(self) -> dict[str, Any]:
         return super().keywords() | ({"resize": self.resize.value} if self.resize else {})
@@ -115,7 +119,7 @@ class DataOptions(ReadOptions):
 
 
 NO_DATA = DataOptions(source="")
-_OF_AN_IMAGE = ("label_column", "shape", "scale", "size", "resize")
+_OF_AN_IMAGE = ("label_column", "shape", "scale", "size", "resize", "channels")
 
 
 def with_data(command: Callable[..., None]) -> Callable[..., None]:

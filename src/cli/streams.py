@@ -37,7 +37,7 @@ def watched(batches: Iterable[Batch], preprocessing: Preprocessing) -> Iterator[
 
 def settled(data: DataOptions, subject: Graph | Model, *, skip: bool) -> Preprocessing:
     """How to read ``--data`` for a spec or a model."""
-    wanted = ("label_column", "shape", "scale", "size", "resize")
+    wanted = ("label_column", "shape", "scale", "size", "resize", "channels")
     options = {key: value for key, value in data.keywords().items() if key in wanted}
     if (data.size or data.resize) and (isinstance(subject, Model) or subject.images.size):
         raise DataError("a model remembers its image size; leave out --size and --resize")

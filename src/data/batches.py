@@ -12,17 +12,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import DataError
+from ..errors import DataError, as_given
 from .dataset import Split
 from .prepare.arrays import Prepared, Survey, describe_flags, flags_of, rows_per_block, with_scale
 from .prepare.axes import parse_shape
 from .prepare.pixels import conform, join, to_unit
-from .preprocessing import Preprocessing, Resize, Stated
+from .preprocessing import Preprocessing, Resize, Stated, with_channels
 from .readers.choose import DataPath, add_to_survey, fixed_scale, read_source
 from .readers.chunks import Chunk, Reading
 from .readers.memory import array_chunks
+from .readers.opened import as_arrays
 from .readers.picture_runs import read_pictures_as
-from .readers.pictures import is_picture
+from .readers.pictures import is_picture, unread_kind
 
 ShapeOption = int | str | Sequence[int] | None
 
@@ -66,7 +67,7 @@ def read_batches(
     reading = Reading(labelled, label_column, Path(labels) if labels else None, known=preprocessing)
     reading.shape = parse_shape(shape, "shape")
     if (sources := _sources(inputs)) is None:
-        images = inputs.images if isinstance(inputs, Split) else inputs
+        images = inputs.images if isinstance(inputs, Split) else as_arrays(inputs, preprocessing)
         if isinstance(inputs, Split) or isinstance(images, Prepared):
             scale = 255 if images.dtype == np.uint8 else 1
         paths = inputs.paths if isinstance(inputs, Split) else None
@@ -102,10 +103,11 @@ def settle_inputs(
     scale: float | None = None,
     size: ShapeOption = None,
     resize: Resize | None = None,
+    channels: int | None = None,
     stated: Stated | None = None,
 ) -> Preprocessing:
     """The Preprocessing that suits files for which there is no model, in one pass over them."""
-    survey, sources = Survey(), _sources(inputs) or []
+    survey, sources = Survey(decode=(stated or {}).get("decode", 2)), _sources(inputs) or []
     reading = Reading(False, label_column, shape=parse_shape(shape, "shape"))
     for source, chunk in _source_chunks(sources, reading):
         scale = scale if scale is not None else fixed_scale(source)
@@ -117,7 +119,9 @@ def settle_inputs(
                     raise
     if not survey.sizes:
         raise DataError("none of the pictures can be read")
-    settled = survey.settle(parse_shape(size, "size"), scale, resize, stated)
+    settled = survey.settle(
+        parse_shape(size, "size"), scale, resize, with_channels(stated, channels)
+    )
     return settled.model_copy(update={"faintest": 0.0})
 
 
@@ -136,8 +140,8 @@ def batches_of(
         skipped = []
         if chunk.pixels is not None:
             raw = chunk.pixels[slice(first, first + step) if only is None else list(rows)]
-            images = conform(to_unit(raw, preprocessing), preprocessing)
-            names = [f"{chunk.file}[{chunk.start + row}]" for row in rows]
+            images = conform(to_unit(raw, preprocessing), preprocessing, chunk.file)
+            names = [f"{as_given(chunk.file)}[{chunk.start + row}]" for row in rows]
             flags, kept = flags_of(images, preprocessing, raw), list(rows)
         else:
             paths, read = chunk.paths or [], {}
@@ -146,12 +150,14 @@ def batches_of(
                 if not isinstance(each, DataError):
                     read[row] = each
                 elif skip_unreadable:
-                    skipped.append((paths[row], str(each).removeprefix(f"{paths[row]}: ")))
+                    name = as_given(paths[row])
+                    skipped.append((name, str(each).removeprefix(f"{name}: ")))
                 else:
                     raise each
             kept, none = list(read), np.zeros((0, *preprocessing.shape), np.uint8)
             images = join([none, *(image for image, _ in read.values())])
-            names, flags = [paths[row] for row in kept], [flag for _, flag in read.values()]
+            names = [as_given(paths[row]) for row in kept]
+            flags = [flag for _, flag in read.values()]
         labels = chunk.labels and [chunk.labels[row] for row in kept]
         yield Batch(images, names, flags, labels, chunk.part, skipped)
 
@@ -171,7 +177,8 @@ def _source_chunks(
     """Pictures that are named one by one share a chunk, where a missing one can be skipped."""
     waiting: list[str] = []
     for source in sources:
-        if not reading.labelled and is_picture(str(source)) and not Path(source).is_dir():
+        is_one = is_picture(str(source)) or unread_kind(str(source))
+        if is_one and not reading.labelled and not Path(source).is_dir():
             waiting.append(os.fspath(source))
             continue
         if waiting:

@@ -124,6 +124,8 @@ def _compressed(images: Floats, quality: int) -> Floats:
     from PIL import Image
 
     _, channels, height, width = images.shape
+    if channels not in (1, 3):
+        return _compressed(images.reshape(-1, 1, height, width), quality).reshape(images.shape)
     margins = (0, 0), (0, -height % _JPEG_BLOCK), (0, 0), (0, 0)
     levels = np.pad(np.rint(255 * images).astype(np.uint8).transpose(0, 2, 3, 1), margins, "edge")
     for start in range(0, len(levels), step := _JPEG_ROWS // levels.shape[1]):

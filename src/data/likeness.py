@@ -1,4 +1,5 @@
-"""Near-copies: one picture under another exposure, moved a little or compressed again.
+"""Near-copies: one picture under another exposure, moved a little, mirrored, turned by a quarter or
+compressed again.
 
 Each picture is reduced to its detail, at even contrast. The spectrum, which a shift hardly changes,
 proposes some partners, and each pair is correlated at its best shift. Most of the partners are only
@@ -21,7 +22,7 @@ Spectra = NDArray[np.complex64]
 
 SMALLEST = 24
 """Smaller pictures have too little detail to tell a copy from a look-alike."""
-_PARTNERS = 24
+PARTNERS = 24
 """And the most pictures in a group, so that look-alikes cannot chain a whole set together."""
 _REACH = 0.1
 """The largest shift, as a share of the side."""
@@ -41,14 +42,17 @@ class _Band(NamedTuple):
     coarsest: float
 
     def shape(self, images: NDArray[Any]) -> tuple[int, int]:
-        return min(images.shape[2], self.side), min(images.shape[3], self.side)
+        """A square, so that it can be turned by a quarter."""
+        return (min(*images.shape[2:], self.side),) * 2
 
     def of(self, images: NDArray[Any]) -> Spectra:
         height, width = self.shape(images)
         rule = Preprocessing(height=height, width=width)
 
         def spectra(start: int) -> Spectra:
-            grey = as_float(conform(np.asarray(images[start : start + _AT_ONCE]), rule))[:, 0]
+            some = np.asarray(images[start : start + _AT_ONCE])
+            some = some if some.shape[1] in (1, 3) else as_float(some).mean(axis=1, keepdims=True)
+            grey = as_float(conform(some, rule))[:, 0]
             detail = _blurred(grey, self.finest) - _blurred(grey, self.coarsest)
             strength = np.sqrt(_blurred(detail**2, 3))
             detail /= strength + 0.1 * strength.mean(axis=(1, 2), keepdims=True) + 1e-5
@@ -68,6 +72,8 @@ class _Matches(NamedTuple):
 
     partners: NDArray[np.int64]
     correlations: Floats
+    poses: NDArray[np.int64]
+    """Which of ``_posed``'s eight brings the picture onto its partner."""
 
     @property
     def usual(self) -> Floats:
@@ -102,7 +108,8 @@ def sampled(images: NDArray[Any], among: NDArray[Any]) -> Sampled:
     if small := min(images.shape[2:]) < 48:  # Among few pictures, any two T-shirts stand out.
         sure &= found.correlations[:, 0] > 0.9
     if (doubtful := near & ~sure).any():
-        sure[doubtful] = _fine(images[rows[doubtful]], among[others[doubtful]]) > 0.95
+        pairs = images[rows[doubtful]], among[others[doubtful]], found.poses[doubtful, 0]
+        sure[doubtful] = _fine(*pairs) > 0.95
     share = _SMALL_SURE_SHARE if small else _SURE_SHARE
     if likely.mean() <= _LIKELY_SHARE and sure.sum() <= max(1, share * len(rows)):
         return Sampled(len(rows))
@@ -124,7 +131,7 @@ def groups_of(images: NDArray[Any], given: NDArray[Any] | None = None) -> NDArra
         rows, places = found.nearer_than(0.45).nonzero()
         for pair in np.argsort(-found.correlations[rows, places], kind="stable"):
             ends = int(rows[pair]), int(found.partners[rows[pair], places[pair]])
-            if sum(map(groups.subset_size, ends)) <= _PARTNERS:
+            if sum(map(groups.subset_size, ends)) <= PARTNERS:
                 groups.merge(*ends)
     firsts: dict[Any, int] = {}
     for row, group in enumerate(() if given is None else given):
@@ -138,26 +145,44 @@ def _matches(images: NDArray[Any], among: NDArray[Any], first_rows: bool) -> _Ma
     ours = theirs[: len(images)] if first_rows else COARSE.of(images)
     known = _signatures(theirs)
     centre, spread = known.mean(axis=0), known.std(axis=0) + 1e-6
-    known, count = _unit((known - centre) / spread), min(_PARTNERS, len(among) - first_rows)
+    known, count = _unit((known - centre) / spread), min(PARTNERS, len(among) - first_rows)
     down, across = _waves(shape[0]), _waves(shape[1])[:, : theirs.shape[2]].T
     across[1 : (shape[1] + 1) // 2] *= 2  # These stand for the half that rfft2 leaves out too.
     parts = []
     for rows in np.array_split(np.arange(len(ours)), -(-len(ours) // _AT_ONCE)):
-        likeness = (_signatures(ours[rows]) - centre) / spread @ known.T
+        posed = np.stack([_posed(ours[rows], pose) for pose in range(8)])
+        # A half turn, which is the next pose, leaves a signature as it is.
+        each_way = np.stack([(_signatures(one) - centre) / spread @ known.T for one in posed[::2]])
+        likeness = each_way.max(axis=0)
         if first_rows:
             likeness[rows - rows[0], rows] = -np.inf
         partners = np.argpartition(-likeness, count - 1, axis=1)[:, :count]
-        pairs = (theirs[some] * ours[row].conj() for row, some in zip(rows, partners, strict=True))
-        best = np.array([(down @ each @ across).real.max(axis=(1, 2)) for each in pairs])
+        ways = np.take_along_axis(each_way, partners[None], 2).argmax(axis=0)
+        poses = np.stack([2 * ways, 2 * ways + 1], axis=1)
+        pairs = (theirs[some] * posed[poses[n], n].conj() for n, some in enumerate(partners))
+        both = np.array([(down @ each @ across).real.max(axis=(2, 3)) for each in pairs])
+        best, poses = both.max(axis=1), 2 * ways + both.argmax(axis=1)
         order = np.argsort(-best, axis=1, kind="stable")
-        parts.append([np.take_along_axis(each, order, 1) for each in (partners, best)])
+        parts.append([np.take_along_axis(each, order, 1) for each in (partners, best, poses)])
     return _Matches(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _fine(ones: NDArray[Any], others: NDArray[Any]) -> Floats:
+def _posed(spectra: Spectra, pose: int) -> Spectra:
+    """Of square pictures. The bits of ``pose`` give a half turn, a mirror and a transposition."""
+    side = spectra.shape[1]
+    pictures = fft.irfft2(spectra, (side, side))
+    pictures = pictures[:, ::-1, ::-1] if pose & 1 else pictures
+    pictures = pictures[:, :, ::-1] if pose & 2 else pictures
+    return np.asarray(fft.rfft2(pictures.swapaxes(1, 2) if pose & 4 else pictures), np.complex64)
+
+
+def _fine(ones: NDArray[Any], others: NDArray[Any], poses: NDArray[np.int64]) -> Floats:
     """The correlation of each pair's finest detail, at the best shift to a sixth of a pixel."""
     shape = FINE.shape(ones)
-    shifted = fft.irfft2(FINE.of(ones) * FINE.of(others).conj(), shape)
+    each = zip(FINE.of(ones)[:, None], poses, strict=True)
+    shifted = fft.irfft2(
+        np.concatenate([_posed(*pair) for pair in each]) * FINE.of(others).conj(), shape
+    )
     peaks = np.unravel_index(shifted.reshape(len(ones), -1).argmax(axis=1), shape)
     down, across = (
         np.exp(

@@ -24,6 +24,7 @@ def load_data(
     size: ShapeOption = None,
     resize: Resize | None = None,
     scale: float | None = None,
+    channels: int | None = None,
     like: Fitted | None = None,
     stated: Stated | None = None,
 ) -> Dataset:

@@ -1,6 +1,7 @@
 """A source of labelled images that is listed and split, and can be read at any size."""
 
 import math
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,13 +23,15 @@ from .dataset import Dataset, Split, digests
 from .prepare.arrays import Prepared, Survey, describe_flags, faintest, with_scale
 from .prepare.axes import Shape, parse_shape, written
 from .prepare.pixels import as_float
-from .preprocessing import Preprocessing, Resize, Stated
+from .preprocessing import Preprocessing, Resize, Stated, with_channels
 from .readers.choose import DataPath, DataSource, add_to_survey, called, fixed_scale, read_source
 from .readers.chunks import Chunk, Reading, label_key, picked_classes
 from .readers.picture_runs import digest_pictures
+from .several_labels import check_one_label_each
 from .warning_signs import warn_of_classes, warn_of_leaks, warn_of_near_copies
 
 _KEPT_BYTES = 2**28
+_EXPORTED_COPY = re.compile(r"[/\\]([^/\\]+)\.rf\.[0-9A-Za-z]{20,32}\.\w+$")
 
 
 class Fitted(Protocol):
@@ -62,6 +65,7 @@ class Source:
         size: ShapeOption = None,
         resize: Resize | None = None,
         scale: float | None = None,
+        channels: int | None = None,
         like: Fitted | None = None,
         stated: Stated | None = None,
     ) -> None:
@@ -69,8 +73,11 @@ class Source:
             raise DataError(f"the number of training images must be at least 1, not {train}")
         if like and (size or resize):
             raise DataError("a model remembers its image size; leave out --size and --resize")
+        if like and channels not in (None, like.preprocessing.channels):
+            raise DataError("a model remembers its channels; leave out --channels")
         picks = None if classes is None else [classes] if isinstance(classes, str) else [*classes]
-        self.name, self._like, self._stated = called(source), like, stated or {}
+        self.name, self._like, self._stated = called(source), like, with_channels(stated, channels)
+        self._decode = like.preprocessing.decode if like else self._stated.get("decode", 2)
         self._size, self._resize = parse_shape(size, "size"), resize
         self._scale = scale if scale is not None else fixed_scale(source)
         self._reading = Reading(
@@ -84,11 +91,18 @@ class Source:
         )
         self._chunks = _read_parts(source, test, self._reading)
         known = like.classes if like else None
+        check_one_label_each(self._chunks, self._reading, known or ())
         self.classes, self._targets = number_labels(self.name, self._chunks, self._reading, known)
         self._groups = None
         if all(chunk.groups for chunk in self._chunks):
             given = [group for chunk in self._chunks for group in chunk.groups or ()]
             self._groups = np.unique(given, return_inverse=True)[1]
+        elif (named := _sources_named(self._chunks)) is not None:
+            self._groups = named
+            self._reading.note(
+                f"{self.name}: copies that are named after one source are kept together, which"
+                f" makes {counted(named.max() + 1, 'group')} of its {len(named):,} images"
+            )
         self._grouped_alike = group_alike is not False and self._group_alike(bool(group_alike))
         self._train, self._test = self._split()
         self._shared = self._train is self._test
@@ -100,7 +114,7 @@ class Source:
         if not like:
             warn_of_classes(self.name, self.classes, self.labels, self._targets[self._test], train)
         self._train = self._train[:train]
-        self._survey = _surveyed([] if like else _select(self._chunks, self._train))
+        self._survey = _surveyed([] if like else _select(self._chunks, self._train), self._decode)
 
     @property
     def labels(self) -> NDArray[np.int64]:
@@ -158,11 +172,12 @@ class Source:
 
     def _group_alike(self, always: bool) -> bool:
         """From thumbnails of their own, so that the split is the same at any ``--size``."""
-        survey = _surveyed(self._chunks)
+        survey = _surveyed(self._chunks, self._decode)
 
         def thumbnails(rows: splits.Rows, largest: int) -> NDArray[Any]:
             size = tuple(min(side, largest) for side in survey.usual_size())
-            rule = survey.settle(size, self._scale).model_copy(update={"channels": 1})
+            rule = survey.settle(size, self._scale)
+            rule = rule if rule.measured else rule.model_copy(update={"channels": 1})
             with warnings.catch_warnings(action="ignore"):  # They come again with the images.
                 return _images(self.name, _select(self._chunks, rows), rule)
 
@@ -186,7 +201,7 @@ class Source:
         if self._like:
             everything = np.arange(len(targets))
             return everything, everything
-        groups = splits.with_copies(targets, self._groups, _digests(chunks))
+        groups = splits.with_copies(targets, self._groups, _digests(chunks, self._decode))
         try:
             train, test = splits.holdout(targets, groups=groups)
         except DataError as error:
@@ -224,6 +239,19 @@ class Source:
                 f"pixels run from {survey.low:g} to {survey.high:g}, which is read as black to"
                 " white; --scale changes that"
             )
+        if rule.scale == 65535 and 0 < (bits := survey.deepest.bit_length()) <= 14:
+            bits = max(10, bits + bits % 2)
+            note(
+                f"the 16-bit pictures reach only {survey.deepest:,} of 65,535; if they are from a"
+                f" {bits}-bit camera, give --scale {2**bits - 1}"
+            )
+        if survey.channels.has_doubtful and "channels" not in self._stated:
+            note(
+                f"the last of the {rule.channels} channels is read as a measurement, since it does"
+                " not look like opacity"
+                if rule.measured
+                else "the last channel is read as opacity; if it is a measurement, give --channels"
+            )
         if self._scale is not None and survey.low == math.inf:
             note("--scale changes nothing here: these pictures state their own white")
 
@@ -240,19 +268,29 @@ class Source:
         return decided
 
 
-def _new_survey() -> Survey:
-    return Survey(min(_KEPT_BYTES, memory.limit() // 16))
+def _sources_named(chunks: list[Chunk]) -> NDArray[np.int64] | None:
+    """Groups of the changed copies that Roboflow exports as ``source_jpg.rf.<hash>.jpg``."""
+    pairs = [p for c in chunks for p in zip(c.paths or (), c.labels or (), strict=False)]
+    found = ((_EXPORTED_COPY.search(path), label) for path, label in pairs)
+    sources = [f"{label}/{name[1]}" if name else str(n) for n, (name, label) in enumerate(found)]
+    _, groups, counts = np.unique(sources, return_inverse=True, return_counts=True)
+    is_whole = len(pairs) == sum(map(len, chunks))
+    return groups if is_whole and 1 < counts.max() <= likeness.PARTNERS else None
 
 
-def _surveyed(chunks: list[Chunk]) -> Survey:
-    survey = _new_survey()
+def _new_survey(decode: int) -> Survey:
+    return Survey(min(_KEPT_BYTES, memory.limit() // 16), decode)
+
+
+def _surveyed(chunks: list[Chunk], decode: int) -> Survey:
+    survey = _new_survey(decode)
     for chunk in chunks:
         add_to_survey(survey, chunk)
     return survey
 
 
-def _digests(chunks: list[Chunk]) -> Iterator[bytes]:
-    survey = _new_survey()
+def _digests(chunks: list[Chunk], decode: int) -> Iterator[bytes]:
+    survey = _new_survey(decode)
     for chunk in chunks:
         if chunk.pixels is None:
             yield from digest_pictures(chunk.paths or (), survey, chunk.kept)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import DataError
+from ..errors import DataError, as_given
 from ..wording import counted, listed
 from . import likeness
 from .dataset import Split, repeated_rows
@@ -85,4 +85,4 @@ def _called(part: Split, row: int, name: str) -> str:
 
 
 def _warn(text: str) -> None:
-    warnings.warn(text, stacklevel=4)
+    warnings.warn(as_given(text), stacklevel=4)

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import Field, ValidationError, model_validator
 
 from .. import hooks
-from ..errors import SightwordError
+from ..errors import DataError, SightwordError
 from ..pickling import recorded
 from . import limits
 from .describe.names import Column, Sentence, describe
@@ -26,10 +26,11 @@ from .kinds.definition_text import definition_text
 from .kinds.expression import Definition
 from .kinds.library import library_of
 from .layers import Layer
-from .nodes import Node
+from .nodes import Node, Word
 from .reach import Reach, reach_of
 from .trees import walk
 from .verify import verify, verify_votes
+from .words import WORDS
 
 VERSION = 2
 
@@ -242,6 +243,30 @@ class Graph(Frozen):
         Reach(margin=8, step=2, uses_mean=False)
         """
         return reach_of(self.layers)
+
+    @cached_property
+    def colour_words(self) -> tuple[str, ...]:
+        words = (node.name for node in self.nodes if isinstance(node, Word))
+        return tuple(dict.fromkeys(name for name in words if WORDS[name].colour))
+
+    @cached_property
+    def fewest_channels(self) -> int:
+        """What its ``channel N`` words need; 0 if it has none."""
+        words = (node for node in self.nodes if isinstance(node, Word) and node.name == "channel")
+        return max((round(word.value or 0) + 1 for word in words), default=0)
+
+    def check_channels(self, count: int) -> None:
+        """Raise DataError unless images with so many channels have all that its words measure."""
+        if count < self.fewest_channels:
+            has = "are grey" if count == 1 else f"have channels 0 to {count - 1}"
+            raise DataError(
+                f"the spec reads `channel {self.fewest_channels - 1}`, but the images {has}"
+            )
+        if count not in (1, 3) and self.colour_words:
+            raise DataError(
+                f"`{self.colour_words[0]}` needs red, green and blue, but the images have {count}"
+                f" channels; write `channel 0` to `channel {count - 1}`"
+            )
 
     def check_size(self, height: int, width: int) -> None:
         """Raise SpecError, at the line responsible, if images of this size are too small."""

@@ -4,10 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from .frozen import Frozen
+from .frozen import Frozen, added
+from .limits import CHANNELS
 
 Resize = Literal["stretch", "crop", "pad"]
 Side = Annotated[int, Field(ge=1, le=4096)]
+Channels = Annotated[int, Field(ge=2, le=CHANNELS)]
+Decode = Annotated[int, Field(ge=1, le=2)]
 
 
 class ImageRules(Frozen):
@@ -18,6 +21,10 @@ class ImageRules(Frozen):
     white: float | None = None
     black: float = 0.0
     """The values of white and black in an array. A picture file carries its own."""
+    channels: Channels | None = added(None)
+    """How many measured channels, such as stains or bands, take the place of grey or colour."""
+    decode: Decode | None = added(None)
+    """The version of the rules by which picture files are decoded."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -14,6 +14,8 @@ TURNED_DEPTH = 128
 """From a turn down to its furthest word, through the names that it reads."""
 DETECTORS = 20_000
 LAYERS = 100
+CHANNELS = 64
+"""Of a picture."""
 IMPORTS = 1_000
 """The ``import`` lines of one file."""
 DIMENSIONS = 1_000_000

@@ -302,6 +302,12 @@ class Of(_Around):
     op: Literal["of"] = "of"
     word: Word
 
+    @model_validator(mode="after")
+    def _one_channel(self) -> Self:
+        if self.word.name == "channel":
+            raise ValueError("a map has no channels; write the other word first: `… of channel N`")
+        return self
+
     @property
     def style(self) -> Values:
         return self.word.style

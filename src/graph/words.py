@@ -3,7 +3,9 @@
 import math
 from typing import Literal, NamedTuple
 
-Domain = Literal["orientation", "direction", "level"]
+from .limits import CHANNELS
+
+Domain = Literal["orientation", "direction", "level", "channel"]
 
 PERIODS: dict[Domain, int] = {"orientation": 180, "direction": 360}
 LEVELS = (0.0, 25.0, 50.0, 75.0, 100.0)
@@ -24,6 +26,10 @@ class WordInfo(NamedTuple):
     """Its weights of red, green and blue. On a grey image it is silent, or repeats ``pixel``."""
     newer: bool = False
     """It came after the first release, so that in its own layer a sentence's name comes first."""
+
+    @property
+    def tells_channels_apart(self) -> bool:
+        return bool(self.colour) or self.domain == "channel"
 
 
 WORDS: dict[str, WordInfo] = {
@@ -46,6 +52,7 @@ WORDS: dict[str, WordInfo] = {
     "greener": WordInfo("more green than red", _TONE, colour=(-1, 1, 0)),
     "yellower": WordInfo("more yellow than blue", _TONE, colour=(0.5, 0.5, -1)),
     "bluer": WordInfo("more blue than yellow", _TONE, colour=(-0.5, -0.5, 1)),
+    "channel": WordInfo("channel", _TONE, "channel", newer=True),
     "border": WordInfo("the rim of the picture", (), newer=True),
 }
 
@@ -54,6 +61,8 @@ def choices(domain: Domain, orientations: int) -> list[float]:
     """The values that exist, in the order in which ``all`` takes them."""
     if domain == "level":
         return list(LEVELS)
+    if domain == "channel":
+        return [float(index) for index in range(CHANNELS)]
     count = orientations * PERIODS[domain] // 180
     return [round(index * 180 / orientations, 4) for index in range(count)]
 
@@ -63,8 +72,8 @@ def snap(value: float, domain: Domain, orientations: int) -> float | None:
 
     An angle may be off by 0.06°, so that 25.7 names the second of seven orientations.
     """
-    if domain == "level":
-        return value if value in LEVELS else None
+    if domain not in PERIODS:
+        return value + 0.0 if value in choices(domain, orientations) else None
     step = 180 / orientations
     wrapped = value % PERIODS[domain]
     index = round(wrapped / step)

@@ -12,7 +12,7 @@ def pickled_fields(attributes: dict[str, Any]) -> dict[str, Any]:
     head, familiar = attributes["head"], attributes.get("_familiar")
     return {
         "graph": attributes["graph"],
-        "preprocessing": Preprocessing(**dict(attributes["preprocessing"])),
+        "preprocessing": Preprocessing.stored(attributes["preprocessing"]),
         "head": restore_head(head.config, head.state_dict()),
         "classes": attributes["classes"],
         "_seen": attributes["_seen"],

@@ -22,7 +22,9 @@ from ..data.prepare.arrays import (
     settle,
 )
 from ..data.prepare.axes import as_real, fold, parse_shape
+from ..data.prepare.frames import is_one_frame
 from ..data.preprocessing import Preprocessing
+from ..data.readers.opened import as_arrays
 from ..errors import DataError
 from ..graph.graph import Graph
 from ..pickling import recorded
@@ -95,8 +97,11 @@ class ImageEstimator(BaseEstimator):
 
     def _array(self, X: Any, *, reset: bool) -> NDArray[Any]:
         """Tables go by scikit-learn's rules. A stack of images counts each pixel as a feature."""
+        X = as_arrays(X, None if reset else self.preprocessing_)
         if hasattr(X, "detach") or not hasattr(X, "ndim"):
-            X = as_real(X, "X")
+            given, X = X, as_real(X, "X")
+            if not reset and X.ndim == 3 and is_one_frame(given, X, self.preprocessing_):
+                X = X[None]
         if X.ndim > 2:
             array = X if isinstance(X, Prepared) else as_real(X, "X")
             if reset:
@@ -134,7 +139,7 @@ class ImageEstimator(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "preprocessing_" in state:
-            self.preprocessing_ = Preprocessing(**dict(state["preprocessing_"]))
+            self.preprocessing_ = Preprocessing.stored(state["preprocessing_"])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -58,7 +58,7 @@ class Familiar:
             return None
         words = [node for node in model.nodes if isinstance(node, Word) and node.style]
         relative = bool(words) and all(word.light == "relative" for word in words)
-        graph = _watch(min(height, width), channels == 3, relative)
+        graph = _watch(min(height, width), channels, relative)
         values = extract(graph, np.asarray(kept.images))
         distances = np.concatenate(
             [
@@ -195,7 +195,7 @@ def _logs(values: NDArray[np.float32]) -> Floats:
 
 
 @cache
-def _watch(side: int, colour: bool, relative: bool) -> Graph:
+def _watch(side: int, channels: int, relative: bool) -> Graph:
     """Turning or mirroring a picture changes none of them."""
     said = {"pixel": "the mean brightness", "pixel pool=max": "the highest brightness"}
     said = (
@@ -203,7 +203,10 @@ def _watch(side: int, colour: bool, relative: bool) -> Graph:
     )
     said |= {f"band {n}": f"the share of brightness near {n}%" for n in (0, 25, 50, 75, 100)}
     hues = "redder", "greener", "yellower", "bluer"
-    said |= {hue: f"the amount of {hue} colour" for hue in hues if colour}
+    said |= {hue: f"the amount of {hue} colour" for hue in hues if channels == 3}
+    for n in range(channels) if channels not in (1, 3) else ():
+        said[f"channel {n}"] = f"the mean brightness of channel {n}"
+        said[f"texture light absolute of channel {n}"] = f"the amount of grain in channel {n}"
     for scale in (2**n for n in range(max(1, min(4, int(math.log2(side)) - 2)))):
         wide = f"about {scale} pixels wide" if scale > 1 else "1 pixel wide"
         for sentence, english in {

@@ -21,7 +21,7 @@ from ..data.batches import read_images
 from ..data.changes import Varied
 from ..data.dataset import Split
 from ..data.prepare.pixels import as_float, join
-from ..data.preprocessing import Preprocessing
+from ..data.preprocessing import Preprocessing, StoredPreprocessing
 from ..data.readers.chunks import label_text
 from ..errors import DataError, ModelError
 from ..files import is_safetensors
@@ -301,7 +301,7 @@ class _Record(Frozen):
     """What a model file holds beside its tensors."""
 
     graph: dict[str, Any]
-    preprocessing: Preprocessing
+    preprocessing: StoredPreprocessing
     classes: tuple[str, ...]
     watch: dict[str, Any] | None = None
     recall: Recall | None = None

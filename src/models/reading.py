@@ -1,7 +1,7 @@
 """How a spec reads its pictures. Every entry point asks here, so all read a picture alike.
 
 An option comes first, then what the spec states, and the data decides the rest. A page that states
-its size needs no data, and reads colour only if it has a colour word.
+its size needs no data, and reads colour only if a word tells the channels apart.
 """
 
 from collections.abc import Callable
@@ -18,9 +18,8 @@ from ..data.preprocessing import Preprocessing, Stated
 from ..errors import DataError, SightwordError
 from ..graph.frozen import changed
 from ..graph.graph import Graph
+from ..graph.heads import Votes
 from ..graph.images import ImageRules
-from ..graph.nodes import Word
-from ..graph.words import WORDS
 
 Look = Callable[..., Preprocessing]
 """Settles a rule from the pictures at hand, given the keyword ``stated``."""
@@ -39,12 +38,16 @@ def stated(*graphs: Graph | None) -> Stated:
             own["resize"] = rules.resize
         if rules.white is not None:
             own["scale"], own["offset"] = rules.white - rules.black, rules.black
-        if _is_page(graph) and _reads_colour(graph):
+        if rules.channels:
+            own["channels"], own["measured"] = rules.channels, True
+        elif _is_page(graph) and graph.colour_words:
             own["channels"] = 3
         for key, value in own.items():
             if found.setdefault(key, value) != value:
                 name = _SETTINGS.get(key, key)
                 raise SightwordError(f"these specs differ in `{name}`; score them separately")
+    if graphs and all(graph and _decodes_as_version_1(graph) for graph in graphs):
+        found["decode"] = 1
     return found
 
 
@@ -56,6 +59,8 @@ def stating(graph: Graph, rule: Preprocessing) -> Graph:
         resize=None if rule.resize == "stretch" and not before.resize else rule.resize,
         white=None if usual and before.white is None else rule.offset + rule.scale,
         black=rule.offset,
+        channels=rule.channels if rule.measured else None,
+        decode=2 if _is_page(graph) and rule.decode == 2 else before.decode,
     )
     return graph if images == before else changed(graph, images=images)
 
@@ -70,19 +75,28 @@ def own_rule(graph: Graph) -> Preprocessing | None:
     """How a spec reads pictures by its own account; None if it gives no size."""
     if not graph.images.size:
         return None
-    return Preprocessing(**{**stated(graph), "channels": 3 if _reads_colour(graph) else 1})
+    fewest = graph.fewest_channels
+    assumed = {"channels": fewest, "measured": True} if fewest > 3 else {"channels": 3}
+    return with_channels_of(graph, Preprocessing(**{**assumed, **stated(graph)}))
 
 
 def with_channels_of(graph: Graph, rule: Preprocessing) -> Preprocessing:
-    if not _is_page(graph):
+    graph.check_channels(rule.channels)
+    if rule.measured or not _is_page(graph):
         return rule
-    return rule.model_copy(update={"channels": 3 if _reads_colour(graph) else 1})
+    reads_colour = graph.colour_words or graph.fewest_channels
+    return rule.model_copy(update={"channels": 3 if reads_colour else 1})
 
 
 def data_for(graph: Graph, data: Data) -> Dataset:
     """A data set as this spec reads it, whatever colour it may come to use in a search."""
     dataset = as_dataset(data, stated=stated(graph))
     rule, wanted = dataset.preprocessing, stated(graph)
+    if wanted.get("measured") and wanted["channels"] != rule.channels:
+        raise DataError(
+            f"{dataset.name} was read as {rule} images, but the spec needs"
+            f" channels={wanted['channels']}; give that to load_data, or pass the data unread"
+        )
     for name, keys in (("resize", ["resize"]), ("scale", ["scale", "offset"])):
         own = {key: wanted[key] for key in keys if key in wanted}
         if dataset.decided.get(name) == "given" or rule == rule.model_copy(update=own):
@@ -93,6 +107,7 @@ def data_for(graph: Graph, data: Data) -> Dataset:
                 f" {name}={wanted[name]!r}; give that to load_data, or pass the data unread"
             )
         rule = rule.model_copy(update=own)
+    rule = rule.model_copy(update={"decode": wanted.get("decode", rule.decode)})
     return replace(dataset, preprocessing=rule)
 
 
@@ -118,5 +133,9 @@ def _is_page(graph: Graph) -> bool:
     return graph.head.kind == "votes"
 
 
-def _reads_colour(graph: Graph) -> bool:
-    return any(WORDS[node.name].colour for node in graph.nodes if isinstance(node, Word))
+def _decodes_as_version_1(graph: Graph) -> bool:
+    """A page that was fitted before there was a ``decode`` has its size and votes, and no more."""
+    rules = graph.images
+    is_fitted = isinstance(graph.head, Votes) and bool(graph.head.classes and rules.size)
+    is_older = not (rules.decode or rules.channels or graph.fewest_channels)
+    return rules.decode == 1 or (is_fitted and is_older)

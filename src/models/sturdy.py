@@ -81,7 +81,7 @@ def variation_for(
     judge, required = LeaveOneOut.of(train, classes, weight, most), required_by(ignore)
     if len(judge.pictures) < 4:
         return Variation(MILD, required)
-    general = _general(min(size), channels == 3)
+    general = _general(min(size), channels)
     graphs = [*general, graph] if graph and graph.dimensions else general
 
     def errors(images: NDArray[Any]) -> Errors:
@@ -107,12 +107,13 @@ def dependence(variation: Variation) -> str:
 
 
 @cache
-def _general(side: int, colour: bool) -> list[Graph]:
+def _general(side: int, channels: int) -> list[Graph]:
     """One spec for what a picture has anywhere, and one for where."""
     scales = [scale for scale in (1, 2, 4) if scale == 1 or 10 * scale <= side]
     marks = "edge all", "brightline all", "darkline all", "brightspot", "darkspot"
     lines = [f"{mark} scale {scale}" for scale in scales for mark in marks]
-    tones = ["pixel", "redder", "greener", "yellower", "bluer"] if colour else ["pixel"]
+    hues = ["redder", "greener", "yellower", "bluer"]
+    tones = ["pixel", *{1: [], 3: hues}.get(channels, [f"channel {n}" for n in range(channels)])]
     anywhere = [
         "layer amounts grid=1 power=0.5 normalise=none orientations=4",
         *lines,

@@ -23,7 +23,7 @@ from ..wording import listing
 from .geometry import cells
 from .machine.executable import Executable, Results
 from .network import Network, features_in_torch
-from .plan import Plan
+from .plan import Plan, check_channels
 from .planner import plan_of
 from .program.lower import lower
 from .program.records import Shape
@@ -59,7 +59,7 @@ class Extractor:
         self._executables: dict[tuple[tuple[int, ...], tuple[str, ...]], Executable] = {}
 
     def __call__(self, images: NDArray[Any], *maps: NDArray[np.uint8]) -> NDArray[np.float32]:
-        _check(images)
+        _check(self.graph, images)
         self.graph.check_size(*images.shape[2:])
         if not self._on_cpu:
             return features_in_torch(self._network, images)
@@ -69,7 +69,7 @@ class Extractor:
         self, images: NDArray[Any], layers: Sequence[str] | None = None
     ) -> dict[str, NDArray[np.float32]]:
         """See ``extract_maps``."""
-        _check(images)
+        _check(self.graph, images)
         if 0 in images.shape[2:]:
             raise DataError(f"images of shape {images.shape} have no pixels")
         known = {layer.name: layer for layer in self.graph.layers}
@@ -95,7 +95,7 @@ class Extractor:
 
     @cached_property
     def _network(self) -> Network:
-        return Network(self.graph).to(self._device)
+        return Network(self.graph, measured=True).to(self._device)
 
     def _run(
         self, images: NDArray[Any], ready: Sequence[NDArray[np.uint8]], layers: tuple[str, ...] = ()
@@ -116,9 +116,10 @@ class Extractor:
         return executable.run(images, torch.get_num_threads())
 
 
-def _check(images: NDArray[Any]) -> None:
-    if images.ndim != 4 or images.shape[1] not in (1, 3):
-        raise DataError(f"images must be (N, C, H, W) with 1 or 3 channels, not {images.shape}")
+def _check(graph: Graph, images: NDArray[Any]) -> None:
+    if images.ndim != 4:
+        raise DataError(f"images must be (N, C, H, W), not {images.shape}")
+    check_channels(graph, images.shape[1], images.shape[3])
     if images.dtype != np.uint8 and images.dtype.kind != "f":
         raise DataError(f"images must be uint8, or floats in 0..1, not {images.dtype}")
 

@@ -16,7 +16,7 @@ from ..graph.graph import Graph
 from ..graph.nodes import Node
 from ..graph.pooling import Pooling
 from .geometry import cells
-from .plan import LUMA, Output, Plan, Step
+from .plan import LUMA, Output, Plan, Step, check_channels
 from .planner import Planner, plan_of
 from .pooling import normalised, of_copies, pool
 from .precision import without_autocast
@@ -36,8 +36,9 @@ torch.empty(30 * 2**20, dtype=torch.uint8, device="cpu")
 class Network(nn.Module):
     """A Graph as a module: float ``(N, C, H, W)`` images in 0..1 to ``(N, D)`` features.
 
-    ``C`` is 1 (grey) or 3 (red, green, blue). There is nothing to train, and gradients reach
-    the image. The features have the images' type, but are worked out in float32 at least.
+    ``C`` is 1 (grey) or 3 (red, green, blue). Any other number must be ``measured`` channels, which
+    a spec says with ``channels=`` or a ``channel`` word. There is nothing to train, and gradients
+    reach the image. The features have the images' type, but are worked out in float32 at least.
 
     >>> import sightword as sw
     >>> Network(sw.compile_spec("junction 30 90"))(torch.rand(5, 1, 28, 28)).shape
@@ -47,11 +48,12 @@ class Network(nn.Module):
     luma: Tensor
     order: Tensor
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, *, measured: bool = False) -> None:
         super().__init__()
         if not isinstance(graph, Graph):
             raise SightwordError("Network takes a Graph; make one with compile_spec or read_spec")
         self.graph = graph
+        self._measured = measured or bool(graph.images.channels or graph.fewest_channels)
         self._plan = plan_of(graph)
         shown = [slot for output in self._plan.outputs for slot in output.slots]
         self._groups = like_steps(self._plan.steps, shown)
@@ -64,7 +66,7 @@ class Network(nn.Module):
         return repr(self.graph)
 
     def forward(self, images: Tensor) -> Tensor:
-        _check(images)
+        _check(self.graph, images, self._measured)
         height, width = images.shape[2:]
         if height < self._smallest[0] or width < self._smallest[1]:
             self.graph.check_size(height, width)
@@ -90,14 +92,14 @@ class Network(nn.Module):
 
     def maps(self, images: Tensor) -> dict[str, Tensor]:
         """Each layer's maps, ``(N, detectors, rows, columns)``, before crop and pooling."""
-        _check(images)
+        _check(self.graph, images, self._measured)
         layers = self._plan.maps
         made = self._run(self._plan.steps, list(itertools.chain(*layers.values())), images)
         return {name: made.stack(slots).transpose(0, 1) for name, slots in layers.items()}
 
     def node_map(self, images: Tensor, node: Node, layer: str) -> Tensor:
         """``(N, rows, columns)``: the map of any node, such as one term, in a layer's cells."""
-        _check(images)
+        _check(self.graph, images, self._measured)
         planner, (own,) = self._planner, (y for y in self.graph.layers if y.name == layer)
         whole = [
             slot
@@ -152,13 +154,14 @@ def _at_least_single(images: Tensor) -> Tensor:
     return images.float() if images.itemsize < 4 else images
 
 
-def _check(images: Tensor) -> None:
+def _check(graph: Graph, images: Tensor, measured: bool) -> None:
     if not isinstance(images, Tensor) or not images.is_floating_point():
         found = images.dtype if isinstance(images, Tensor) else type(images).__name__
         raise DataError(f"images must be a float tensor with values in 0..1, not {found}")
-    if images.ndim != 4 or images.shape[1] not in (1, 3):
-        shape = tuple(images.shape)
-        raise DataError(f"images must be (N, C, H, W) with 1 or 3 channels, not {shape}")
+    if images.ndim != 4 or not (measured or images.shape[1] in (1, 3)):
+        kind = "" if measured else " with 1 or 3 channels, unless the spec gives `channels=`"
+        raise DataError(f"images must be (N, C, H, W){kind}, not {tuple(images.shape)}")
+    check_channels(graph, images.shape[1], images.shape[3])
 
 
 def _like_outputs(plan: Plan) -> list[tuple[Pooling, list[Output]]]:

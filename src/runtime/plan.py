@@ -4,6 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ..errors import DataError
+from ..graph.graph import Graph
+from ..graph.limits import CHANNELS
 from ..graph.nodes import Word
 from ..graph.pooling import Pooling
 
@@ -92,3 +95,19 @@ def needed(steps: Sequence[Step], wanted: Collection[int]) -> list[int]:
         if slot in live:
             live.update(steps[slot].inputs)
     return sorted(live)
+
+
+def grey_weights(channels: int) -> tuple[float, ...]:
+    """Grey is the luma of three channels, and the mean of any other number."""
+    return LUMA if channels == 3 else (1 / channels,) * channels
+
+
+def check_channels(graph: Graph, channels: int, width: int) -> None:
+    """A grey picture stands for each of the channels, so it suits any spec."""
+    if not 1 <= channels <= CHANNELS or channels > 4 >= width:
+        raise DataError(
+            f"images must be (N, C, H, W), with 1 to {CHANNELS} channels before their rows and"
+            f" columns; these would have {channels} channels and {width} columns"
+        )
+    if channels > 1:
+        graph.check_channels(channels)

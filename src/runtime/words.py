@@ -19,8 +19,8 @@ from .plan import (
     DARKEST_MEAN,
     FLAT_ENERGY,
     INK_LEVEL,
-    LUMA,
     MAGNITUDE_FLOOR,
+    grey_weights,
 )
 
 
@@ -64,7 +64,7 @@ def in_relative_light(images: Tensor) -> Tensor:
     """Each image brightened or dimmed until its mean grey is a half."""
     precision = images.dtype if torch.compiler.is_compiling() else torch.float64
     means = images.to(precision).mean(dim=(2, 3), keepdim=True)
-    luma = means.new_tensor(LUMA if images.shape[1] == 3 else [1]).view(1, -1, 1, 1)
+    luma = means.new_tensor(grey_weights(images.shape[1])).view(1, -1, 1, 1)
     grey = (means * luma).sum(dim=1, keepdim=True).to(images.dtype)
     return images * (0.5 / grey.clamp(min=DARKEST_MEAN))
 
@@ -93,6 +93,9 @@ class Toned:
         def make() -> Tensor:
             if self._images.shape[1] == 1:
                 return self._toned(self._images[:, 0])
+            if (count := self._images.shape[1]) != 3:
+                shares = (plane * (1 / count) for plane in self._images.unbind(1))
+                return self._toned(reduce(torch.add, shares))
             red, green, blue = self._images.unbind(1)
             # Written around green, so that three equal channels give exactly that grey.
             return self._toned(
@@ -221,6 +224,10 @@ def _colour(picture: Toned, words: Sequence[Word]) -> Tensor:
     return reduce(torch.add, (picture.channel(n) * w for n, w in weights if w)).relu()[None]
 
 
+def _channel(picture: Toned, words: Sequence[Word]) -> Tensor:
+    return torch.stack([picture.channel(round(word.value or 0)) for word in words]).relu()
+
+
 def _single(measure: Callable[[Toned], Tensor]) -> Measure:
     return lambda picture, _: measure(picture).relu()[None]
 
@@ -238,6 +245,7 @@ _MEASURES: dict[str, Measure] = {
     "ink": _single(_ink),
     "blank": _single(lambda p: 1 - _ink(p)),
     "band": _band,
+    "channel": _channel,
     **{name: _colour for name, info in WORDS.items() if info.colour},
 }
 

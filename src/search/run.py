@@ -28,6 +28,7 @@ from .objectives.features import FeatureObjective
 from .objectives.page import PageObjective
 from .propose.candidates import Candidate
 from .propose.forms import FORMS
+from .propose.textures import tints_of
 from .propose.vocabulary import given_vocabulary, scales_for, spelled_out, usual_words
 from .result import SearchResult
 from .settings import MOVES, Settings
@@ -131,10 +132,10 @@ def run_search(
     progress: Progress | None = None,
 ) -> tuple[SearchResult, dict[str, str]]:
     """The result, and the text of each of its spec files."""
-    channels, *size = data.preprocessing.shape
-    words = spelled_out(settings.words, colour=channels > 1)
+    tints, size = tints_of(data.preprocessing), data.preprocessing.shape[1:]
+    words = spelled_out(settings.words, tints)
     if not words and "votes" in (head.kind, base.head.kind):  # A page, or nothing, lists no words.
-        words = usual_words(scales_for((size[0], size[1])), channels > 1)
+        words = usual_words(scales_for(size), tints)
     settings = changed(settings, words=words, metric=metric_name(settings.metric))
     fitting.class_weights(settings.class_weight, data.train.targets, data.classes)
     given, known = (None, None) if vocabulary is None else given_vocabulary(base, vocabulary)

@@ -17,6 +17,7 @@ from ..data.prepare.arrays import Prepared, describe_flags, prepare, settle
 from ..data.prepare.axes import as_real
 from ..data.prepare.pixels import as_float
 from ..data.preprocessing import Preprocessing
+from ..data.readers.opened import as_arrays
 from ..errors import DataError
 from ..graph.graph import Graph
 from ..models.model import Model
@@ -56,7 +57,7 @@ def many_images(data: Any, subject: Graph | Model) -> tuple[Split, tuple[str, ..
         data = load_data(data, like=like, stated=stated(graph_of(subject)))
     classes = data.classes if isinstance(data, Dataset) else ()
     part = data.train if isinstance(data, Dataset) else data
-    images = part.images.view(Prepared) if isinstance(part, Split) else part
+    images = part.images.view(Prepared) if isinstance(part, Split) else as_arrays(part, None)
     images = np.asarray(prepare(images, rule_of(subject, partial(settle, images))))
     if not len(images):
         raise DataError("there are no images")
@@ -73,9 +74,12 @@ def stacked(image: Any, rule: Preprocessing | None) -> Pixels:
     """Give a lone image the axis that counts images."""
     if isinstance(image, Dataset):
         raise DataError("give one image, such as data.test.images[0], not a whole data set")
-    image = image.images.view(Prepared) if isinstance(image, Split) else image
+    image = image.images.view(Prepared) if isinstance(image, Split) else as_arrays(image, rule)
     array = image if isinstance(image, Prepared) else as_real(image, "the image")
     if array.ndim == 2 and rule and array.shape[0] == 1 and rule.height > 1:
         return array  # One flat row of a table.
-    lone = array.ndim in (1, 2) or (array.ndim == 3 and min(array.shape[::2]) <= 4)
+    has_channels = array.ndim == 3 and (
+        min(array.shape[::2]) <= 4 or not rule or rule.channels in array.shape[::2]
+    )
+    lone = array.ndim in (1, 2) or has_channels
     return array[None] if lone else array

@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from ..data.prepare.pixels import as_float
 from .figures import (
     INK,
     STRENGTH,
@@ -21,6 +20,7 @@ from .figures import (
     show_map,
 )
 from .show.terms import Box
+from .visible import visible
 
 FAINT = "#5b6572"
 MARK = "#00d5ff"
@@ -58,10 +58,10 @@ class Sheet:
         )
 
 
-def put_image(axes: Axes, image: NDArray[Any]) -> None:
+def put_image(axes: Axes, image: NDArray[Any], brightness: float = 1) -> None:
     """Draw a (C, H, W) image, with the axes counting its pixels from the top-left corner."""
     step = max(1, max(image.shape) // 800)
-    show_image(axes, image[:, ::step, ::step])
+    show_image(axes, brightness * visible(image[:, ::step, ::step]))
     axes.images[-1].set_extent((0, image.shape[2], image.shape[1], 0))
     if max(image.shape) > 150:
         axes.images[-1].set_interpolation("antialiased")
@@ -75,7 +75,7 @@ def put_map(axes: Axes, values: NDArray[Any], cell: int, size: Sequence[int], to
 
 def put_overlay(axes: Axes, image: NDArray[Any], values: NDArray[Any], cell: int) -> None:
     """Draw a map glowing on its dimmed image."""
-    put_image(axes, 0.45 * as_float(image))
+    put_image(axes, image, 0.45)
     values, cell = _shrunk(values, cell)
     share = values / max(float(values.max()), 1e-4)
     colours = colormaps[STRENGTH](share)

@@ -39,6 +39,11 @@ TIFFS = {
     "a fourth channel": (
         deep(np.dstack([COLOUR, GREY])),
         {"photometric": "rgb", "extrasamples": ["unspecified"]},
+        np.dstack([COLOUR, GREY]),
+    ),
+    "padded to four": (
+        deep(np.dstack([COLOUR, GREY * 0 + 1])),
+        {"photometric": "rgb", "extrasamples": ["unspecified"]},
         COLOUR,
     ),
     "premultiplied": (

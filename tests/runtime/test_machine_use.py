@@ -43,8 +43,8 @@ def test_a_forked_child_can_use_threads_too(monkeypatch):
 def test_no_images_and_wrong_images():
     graph = sw.read_spec("layer1")
     assert extract(graph, IMAGES[:0]).shape == (0, 343)
-    with pytest.raises(DataError, match=r"1 or 3 channels, not \(2, 4, 28, 28\)"):
-        extract(graph, np.zeros((2, 4, 28, 28), "u1"))
+    with pytest.raises(DataError, match="these would have 28 channels and 3 columns"):
+        extract(graph, np.zeros((2, 28, 28, 3), "u1"))
     with pytest.raises(DataError, match=r"uint8, or floats in 0\.\.1, not int64"):
         extract(graph, IMAGES.astype(np.int64))
     with pytest.raises(sw.SpecError, match="the images are 6×28"):

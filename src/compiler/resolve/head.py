@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from ...data.preprocessing import Resize
 from ...graph.diagnostics import Mistake, Span, reason_of
 from ...graph.heads import HEADS, ClassVotes, HeadSpec, settings_of
-from ...graph.images import ImageRules, Side
+from ...graph.images import Channels, Decode, ImageRules, Side
 from ...graph.kinds import expression as e
 from ...graph.kinds.values import Chosen, read_setting, unknown_setting
 from ...wording import listing, suggest
@@ -62,7 +62,10 @@ def _votes(outline: Outline, notes: Notes) -> tuple[ClassVotes, ...]:
 
 
 def read_images(outline: Outline, notes: Notes) -> ImageRules:
-    chosen, kinds = Chosen(), {"size": Side, "resize": Resize}
+    chosen, kinds = (
+        Chosen(),
+        {"size": Side, "resize": Resize, "channels": Channels, "decode": Decode},
+    )
     for setting in outline.image_settings:
         with notes.noting():
             chosen.put(setting.key, read_setting(setting, kinds.get(setting.key.text, float), {}))

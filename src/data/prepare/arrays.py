@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from ...errors import DataError
 from ..preprocessing import MAX_SIDE, USUAL_SIDE, Preprocessing, Resize, Stated
 from .axes import Shape, as_real, channels_first, check_finite, row_shape_of
+from .channels import ChannelSurvey
+from .frames import is_one_frame
 from .pixels import conform, join, to_unit
 
 BLANK, TOO_BRIGHT, TOO_DARK = "blank", "out of range", "too dark"
@@ -34,19 +36,21 @@ class Prepared(np.ndarray[Any, Any]):
 class Survey:
     """Gathers, block by block, what a Preprocessing is settled from."""
 
-    def __init__(self, room: int = 0) -> None:
+    def __init__(self, room: int = 0, decode: int = 2) -> None:
+        self.decode = decode
         self.room = room
         """The bytes left for keeping decoded pictures."""
         self.sizes: Counter[tuple[int, int]] = Counter()
-        self.colour = False
+        self.channels = ChannelSurvey()
         self.low, self.high, self.whole = math.inf, -math.inf, True
+        self.deepest = 0
+        """The greatest value in a 16-bit picture file."""
         self.row_shape: Shape | None = None
 
-    def add(self, images: NDArray[Any], *, scaled: bool = False) -> None:
+    def add(self, images: NDArray[Any], *, scaled: bool = False, measured: bool = False) -> None:
         """Take in (N, C, H, W) images; ``scaled`` ones say nothing of the range of values."""
         self.sizes[images.shape[2], images.shape[3]] += len(images)
-        if images.shape[1] >= 3 and not self.colour:
-            self.colour = bool((images[:, :2] != images[:, 1:3]).any())
+        self.channels.add(images, measured)
         if not scaled:
             self.low = min(self.low, float(images.min()))
             self.high = max(self.high, float(images.max()))
@@ -66,14 +70,18 @@ class Survey:
         if size and (len(size) != 2 or max(size) > MAX_SIDE):
             raise DataError(f"the size is a height and a width, each at most {MAX_SIDE}")
         (height, width), (black, white) = self.usual_size(), self._range()
+        stated = stated or {}
+        measured = self.channels.measured(self.sizes.total()) if self.decode > 1 else 0
         fields: dict[str, Any] = {
             "height": height,
             "width": width,
-            "channels": 3 if self.colour else 1,
+            "channels": measured or (3 if self.channels.colour else 1),
+            "measured": measured == stated.get("channels", measured) > 0,
             "scale": white - black,
             "offset": black,
             "row_shape": self.row_shape,
-            **(stated or {}),
+            "decode": self.decode,
+            **stated,
         }
         if size:
             fields["height"], fields["width"] = size
@@ -117,7 +125,7 @@ def settle(
 ) -> Preprocessing:
     """The Preprocessing that suits these training images. ``shape`` folds flat rows."""
     array = as_real(images, name)
-    survey = Survey()
+    survey = Survey(decode=(stated or {}).get("decode", 2))
     survey.row_shape = row_shape_of(array.shape, shape, None, name)
     array = channels_first(array, survey.row_shape, name)
     if not len(array):
@@ -147,7 +155,7 @@ def prepare_flagged(
     array = as_real(images, name)
     if isinstance(images, Prepared):
         preprocessing = with_scale(preprocessing, 255 if array.dtype == np.uint8 else 1)
-    if not shape and is_one_image(array.shape, preprocessing):
+    if not shape and is_one_frame(images, array, preprocessing):
         array = array[None]
     array = channels_first(array, row_shape_of(array.shape, shape, preprocessing, name), name)
     natural = array.dtype == np.uint8 and (preprocessing.offset, preprocessing.scale) == (0, 255)
@@ -159,7 +167,7 @@ def prepare_flagged(
     parts, flags = [], []
     for first, block in blocks(array):
         check_finite(block, name, first)
-        parts.append(conform(to_unit(block, preprocessing), preprocessing))
+        parts.append(conform(to_unit(block, preprocessing), preprocessing, name))
         if flag:
             flags += flags_of(parts[-1], preprocessing, raw=block)
     return join(parts), flags
@@ -171,14 +179,6 @@ def with_scale(preprocessing: Preprocessing, scale: float | None) -> Preprocessi
     if not 0 < scale < math.inf:
         raise DataError(f"the scale is the value of white and must be above 0, not {scale:g}")
     return preprocessing.model_copy(update={"scale": float(scale), "offset": 0.0})
-
-
-def is_one_image(shape: Shape, preprocessing: Preprocessing) -> bool:
-    """Whether an array of this shape is a single image of a model's size, not a stack."""
-    size = (preprocessing.height, preprocessing.width)
-    if len(shape) == 3:
-        return shape[2] in (3, 4) and shape[:2] == size and shape[1:] != size
-    return shape == size and size[0] > 1
 
 
 def flags_of(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import DataError
-from ..preprocessing import MAX_PIXELS, Preprocessing
+from ..preprocessing import MAX_CHANNELS, MAX_PIXELS, Preprocessing
 
 Shape = tuple[int, ...]
 
@@ -95,7 +95,7 @@ def cannot_fold(length: int, shape: Shape | None) -> str:
 
 
 def channels_first(array: NDArray[Any], row_shape: Shape, name: str) -> NDArray[Any]:
-    """View images as (N, C, H, W). Two or four channels end in transparency."""
+    """View images as (N, C, H, W)."""
     array = array.reshape(len(array), *row_shape)
     if array.ndim == 3:
         return array[:, None]
@@ -105,12 +105,26 @@ def channels_first(array: NDArray[Any], row_shape: Shape, name: str) -> NDArray[
 def _channels_last(row_shape: Shape, name: str) -> bool:
     if len(row_shape) == 2:
         return False
-    first, _, last = row_shape
-    if min(first, last) > 4:
+    first, middle, last = row_shape
+    if min(first, last) <= 4:
+        return first > 4 or (first in (2, 4) and last in (1, 3))
+    # Further channels stand beside two equal sides, or are clearly fewer than either side.
+    if (first == middle) != (middle == last):
+        is_last = first == middle
+    elif 4 * min(first, last) <= 3 * min(middle, max(first, last)):
+        is_last = last < first
+    else:
         raise DataError(
-            f"{name}: images of shape {written(row_shape)} have no axis of 1 to 4 channels"
+            f"{name}: images of shape {written(row_shape)} have no axis of 1 to 4 channels, nor"
+            " one that is clearly shorter than their sides; if they are stacks, take one plane"
         )
-    return first > 4 or (first in (2, 4) and last in (1, 3))
+    check_channel_count(last if is_last else first, name)
+    return is_last
+
+
+def check_channel_count(count: int, name: str) -> None:
+    if count > MAX_CHANNELS:
+        raise DataError(f"{name}: {count:,} channels are past the limit of {MAX_CHANNELS}")
 
 
 def check_size(height: int, width: int, name: str) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...errors import DataError
 from ..preprocessing import Preprocessing
 
 LUMA = (0.299, 0.587, 0.114)
@@ -24,8 +25,11 @@ def to_unit(images: NDArray[Any], preprocessing: Preprocessing) -> NDArray[Any]:
     return unit.clip(0, 1).astype(np.float32)
 
 
-def conform(images: NDArray[Any], preprocessing: Preprocessing) -> NDArray[Any]:
+def conform(
+    images: NDArray[Any], preprocessing: Preprocessing, name: str = "the images"
+) -> NDArray[Any]:
     """Bring uint8 or 0..1 images to a model's channels and size."""
+    check_channels(images.shape[1], images.shape[1] > 4, preprocessing, name)
     if images.dtype != np.uint8:
         levels = np.rint(images * 255)
         eight_bit = (np.abs(images * 255 - levels) < 1e-3).all(axis=(1, 2, 3))
@@ -36,7 +40,7 @@ def conform(images: NDArray[Any], preprocessing: Preprocessing) -> NDArray[Any]:
             for rows in (eight_bit, ~eight_bit):
                 mixed[rows] = as_float(conform(images[rows], preprocessing))
             return mixed
-    if images.shape[1] in (2, 4):
+    if images.shape[1] in (2, 4) and images.shape[1] != preprocessing.channels:
         images = flattened(images)
     if images.shape[2:] != preprocessing.shape[1:]:
         images = np.array([[_resize(plane, preprocessing) for plane in image] for image in images])
@@ -45,6 +49,16 @@ def conform(images: NDArray[Any], preprocessing: Preprocessing) -> NDArray[Any]:
     elif images.shape[1] < preprocessing.channels:
         images = images.repeat(3, axis=1)
     return np.require(images, requirements=["C", "W"])
+
+
+def check_channels(count: int, measured: bool, preprocessing: Preprocessing, name: str) -> None:
+    """Grey and colour turn into each other. Measured channels are neither made up nor dropped."""
+    if count != preprocessing.channels and (preprocessing.measured or (measured and count != 3)):
+        usual = {1: "one grey channel", 3: "3 channels"}.get(count, f"{count} channels")
+        raise DataError(
+            f"{name}: there {'is' if count == 1 else 'are'} {usual}, but {preprocessing} images are"
+            " needed; a spec says how many it takes with `channels=`"
+        )
 
 
 def flattened(images: NDArray[Any]) -> NDArray[Any]:

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from ...errors import DataError
 from ...wording import listed
-from ..prepare.arrays import is_one_image, rows_per_block
+from ..prepare.arrays import rows_per_block
 from ..prepare.axes import as_real, channels_first, check_finite, row_shape_of
+from ..prepare.frames import is_frame_shape
 from .array_formats import Stored, arrays_in, is_array_file
 from .chunks import Chunk, Reading, words_of
 from .csv.cells import read_label_list
@@ -161,7 +162,7 @@ def _chunks(
     names: tuple[str, ...],
     reading: Reading,
 ) -> Iterator[Chunk]:
-    if reading.known and not reading.shape and is_one_image(images.shape, reading.known):
+    if reading.known and not reading.shape and is_frame_shape(images.shape, reading.known):
         images = replace(images, shape=(1, *images.shape))
     row_shape = row_shape_of(images.shape, reading.shape, reading.known, images.name)
     step = rows_per_block(math.prod(row_shape))

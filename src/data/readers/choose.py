@@ -12,17 +12,19 @@ import numpy as np
 from ...errors import DataError
 from ...wording import listed
 from ..prepare.arrays import Prepared, Survey
+from .archives import is_zip, unpacked
 from .array_files import read_array_file, read_array_folder
 from .array_formats import is_array_file
 from .chunks import Chunk, Reading, label_key, words_of
 from .csv.cells import is_table
 from .csv.images import read_table
-from .folders import entries, picture_folders
+from .folders import entries, files_under, picture_folders
 from .layouts import read_pictures, read_tables
+from .marks import format_of
 from .memory import IN_MEMORY, read_arrays
 from .named import DIGITS_WHITE, NAMES, read_named
 from .picture_runs import survey_pictures
-from .pictures import is_picture
+from .pictures import is_picture, unread_kind
 
 DataPath = str | os.PathLike[str]
 DataSource = DataPath | tuple[Any, ...]
@@ -82,6 +84,8 @@ def _reader(source: DataSource, reading: Reading) -> Iterator[Chunk]:
         near = difflib.get_close_matches(str(source).lower(), NAMES, 1)
         hint = f"did you mean {near[0]}?" if near else f"the named sets are {listed(NAMES)}"
         raise DataError(f"{source}: there is no such file, folder or data set; {hint}")
+    if not name and is_zip(path) and path.is_file():
+        path = unpacked(path)
     if reading.labels and (name or path.is_dir() or is_table(path) or is_picture(path.name)):
         raise DataError(f"{source}: --labels goes with a .npy, .npz or IDX file of images")
     if name:
@@ -98,6 +102,15 @@ def _reader(source: DataSource, reading: Reading) -> Iterator[Chunk]:
         if reading.labelled:
             raise DataError(f"{source}: one picture has no label; give a folder of class folders")
         return iter([Chunk(str(path), paths=[str(path)])])
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise DataError(f"{source}: this kind of spreadsheet is not read; save it as .xlsx or CSV")
+    if not is_table(path) and (format := format_of(path)):
+        raise DataError(
+            f"{source}: its {format} annotations mark places in pictures, but a model needs a class"
+            " for each whole picture; give class folders, or a table of pictures and labels"
+        )
+    if kind := unread_kind(path.name):
+        raise DataError(f"{source}: {kind}")
     return read_table(path, reading) if is_table(path) else read_array_file(path, reading)
 
 
@@ -114,4 +127,6 @@ def _folder_reader(folder: Path, reading: Reading) -> Iterator[Chunk]:
         return read_pictures(folder, reading)
     if tables:
         return read_tables(folder, tables, reading)
+    for file in (file for file in files_under(folder) if unread_kind(file.name)):
+        raise DataError(f"{file}: {unread_kind(file.name)}")
     raise DataError(f"{folder}: the folder holds no pictures and no IDX, .npy, .npz or .csv files")

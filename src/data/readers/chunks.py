@@ -10,10 +10,16 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ...errors import DataError
+from ...errors import DataError, as_given
 from ...wording import listed, suggest
 from ..prepare.axes import Shape
 from ..preprocessing import Preprocessing
+
+SEVERAL_LABELS = "several labels, but a model gives each picture one class"
+
+
+class NoClasses(DataError):
+    """Nothing in a source's layout gives its pictures labels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +74,8 @@ class Reading:
     """The ``label_key`` of each class so far: a model's, or the training part's."""
     layouts: list[str] = field(default_factory=list)
     """What each piece of the source was read as, such as "class folders"."""
+    marks: set[Path] = field(default_factory=set)
+    """Masks and annotation files, which are not examples."""
 
     def is_wanted(self, name: str) -> bool:
         names = (piece for given in self.wanted for piece in (given, *given.split(",")))
@@ -77,7 +85,7 @@ class Reading:
         return self.met.issuperset(map(label_key, labels))
 
     def note(self, text: str) -> None:
-        if text not in self.notes:
+        if (text := as_given(text)) not in self.notes:
             self.notes.append(text)
 
 

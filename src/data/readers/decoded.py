@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from ..prepare.pixels import as_float, flattened, to_unit
 from ..preprocessing import Preprocessing
 
+AS_STORED = Preprocessing(height=1, width=1)
+"""For ``shown``, where there is no model."""
+
 
 class Decoded(NamedTuple):
     values: NDArray[Any]
@@ -16,12 +19,23 @@ class Decoded(NamedTuple):
     opacity: NDArray[Any] | None = None
     inverted: bool = False
     """0 is white."""
+    measured: bool = False
+    """The file says that its channels are not colours."""
+    may_be_measured: bool = False
+    """Its format calls any fourth channel opacity, unless told otherwise."""
+    remark: str = ""
+    """What of the file is not read."""
 
     @classmethod
     def of(
-        cls, pixels: NDArray[Any], orientation: object, white: int = 0, inverted: bool = False
+        cls,
+        pixels: NDArray[Any],
+        orientation: object,
+        white: int = 0,
+        inverted: bool = False,
+        measured: bool = False,
     ) -> "Decoded":
-        """From (H, W) or (H, W, C), where the last of two or four channels is opacity.
+        """From (H, W) or (H, W, C), where the last of two or four unmeasured channels is opacity.
 
         ``orientation`` is EXIF's, and ``white`` the greatest value, if the file states one.
         """
@@ -32,13 +46,13 @@ class Decoded(NamedTuple):
             values = (values / np.float32(white)).astype(np.float32)
         else:
             values = values.astype(values.dtype.newbyteorder("="), copy=False)
-        if values.shape[1] in (1, 3):
+        if measured or values.shape[1] in (1, 3):
             values, opacity = values, None
         else:
             values, opacity = values[:, :-1], values[:, -1:]
         if inverted and values.dtype == np.float64:
-            return cls(-values, opacity)
-        return cls(values, opacity, inverted)
+            return cls(-values, opacity, False, measured)
+        return cls(values, opacity, inverted, measured)
 
     def rule(self, preprocessing: Preprocessing) -> Preprocessing:
         """With the value of white that holds for this picture."""
@@ -51,6 +65,9 @@ class Decoded(NamedTuple):
 
     def shown(self, preprocessing: Preprocessing) -> NDArray[Any]:
         """As a viewer shows it: uint8, or float32 in 0..1."""
+        if self.opacity is not None and preprocessing.channels == self.values.shape[1] + 1:
+            every = np.concatenate([self.values, self.opacity], axis=1)
+            return to_unit(every, self.rule(preprocessing))
         unit = to_unit(self.values, self.rule(preprocessing))
         unit = (255 if unit.dtype == np.uint8 else 1) - unit if self.inverted else unit
         if self.opacity is None:

@@ -1,7 +1,7 @@
 """What a folder holds."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from .chunks import natural_order
@@ -12,7 +12,7 @@ PATHS_PER_CHUNK = 256
 
 
 def is_clutter(name: str) -> bool:
-    return name[0] == "." or name.lower() in CLUTTER
+    return name.startswith((".", "~$")) or name.lower() in CLUTTER
 
 
 def entries(folder: Path, *, folders_only: bool = False, in_order: bool = True) -> Iterator[Path]:
@@ -23,24 +23,35 @@ def entries(folder: Path, *, folders_only: bool = False, in_order: bool = True) 
     return (folder / name for name in names if not is_clutter(name))
 
 
-def pictures_under(
-    folder: Path,
-    strays: list[Path] | None = None,
-    above: tuple[Path, ...] = (),
-    in_order: bool = True,
+def files_under(
+    folder: Path, above: tuple[Path, ...] = (), in_order: bool = True
 ) -> Iterator[Path]:
-    """Every picture at any depth. Other files are added to ``strays``."""
+    """At any depth."""
     if (real := folder.resolve()) in above:  # A link that leads back up.
         return
     for entry in entries(folder, in_order=in_order):
         if entry.is_dir():
-            yield from pictures_under(entry, strays, (*above, real), in_order)
-        elif is_picture(entry.name):
+            yield from files_under(entry, (*above, real), in_order)
+        else:
             yield entry
+
+
+def pictures_under(
+    folder: Path, strays: list[Path] | None = None, marks: Collection[Path] = ()
+) -> Iterator[Path]:
+    """Every picture that is not one of the ``marks``. Other files are added to ``strays``."""
+    for file in files_under(folder):
+        if file in marks:
+            continue
+        if is_picture(file.name):
+            yield file
         elif strays is not None:
-            strays.append(entry)
+            strays.append(file)
 
 
-def picture_folders(folder: Path) -> list[Path]:
-    here, inside = (folder.resolve(),), entries(folder, folders_only=True)
-    return [each for each in inside if any(pictures_under(each, above=here, in_order=False))]
+def picture_folders(folder: Path, marks: Collection[Path] = ()) -> list[Path]:
+    def has_pictures(inner: Path) -> bool:
+        files = files_under(inner, (folder.resolve(),), in_order=False)
+        return any(is_picture(file.name) and file not in marks for file in files)
+
+    return [*filter(has_pictures, entries(folder, folders_only=True))]

@@ -2,19 +2,21 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from ...errors import DataError
+from ...errors import DataError, as_given
 from ...wording import counted, listed, listing
-from .chunks import Chunk, Reading, label_text
+from .chunks import Chunk, NoClasses, Reading, label_text
 from .csv.cells import is_table
 from .csv.images import headed_labels, names_pictures, read_table
-from .folders import PATHS_PER_CHUNK, entries, picture_folders, pictures_under
+from .folders import PATHS_PER_CHUNK, entries, files_under, picture_folders, pictures_under
+from .marks import marks_among
 from .parts import part_called, part_in
-from .pictures import is_picture
+from .pictures import is_picture, unread_kind
 
 _MOST_TABLES = 12
 """More of them in a folder describe a picture each, and are not looked into."""
@@ -24,9 +26,49 @@ _ORDINARY_WORDS = ("train", "training", "valid", "dev")
 
 def read_pictures(folder: Path, reading: Reading) -> Iterator[Chunk]:
     if not reading.labelled:
-        yield from _chunks(folder, pictures_under(folder), None, None, reading)
+        yield from _chunks(folder, _every_picture(folder), None, None, reading)
         return
-    inside = picture_folders(folder)
+    marks = marks_among(files_under(folder), folder)
+    reading.marks |= {*marks.masks, *marks.annotations}
+    inside = picture_folders(folder, reading.marks)
+    # The classes may be inside the one folder that is left, as in images/cat beside masks/cat.
+    is_wrapped = len(inside) == 1 and len(picture_folders(inside[0], reading.marks)) > 1
+    top = inside[0] if marks and is_wrapped and not _label_tables(folder, reading) else folder
+    try:
+        yield from _read_labelled(top, reading)
+    except NoClasses:
+        if not marks:
+            raise
+        raise DataError(
+            f"{folder}: it has {marks}, which mark places in its pictures, but a model needs a"
+            " class for each whole picture; put the pictures in class folders, or list them with"
+            " their labels in a table"
+        ) from None
+    if marks:
+        reading.note(f"{folder}: left out {marks}, which mark places and are not examples")
+
+
+def _every_picture(folder: Path) -> Iterator[Path]:
+    """Also those in a format that is not read, so that each is refused or skipped by name."""
+    others = []
+    for file in files_under(folder):
+        if is_picture(file.name) or (unread_kind(file.name) and not _has_readable_twin(file)):
+            yield file
+        else:
+            others.append(file.relative_to(folder))
+    if others:
+        text = f"{folder}: passed over {counted(len(others), 'other file')}: {listed(others, 10)}"
+        warnings.warn(as_given(text), stacklevel=2)
+
+
+def _has_readable_twin(file: Path) -> bool:
+    """As a camera's raw file has."""
+    suffixes = [".jpg", ".jpeg", ".heic", ".png", ".tif", ".tiff"]
+    return any(file.with_suffix(s).exists() for own in suffixes for s in (own, own.upper()))
+
+
+def _read_labelled(folder: Path, reading: Reading) -> Iterator[Chunk]:
+    inside = picture_folders(folder, reading.marks)
     if parts := _parts_among(folder, inside, reading):
         if others := [entry.name for entry in inside if entry not in parts]:
             reading.note(f"{folder}: left out {listed(others)}, beside the train and test folders")
@@ -34,12 +76,12 @@ def read_pictures(folder: Path, reading: Reading) -> Iterator[Chunk]:
     elif _are_classes(inside, reading):
         _check_tables_agree(folder, inside, reading)
         yield from _read_classes(folder, folder, None, reading)
-    elif tables := _label_tables(folder):
+    elif tables := _label_tables(folder, reading):
         yield from read_tables(folder, tables, reading)
     elif inside and reading.known:
         yield from _read_classes(folder, folder, None, reading)
     else:
-        raise DataError(_too_few_classes(folder, inside))
+        raise NoClasses(_too_few_classes(folder, inside, reading))
 
 
 def read_tables(folder: Path, tables: list[Path], reading: Reading) -> Iterator[Chunk]:
@@ -55,7 +97,11 @@ def read_tables(folder: Path, tables: list[Path], reading: Reading) -> Iterator[
 
 def _parts_among(folder: Path, inside: list[Path], reading: Reading) -> dict[Path, str]:
     """The folders that are parts, the training part first. There are none if they are classes."""
-    depth = {e: len(picture_folders(_unwrapped(e))) for e in inside if part_in(e.name)}
+    depth = {
+        e: len(picture_folders(_unwrapped(e, reading), reading.marks))
+        for e in inside
+        if part_in(e.name)
+    }
     named = {e: str(part_in(e.name)) for e in depth if depth[e] or not reading.is_wanted(e.name)}
     plain = {entry: part for entry, part in named.items() if part_called(entry.name)}
     paired = len({*named.values()}) > 1
@@ -74,11 +120,11 @@ def _parts_among(folder: Path, inside: list[Path], reading: Reading) -> dict[Pat
     return dict(sorted(parts.items(), key=lambda item: item[1] != "train"))
 
 
-def _unwrapped(part: Path) -> Path:
+def _unwrapped(part: Path, reading: Reading) -> Path:
     """An archive often unpacks to ``train/train/cat``."""
-    inner = picture_folders(part)
+    inner = picture_folders(part, reading.marks)
     wraps = len(inner) == 1 and (part_in(inner[0].name) or inner[0].name.lower() == "images")
-    return inner[0] if wraps and picture_folders(inner[0]) else part
+    return inner[0] if wraps and picture_folders(inner[0], reading.marks) else part
 
 
 def _are_classes(folders: list[Path], reading: Reading) -> bool:
@@ -89,16 +135,16 @@ def _read_parts(root: Path, parts: dict[Path, str], reading: Reading) -> Iterato
     """Each part's labels are its class folders, or in a table inside it or beside it."""
     unlabelled = {}
     for entry, part in parts.items():
-        inner = _unwrapped(entry)
-        if _are_classes(picture_folders(inner), reading):
+        inner = _unwrapped(entry, reading)
+        if _are_classes(picture_folders(inner, reading.marks), reading):
             yield from _read_classes(root, inner, part, reading)
-        elif tables := _label_tables(entry) or [
-            table for table in _label_tables(root) if part_in(table.name) == part
+        elif tables := _label_tables(entry, reading) or [
+            table for table in _label_tables(root, reading) if part_in(table.name) == part
         ]:
             yield from read_table(_only(tables), reading, part)
         else:
             unlabelled[entry] = part
-    shared = [t for t in _label_tables(root) if not part_in(t.name)] if unlabelled else []
+    shared = [t for t in _label_tables(root, reading) if not part_in(t.name)] if unlabelled else []
     if shared and ("train" in unlabelled.values() or len(shared) == 1):
         flat = dict(unlabelled)
         for chunk in read_table(_only(shared), reading):
@@ -112,20 +158,23 @@ def _read_parts(root: Path, parts: dict[Path, str], reading: Reading) -> Iterato
                 yield chunk.take([row for row, each in enumerate(homes) if each is None])
     for entry, part in unlabelled.items():
         if part != "train" and len(unlabelled) < len(parts):
-            yield from _chunks(root, pictures_under(entry), None, part, reading)
-        elif inside := picture_folders(entry):
-            raise DataError(_too_few_classes(entry, inside))
+            yield from _chunks(
+                root, pictures_under(entry, None, reading.marks), None, part, reading
+            )
+        elif inside := picture_folders(entry, reading.marks):
+            raise NoClasses(_too_few_classes(entry, inside, reading))
         else:
             names = [each.name for each in parts]
-            raise DataError(
+            raise NoClasses(
                 f"{root}: {listing(names, 'and')} look like parts, but {entry.name} has no class"
                 " folders and no table of labels; if they are the classes, name all the classes"
                 " with --classes"
             )
 
 
-def _label_tables(folder: Path) -> list[Path]:
+def _label_tables(folder: Path, reading: Reading) -> list[Path]:
     tables = [e for e in entries(folder) if is_table(e) and "submission" not in e.name.lower()]
+    tables = [table for table in tables if table not in reading.marks]
     few = [table for table in tables if table.suffix != ".txt" or len(tables) <= _MOST_TABLES]
     return [table for table in few[:_MOST_TABLES] if table.is_file() and names_pictures(table)]
 
@@ -138,7 +187,7 @@ def _only(tables: list[Path]) -> Path:
 
 def _check_tables_agree(folder: Path, classes: list[Path], reading: Reading) -> None:
     """Folders such as ``images`` and ``masks`` are no classes if a table beside them has others."""
-    for table in () if reading.wanted else _label_tables(folder):
+    for table in () if reading.wanted else _label_tables(folder, reading):
         pairs = headed_labels(table)
         for each in classes:
             if len({label for path, label in pairs if Path(path).is_relative_to(each)}) > 1:
@@ -149,9 +198,9 @@ def _check_tables_agree(folder: Path, classes: list[Path], reading: Reading) -> 
 
 
 def _read_classes(root: Path, folder: Path, part: str | None, reading: Reading) -> Iterator[Chunk]:
-    classes = picture_folders(folder)
+    classes = picture_folders(folder, reading.marks)
     kept = [entry for entry in classes if part or _is_class(entry, classes, reading)]
-    within = {entry: {} if part else _own_parts(entry) for entry in kept}
+    within = {entry: {} if part else _own_parts(entry, reading) for entry in kept}
     found = {each for own in within.values() for each in own.values()}
     divided = "test" in found or len(found) > 1
     if part:
@@ -163,10 +212,18 @@ def _read_classes(root: Path, folder: Path, part: str | None, reading: Reading) 
         label = label_text(os.fsencode(entry.name))
         if divided and (own := within.get(entry)):
             for inner, inner_part in own.items():
-                yield from _chunks(root, pictures_under(inner, strays), label, inner_part, reading)
-            strays += [each for each in entries(entry) if each not in own]
+                yield from _chunks(
+                    root, pictures_under(inner, strays, reading.marks), label, inner_part, reading
+                )
+            strays += [
+                each for each in entries(entry) if each not in own and not _is_marks(each, reading)
+            ]
         elif entry in kept:
-            yield from _chunks(root, pictures_under(entry, strays), label, part, reading)
+            yield from _chunks(
+                root, pictures_under(entry, strays, reading.marks), label, part, reading
+            )
+        elif _is_marks(entry, reading):
+            continue
         elif entry.is_dir() and entry not in classes:
             reading.note(f"{entry} holds no pictures, so it is not a class")
         elif is_picture(entry.name):
@@ -179,8 +236,15 @@ def _read_classes(root: Path, folder: Path, part: str | None, reading: Reading) 
         )
 
 
-def _own_parts(folder: Path) -> dict[Path, str]:
-    return {e: part for e in picture_folders(folder) if (part := part_called(e.name))}
+def _is_marks(entry: Path, reading: Reading) -> bool:
+    files = files_under(entry, in_order=False) if entry.is_dir() else [entry]
+    return bool(reading.marks) and not reading.marks.isdisjoint(files)
+
+
+def _own_parts(folder: Path, reading: Reading) -> dict[Path, str]:
+    return {
+        e: part for e in picture_folders(folder, reading.marks) if (part := part_called(e.name))
+    }
 
 
 def _is_class(entry: Path, among: list[Path], reading: Reading) -> bool:
@@ -197,11 +261,11 @@ def _is_class(entry: Path, among: list[Path], reading: Reading) -> bool:
     return reading.is_wanted(entry.name)
 
 
-def _too_few_classes(folder: Path, classes: list[Path]) -> str:
+def _too_few_classes(folder: Path, classes: list[Path], reading: Reading) -> str:
     cause = f"there is only one class, {classes[0].name!r}" if classes else "there are no labels"
     if tables := [entry for entry in entries(folder) if entry.suffix.lower() == ".csv"]:
         return f"{folder}: {cause}; if {tables[0]} lists the labels, give that file instead"
-    if classes and len(picture_folders(classes[0])) > 1:
+    if classes and len(picture_folders(classes[0], reading.marks)) > 1:
         return f"{folder}: {cause}; if the classes are the folders in {classes[0]}, give that"
     return f"{folder}: {cause}; put the pictures of two or more classes in a folder each"
 

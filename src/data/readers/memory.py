@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import DataError
-from ..prepare.arrays import is_one_image, rows_per_block
+from ..prepare.arrays import rows_per_block
 from ..prepare.axes import as_real, channels_first, check_finite, row_shape_of
-from .chunks import Chunk, Reading, label_text
+from ..prepare.frames import is_one_frame
+from .chunks import SEVERAL_LABELS, Chunk, Reading, label_text
+from .opened import as_arrays
 
 IN_MEMORY = "the arrays"
 
@@ -25,7 +27,7 @@ def read_arrays(given: Any, reading: Reading) -> Iterator[Chunk]:
         )
     if reading.labels or reading.label_column or reading.groups:
         raise DataError("give arrays their labels and groups as (images, labels, groups)")
-    images, columns = as_real(given[0], "images"), list[list[str]]()
+    images, columns = as_real(as_arrays(given[0], reading.known), "images"), list[list[str]]()
     for name, values in zip(("labels", "groups"), given[1:], strict=False):
         column = np.asarray(values.cpu() if hasattr(values, "cpu") else values)
         if column.shape[:1] != images.shape[:1]:
@@ -40,7 +42,7 @@ def read_arrays(given: Any, reading: Reading) -> Iterator[Chunk]:
 def array_chunks(images: Any, reading: Reading) -> Iterator[Chunk]:
     name = "images"
     array = as_real(images, name)
-    if reading.known and not reading.shape and is_one_image(array.shape, reading.known):
+    if reading.known and not reading.shape and is_one_frame(images, array, reading.known):
         array = array[None]
     row_shape = row_shape_of(array.shape, reading.shape, reading.known, name)
     step = rows_per_block(math.prod(row_shape))
@@ -56,6 +58,7 @@ def label_texts(rows: NDArray[Any], name: str, start: int = 0) -> list[str]:
             raise DataError(
                 f"{name}: each image takes one label or a one-hot row, but a row has the"
                 f" shape {rows.shape[1:]}"
+                + (f", and some have {SEVERAL_LABELS}" if _is_multi_hot(rows) else "")
             )
         rows = rows.argmax(axis=1)
     values = rows.ravel().tolist()
@@ -64,3 +67,7 @@ def label_texts(rows: NDArray[Any], name: str, start: int = 0) -> list[str]:
         if not text or (text in ("nan", "None", "<NA>") and not isinstance(value, str | bytes)):
             raise DataError(f"{name}: entry {row} (counting from 0) is {text or 'empty'}")
     return texts
+
+
+def _is_multi_hot(rows: NDArray[Any]) -> bool:
+    return rows.ndim == 2 and bool(np.isin(rows, (0, 1)).all() and ((rows == 1).sum(1) > 1).any())

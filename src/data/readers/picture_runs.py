@@ -7,22 +7,22 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import DataError
+from ...errors import DataError, as_given
+from ...wording import counted
 from ..dataset import digests
 from ..prepare.arrays import Survey, flags_of
-from ..prepare.pixels import conform
+from ..prepare.pixels import check_channels, conform
 from ..preprocessing import Preprocessing
 from ..threads import THREADS, on_threads
-from .decoded import Decoded
+from .decoded import AS_STORED, Decoded
 from .pictures import decode, stated_size
 
 Result = TypeVar("Result")
-Kept = dict[str, tuple[Decoded, int]]
+Kept = dict[str, Decoded]
 """What a survey has decoded, by path, so that it need not be decoded again."""
 
 _SURVEYED_BYTES = 2**25
 """Decoded at a time, if the pictures are like those just before."""
-_AS_STORED = Preprocessing(height=1, width=1)
 
 
 def _each(work: Callable[[str], Result], paths: Sequence[str]) -> list[Result | DataError]:
@@ -40,16 +40,20 @@ def read_pictures_as(
     paths: Sequence[str], rule: Preprocessing, kept: Kept
 ) -> list[tuple[NDArray[Any], str] | DataError]:
     """Each in the one form, as (1, C, H, W), with its flag; or why it cannot be read."""
-    pages: dict[str, int] = {}
+    remarks: dict[str, str] = {}
 
     def read(path: str) -> tuple[NDArray[Any], str]:
-        decoded, pages[path] = kept.get(path) or decode(path)
-        image = conform(decoded.shown(rule), rule)
+        decoded = kept.get(path) or decode(path, rule.decode)
+        remarks[path], shown = decoded.remark, decoded.shown(rule)
+        check_channels(shown.shape[1], decoded.measured, rule, path)
+        image = conform(shown, rule)
         return image, flags_of(image, decoded.rule(rule), decoded.values)[0]
 
     found = _each(read, paths)
-    for path in (path for path in paths if pages.get(path, 1) > 1):
-        warnings.warn(f"{path}: only the first of its {pages[path]} pages is read", stacklevel=2)
+    for remark in filter(None, dict.fromkeys(map(remarks.get, paths))):
+        first, *others = (path for path in paths if remarks.get(path) == remark)
+        likewise = f" (and likewise {counted(len(others), 'other file')})" if others else ""
+        warnings.warn(f"{as_given(first)}: {remark}{likewise}", stacklevel=2)
     return found
 
 
@@ -57,7 +61,7 @@ def survey_pictures(paths: Sequence[str], survey: Survey, kept: Kept) -> None:
     """Once the survey has no room to keep a picture, its header may say enough."""
 
     def header(path: str) -> tuple[int, int] | None:
-        return stated_size(path, survey.colour) if survey.room <= 0 else None
+        return stated_size(path, survey.channels.colour) if survey.room <= 0 else None
 
     for found in _decoded(paths, survey, kept, header):
         if isinstance(found, Decoded):
@@ -82,8 +86,8 @@ def _decoded(
 ) -> Iterator[Decoded | tuple[int, int]]:
     """Each picture, or its size if ``header`` gives one. They are kept while there is room."""
 
-    def look(path: str) -> tuple[int, int] | tuple[Decoded, int]:
-        return kept.get(path) or header(path) or decode(path)
+    def look(path: str) -> tuple[int, int] | Decoded:
+        return kept.get(path) or header(path) or decode(path, survey.decode)
 
     done, largest = 0, _SURVEYED_BYTES
     while some := paths[done : (done := done + max(THREADS, _SURVEYED_BYTES // largest))]:
@@ -91,20 +95,21 @@ def _decoded(
         for path, found in zip(some, _each(look, some), strict=True):
             if isinstance(found, DataError):
                 raise found
-            first, second = found
-            if isinstance(first, int):
-                yield first, second
-                continue
-            yield first
-            largest = max(largest, first.values.nbytes)
-            survey.room -= first.values.nbytes + 1000  # Its Python objects take the rest.
-            if survey.room > 0:
-                kept[path] = first, second
+            yield found
+            if isinstance(found, Decoded):
+                largest = max(largest, found.values.nbytes)
+                survey.room -= found.values.nbytes + 1000  # Its Python objects take the rest.
+                if survey.room > 0:
+                    kept[path] = found
 
 
 def _add(survey: Survey, decoded: Decoded) -> None:
-    if decoded.values.dtype in (np.uint8, np.float32):
-        survey.add(decoded.shown(_AS_STORED), scaled=True)
+    values = decoded.values
+    if decoded.may_be_measured and decoded.opacity is not None:
+        survey.channels.add_doubtful(values, decoded.opacity)
+    if values.dtype in (np.uint8, np.float32):
+        survey.add(decoded.shown(AS_STORED), scaled=True, measured=decoded.measured)
     else:
-        survey.add(decoded.values)
-        survey.high = 65535 if decoded.values.dtype == np.uint16 else survey.high
+        survey.add(values, measured=decoded.measured)
+    if values.dtype == np.uint16:
+        survey.high, survey.deepest = 65535, max(survey.deepest, int(values.max()))

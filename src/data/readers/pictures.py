@@ -17,10 +17,26 @@ from ..preprocessing import MAX_PIXELS
 from . import tiff
 from .array_formats import open_bytes
 from .decoded import Decoded
+from .profiles import alters, converted_to_srgb, in_srgb
 
 GREY_MODES = ("1", "L", "LA")
 _NOT_DECODED = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
 """Pillow only recognises these, or starts another program for them."""
+_COMMON = {
+    **dict.fromkeys((".jpg", ".jpeg", ".mpo"), "JPEG"),
+    **dict.fromkeys((".tif", ".tiff", ".btf"), "TIFF"),
+    **dict.fromkeys((".heic", ".heif", ".hif"), "HEIF"),
+    ".png": "PNG",
+    ".bmp": "BMP",
+}
+"""Known without loading all of Pillow's decoders, which is slow."""
+_UNREAD = {
+    "cameras' raw files": "3fr arw cr2 cr3 crw dng nef nrw orf pef raf raw rw2 srw",
+    "microscopes' own files": "czi dm3 dm4 ims lif lsm mrc mrxs nd2 ndpi oib oir svs vsi zvi",
+    "medical scanners' files": "dcm dicom mha nii nrrd",
+    "files of this format": "avif exr hdr jxl",
+}
+_HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif", b"ftypmsf")
 
 # A colour profile may be larger than the megabyte that Pillow allows.
 PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 2**26)
@@ -29,7 +45,7 @@ PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 2**26)
 @cache
 def _formats() -> dict[str, str]:
     """The format for each suffix that Pillow reads."""
-    every = Image.registered_extensions() | {".mpo": "JPEG"}
+    every = Image.registered_extensions()
     return {suffix: name for suffix, name in every.items() if name in {*Image.OPEN} - _NOT_DECODED}
 
 
@@ -37,15 +53,17 @@ def is_picture(name: str) -> bool:
     return _format_of(name) is not None
 
 
+def unread_kind(name: str) -> str:
+    """If it is a picture in a format that is not read, what to say of it."""
+    suffix = name.lower().removesuffix(".gz").rpartition(".")[2]
+    kind = next((kind for kind, suffixes in _UNREAD.items() if suffix in suffixes.split()), "")
+    is_unread = kind and not is_picture(name)
+    return f"{kind} are not read; export it as TIFF or PNG" if is_unread else ""
+
+
 def _format_of(name: str) -> str | None:
-    return _formats().get(name[name.rfind(".") :].lower())
-
-
-@cache
-def _likely_first(likely: str | None) -> tuple[str, ...]:
-    """Some formats have no magic number, and take long to rule out."""
-    known = (name for name in Image.ID if name not in _NOT_DECODED)
-    return tuple(sorted(known, key=lambda name: name != likely))
+    suffix = name[name.rfind(".") :].lower()
+    return _COMMON.get(suffix) or _formats().get(suffix)
 
 
 def stated_size(path: str, colour: bool) -> tuple[int, int] | None:
@@ -58,19 +76,56 @@ def stated_size(path: str, colour: bool) -> tuple[int, int] | None:
     return None
 
 
-def decode(path: str) -> tuple[Decoded, int]:
-    """The first page, and the number of pages."""
+def decode(path: str, version: int = 2) -> Decoded:
+    """``version`` is a Preprocessing's ``decode``."""
+    if kind := unread_kind(path):
+        raise DataError(f"{path}: {kind}")
     with _reading(path) as file:
-        found = (
-            tiff.read_tiff(file, path) if file.read(4) in tiff.MAGIC and not file.seek(0) else None
-        )
-        if found is None:
+        if file.read(4) in tiff.MAGIC:
+            found = _decode_tiff(file, path, version)
+        else:
             with _opened(file, path) as picture:
-                pages = getattr(picture, "n_frames", 1) if picture.format in ("TIFF", "GIF") else 1
-                found = _by_pillow(picture, file), pages
-    if found[0].values.dtype.kind == "f" and not np.isfinite(found[0].values).all():
+                pages = getattr(picture, "n_frames", 1) if picture.format == "GIF" else 1
+                found = decode_opened(picture, version, file)
+            if pages > 1:
+                found = found._replace(remark=f"only the first of its {pages} pages is read")
+    if found.values.dtype.kind == "f" and not np.isfinite(found.values).all():
         raise DataError(f"{path}: the picture has NaN or infinite pixels")
     return found
+
+
+def _decode_tiff(file: IO[bytes], path: str, version: int) -> Decoded:
+    read = tiff.read_tiff
+    if version == 1:
+        from ...migrations.pictures import read_first_page as read
+    try:
+        file.seek(0)
+        return read(file, path)
+    except tiff.ForPillow as other:
+        try:
+            with _opened(file, path) as picture:
+                picture.seek(other.page)
+                check_size(picture.height, picture.width, path)
+                return decode_opened(picture, version)._replace(remark=other.remark)
+        except (OSError, SyntaxError, TypeError):
+            if version == 1:  # No model was fitted on a file that was refused.
+                return _decode_tiff(file, path, 2)
+            raise DataError(f"{path}: this TIFF, with {other.form}, cannot be decoded") from None
+
+
+def decode_opened(picture: Image.Image, version: int, file: IO[bytes] | None = None) -> Decoded:
+    """From its ``file``, pixels of over 8 bits keep their depth."""
+    profile = picture.info.get("icc_profile")
+    if version > 1 and picture.mode == "CMYK" and alters(profile, b"CMYK"):
+        assert isinstance(profile, bytes)
+        return Decoded.of(converted_to_srgb(np.array(picture), profile), _orientation(picture))
+    found = _by_pillow(picture, file)
+    if version > 1:
+        return in_srgb(found, profile)
+    from ...migrations.pictures import REMEDY
+
+    is_lost = alters(profile, b"RGB ")
+    return found._replace(remark=f"its colour profile is ignored, {REMEDY}") if is_lost else found
 
 
 @contextmanager
@@ -92,10 +147,24 @@ def _reading(path: str) -> Iterator[IO[bytes]]:
 
 
 def _opened(file: IO[bytes], path: str) -> Image.Image:
-    file.seek(0)
-    picture = Image.open(file, formats=_likely_first(_format_of(path)))
+    file.seek(4)
+    likely = _format_of(path) or "PNG"
+    if likely == "HEIF" or (file.read(7) in _HEIF_BRANDS and likely != "AVIF"):
+        likely = _heif()  # Whatever their suffix, since phones also call such files .jpg.
+    try:
+        picture = Image.open(file, formats=[likely])
+    except UnidentifiedImageError:  # Some formats have no magic number, and take long to rule out.
+        picture = Image.open(file, formats=[*dict.fromkeys(_formats().values())])
     check_size(picture.height, picture.width, path)
     return picture
+
+
+@cache
+def _heif() -> str:
+    import pi_heif
+
+    pi_heif.register_heif_opener()
+    return "HEIF"
 
 
 def _orientation(picture: Image.Image) -> object:
@@ -104,8 +173,8 @@ def _orientation(picture: Image.Image) -> object:
     return None
 
 
-def _by_pillow(picture: Image.Image, file: IO[bytes]) -> Decoded:
-    pixels, white = _deep_pixels(picture, file)
+def _by_pillow(picture: Image.Image, file: IO[bytes] | None) -> Decoded:
+    pixels, white = _deep_pixels(picture, file) if file else (None, 0)
     if pixels is None and picture.mode.startswith(("I", "F")):
         pixels = np.array(picture)
     elif pixels is None and picture.mode == "RGB" and not picture.has_transparency_data:

@@ -91,6 +91,8 @@ class _Writer:
                 return self._unless(node)
             case Rank():
                 return f"at least {node.count} of these: {'; '.join(map(self._term, node.terms))}"
+            case Of(source=Word(name="channel", scale=1, gamma=1, light="absolute") as source):
+                return f"{_word(node.word)} in channel {show(source.value)}"
             case Of():
                 return f"{_word(node.word, unit='cell')} in the map of {self._source(node.source)}"
             case Slack():
@@ -219,6 +221,8 @@ def _word(word: Word, angle: str = "", unit: str = "pixel") -> str:
     info, value, notes = WORDS[word.name], word.value or 0.0, _notes(word.style, unit)
     if word.name == "band":
         return _band(word, notes)
+    if word.name == "channel":
+        return _noted(f"brightness in channel {show(value)}", notes)
     if not has_angle(word):
         text, _, aside = info.english.removesuffix(")").partition(" (")
         return _noted(text, [aside, *notes] if aside else notes)

@@ -63,6 +63,8 @@ def word_noun(word: Word, turn: Turning | None = None) -> str:
         # A lean stands for its edge, but "flat" alone would suggest that there is none.
         way = lean(word.value or 0.0, turn)
         return {"": "edge", "flat": "flat edge"}.get(way, way)
+    if word.name == "channel":
+        return f"channel {word.value:g}"
     return _WORDS.get(word.name, word.name)
 
 

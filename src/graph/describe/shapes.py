@@ -239,6 +239,9 @@ class Sayer:
         return Thing(text, text, f"a direction with {shape.none}")
 
     def _of(self, node: Of) -> Thing:
+        if isinstance(node.source, Word) and node.source.name == "channel":
+            where = f" in channel {node.source.value:g}"
+            return word_thing(node.word, None).followed_by(where)
         word, source = node.word, self._part.thing(node.source)
         way = slant(word)
         forms = {

@@ -85,6 +85,9 @@ def state_of(word: Word, ground: Ground) -> State | None:
         return blank if word.name == "blank" else blank.opposite
     if word.name == "band":
         return _band(word, ground)
+    if word.name == "channel":
+        where = f"in channel {word.value:g}"
+        return State(f"bright {where}", f"dark {where}", is_share=False)
     return State(_HUES[word.name], is_share=False) if word.name in _HUES else None
 
 

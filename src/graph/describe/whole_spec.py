@@ -165,7 +165,8 @@ def _fold(sentence: Sentence, texts: list[str], index: int) -> tuple[str, int]:
     if sentence.call:
         values = choices("orientation", sentence.settings["orientations"])
         count = len(recognised().own[sentence.kind].required)
-    elif isinstance(node, Word) and (domain := WORDS[node.name].domain):
+    elif isinstance(node, Word) and (domain := WORDS[node.name].domain) not in (None, "channel"):
+        assert domain
         values, count = choices(domain, node.orientations), 1
     else:
         return text, 1

@@ -121,7 +121,8 @@ def bind(
         lacks = f"the {what}s {lacks}" if len(missing) > 1 else f"the {what} {lacks}"
         lacks = f"its {missing[0]}" if isinstance(callee, str) else lacks
         hint = f"write `{_usage(name, callee)}`"
-        hint += f", or `{name.text} all`" if missing[0] in domains_of(callee) else ""
+        if domains_of(callee).get(missing[0]) not in (None, "channel"):
+            hint += f", or `{name.text} all`"
         raise Mistake(name.span, f"`{name.text}` is missing {lacks}", hint)
     return bound
 
@@ -136,6 +137,8 @@ def bound_word(name: str, bound: dict[str, e.Number], scope: Scope) -> nodes.Wor
         known = [show(round(c, 2)) for c in choices(domain, scope.style["orientations"])]
         hint = f"the {'levels' if domain == 'level' else 'angles'} are {listing(known, 'and')}"
         hint += "" if domain == "level" else "; `orientations=` sets how many"
+        if domain == "channel":
+            hint = f"channels are counted from 0 to {known[-1]}"
         raise Mistake(place, f"there is no `{name} {show(round(value, 2))}`", hint)
     return trees.word(name, exact, scope.style)
 

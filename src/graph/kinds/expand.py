@@ -321,6 +321,9 @@ class Expander:
             raise Mistake(item.span, "`all` cannot stand in a definition", hint)
         if domain is None:
             raise Mistake(item.span, f"`{parameter}` is a plain number, so `all` cannot list it")
+        if domain == "channel":
+            hint = "write a line for each, from `channel 0`"
+            raise Mistake(item.span, "`all` cannot list a picture's channels", hint)
         slot = item.span, parameter
         self._slots[slot] = choices(domain, scope.style["orientations"])
         return self._picks.get(slot, 0.0)

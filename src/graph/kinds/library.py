@@ -124,6 +124,7 @@ class Kind:
 Callee = Kind | str
 """A kind, or the name of a first word."""
 Argument = e.Value | e.All | e.Operand
+_PARAMETERS: Mapping[Domain, str] = {"level": "level", "channel": "number"}
 
 
 def parameters_of(callee: Callee) -> list[str]:
@@ -142,7 +143,7 @@ def domains_of(callee: Callee) -> Mapping[str, Domain]:
     if isinstance(callee, Kind):
         return callee.domains
     domain = WORDS[callee].domain
-    return {} if domain is None else {"level" if domain == "level" else "angle": domain}
+    return {} if domain is None else {_PARAMETERS.get(domain, "angle"): domain}
 
 
 def split_items(

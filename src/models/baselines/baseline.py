@@ -17,7 +17,7 @@ from ...data.batches import read_batches
 from ...data.dataset import Split
 from ...data.load import Data, as_dataset
 from ...data.prepare.arrays import BLANK, describe_flags
-from ...data.preprocessing import Preprocessing
+from ...data.preprocessing import Preprocessing, StoredPreprocessing
 from ...errors import ModelError, SightwordError
 from ...graph.frozen import Frozen
 from ...graph.heads import HeadSpec, head_named
@@ -38,7 +38,7 @@ class _Record(Frozen):
 
     kind: Kind
     classes: tuple[str, ...] = Field(min_length=2)
-    preprocessing: Preprocessing
+    preprocessing: StoredPreprocessing
     epochs: int
     head: HeadSpec | None
 

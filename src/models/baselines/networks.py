@@ -75,7 +75,7 @@ class SecondLayer(Backbone):
                 f"the second-layer baseline needs images of at least 7×7, not {height}×{width}"
             )
         graph = compile_spec("layer edges grid=7\nedge all\ncorner")
-        self.first = Network(graph)
+        self.first = Network(graph, measured=True)
         self.conv2 = nn.Conv2d(len(graph.sentences), 33, 3)
         self.grid = min(4, height // 2 - 2), min(4, width // 2 - 2)
         self.output = nn.Linear(graph.dimensions + 33 * math.prod(self.grid), classes)

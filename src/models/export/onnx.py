@@ -33,7 +33,7 @@ _LIMIT = 2**31 - 2**24
 class _Whole(nn.Module):
     def __init__(self, model: Model, raw: bool) -> None:
         super().__init__()
-        self.network, self.head = Network(model.graph), model.head
+        self.network, self.head = Network(model.graph, measured=True), model.head
         self._rule = model.preprocessing if raw else None
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -73,8 +73,11 @@ def export_onnx(model: Entry, path: str | os.PathLike[str], *, raw: bool = False
 
 
 def _traced(model: Model, raw: bool) -> torch.onnx.ONNXProgram:
-    example = torch.zeros(2, *model.preprocessing.shape)
-    example = torch.zeros(2, 37, 41, 3, dtype=torch.uint8) if raw else example
+    rule, free_axes = model.preprocessing, 1
+    example = torch.zeros(2, *rule.shape)
+    if raw:  # Grey and RGB turn into each other, but measured channels are fixed in number.
+        channels, free_axes = (rule.channels, 3) if rule.measured else (3, 4)
+        example = torch.zeros(2, 37, 41, channels, dtype=torch.uint8)
     # The exporter remarks on its own internals and on packages that nothing here uses.
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)
@@ -85,7 +88,7 @@ def _traced(model: Model, raw: bool) -> torch.onnx.ONNXProgram:
                 (example,),
                 input_names=["pixels" if raw else "images"],
                 output_names=["probabilities", "label", "features"],
-                dynamic_shapes=(dict.fromkeys(range(4 if raw else 1), torch.export.Dim.DYNAMIC),),
+                dynamic_shapes=(dict.fromkeys(range(free_axes), torch.export.Dim.DYNAMIC),),
                 opset_version=_OPSET,
                 dynamo=True,
                 verbose=False,

@@ -17,7 +17,7 @@ def white_of(rule: Preprocessing) -> float:
 
 
 def prepared(pixels: Tensor, rule: Preprocessing) -> Tensor:
-    """uint8 (N, H, W, 1 or 3) to the model's (N, C, H, W) in 0..1."""
+    """uint8 (N, H, W, 1 or 3, or the measured channels) to the model's (N, C, H, W) in 0..1."""
     white = white_of(rule)
 
     def rounded(values: Tensor) -> Tensor:
@@ -37,6 +37,8 @@ def prepared(pixels: Tensor, rule: Preprocessing) -> Tensor:
         for n, places in enumerate((rows, columns))
     )
     images = rounded(down @ rounded(images @ across.T))
+    if rule.measured:
+        return images / white
     images = images.index_select(1, torch.minimum(torch.arange(3), channels[-1]))
     if rule.channels == 1:
         images = rounded((images * images.new_tensor(LUMA).view(3, 1, 1)).sum(1, keepdim=True))

@@ -63,7 +63,7 @@ class Softmax:
         return (pull.double() - self.penalty * weights).flatten()
 
     def curvature(self, chances: Tensor, free: Tensor) -> Tensor:
-        """The Hessian by the ``free`` flattened weights, from an importance sample of the images."""
+        """The Hessian by the ``free`` flattened weights, from an importance sample of images."""
         doubt = (1 - chances.square().sum(dim=1)).clamp(min=0) + 0.003
         order, priorities = by_priority(doubt * self.shares, 1)
         rows = order[:_HESSIAN_ROWS]

@@ -10,7 +10,7 @@ from ...data.preprocessing import Preprocessing
 from ...errors import ModelError
 from ...graph.graph import Graph
 from ...graph.heads import Votes
-from ..plan import Plan, needed
+from ..plan import Plan, check_channels, needed
 from ..planner import plan_of
 from .builder import Builder
 from .features import Pooler
@@ -62,6 +62,7 @@ def lower_model(
     """
     shape, head = Shape(*rule.shape), head or _page_head(graph)
     graph.check_size(shape.height, shape.width)
+    check_channels(graph, shape.channels, shape.width)
     if (taken := head.weights.shape[1]) != graph.dimensions:
         raise ModelError(f"the head takes {taken} features, but the spec gives {graph.dimensions}")
     raw = Shape(*(raw or shape))

@@ -10,8 +10,9 @@ from .records import Mix, Preparation, Resample, Scale, Shape, Span
 
 
 def preparation(raw: Shape, rule: Preprocessing) -> tuple[Preparation, ...]:
-    if raw.channels not in (1, 3) or min(raw) < 1:
-        raise DataError(f"a Program takes grey or RGB pictures, not ones of shape {tuple(raw)}")
+    if raw.channels not in ((rule.channels,) if rule.measured else (1, 3)) or min(raw) < 1:
+        kind = f"pictures of {rule.channels} channels" if rule.measured else "grey or RGB pictures"
+        raise DataError(f"this Program takes {kind}, not ones of shape {tuple(raw)}")
     steps: list[Preparation] = [Scale(rule.offset, rule.scale)]
     if raw[1:] != rule.shape[1:]:
         filled = _filled(raw, rule)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from ...graph.nodes import Word
 from ...graph.words import WORDS
 from ..geometry import NEIGHBOURS, line_weights
-from ..plan import BAND_WIDTH, CONTRAST_FLOOR, INK_LEVEL, LUMA
+from ..plan import BAND_WIDTH, CONTRAST_FLOOR, INK_LEVEL, grey_weights
 from . import operations as ops
 from .builder import Builder
 from .operations import Operation
@@ -60,7 +60,7 @@ class Words:
         if self._source:
             mean = self._add(MapMean(self._cell, (plane,)))
         else:
-            mean = self._add(PictureMean(LUMA if self._channels == 3 else (1.0,)))
+            mean = self._add(PictureMean(grey_weights(self._channels)))
         return self.compute(ops.relit, [plane, mean])
 
     def _toned(self, plane: Read, word: Word) -> Read:
@@ -71,14 +71,17 @@ class Words:
         return self.filtered(toned, triangle) if s > 1 else toned
 
     def channel(self, word: Word, index: int) -> Read:
-        """A grey picture is its own red, green and blue."""
+        """A grey picture stands for each of the channels."""
         return self._toned(self._plane(word, index if self._channels > 1 else 0), word)
 
     def grey(self, word: Word) -> Read:
         def make() -> Read:
             if self._channels == 1:
                 return self.channel(word, 0)
-            planes = [self._plane(word, index) for index in range(3)]
+            planes = [self._plane(word, index) for index in range(self._channels)]
+            if self._channels != 3:
+                shares = zip(planes, grey_weights(self._channels), strict=True)
+                return self._toned(self.weighted(*shares), word)
             return self._toned(self.compute(ops.luma, planes), word)
 
         return self._once((word.light, word.gamma, word.scale), make)
@@ -163,5 +166,6 @@ RECIPES: dict[str, Recipe] = {
     "ink": lambda words, word: words.clipped(words.grey(word), 1 / INK_LEVEL, 0, 1),
     "blank": lambda words, word: words.clipped(words.grey(word), -1 / INK_LEVEL, 1, 1),
     "band": _band,
+    "channel": lambda words, word: words.clipped(words.channel(word, round(word.value or 0))),
     **{name: _colour for name, info in WORDS.items() if info.colour},
 }

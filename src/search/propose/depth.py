@@ -65,7 +65,7 @@ class Depth:
     ) -> None:
         self._forms, self._leaves, self._side = forms, leaves, min(size) // cell
         self._words = [leaf for leaf in leaves if isinstance(leaf, Word) and leaf.style]
-        self._of_maps = [word for word in self._words if not WORDS[word.name].colour]
+        self._of_maps = [word for word in self._words if not WORDS[word.name].tells_channels_apart]
         self._reaches = sorted({max(1, round(self._side * share)) for share in _NEARNESS})
         zooms = [zoom for zoom, least in _ZOOMS.items() if min(size) >= least]
         self.shapes = [s for zoom in (0, *zooms) for s in shapes(zoom)] if "shapes" in forms else []
@@ -77,7 +77,7 @@ class Depth:
             *(leaf for leaf in self._leaves if leaf not in self._words),
         ]
         for word in self._words:
-            if word.name in ("brightspot", "darkspot") or WORDS[word.name].colour:
+            if word.name in ("brightspot", "darkspot") or WORDS[word.name].tells_channels_apart:
                 found.append(word)
             elif word.name.endswith("line") and not word.value and "turn" in self._forms:
                 found.append(Turned(source=word, how="any"))

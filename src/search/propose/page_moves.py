@@ -57,15 +57,21 @@ class PageProposer(Proposer):
         self._scales = settings.scales or scales_for(size)
         self._more_scales = sorted({*self._scales, *(n * self._scales[-1] // 2 for n in (3, 4))})
         ink = Word(name="ink")
-        self._ink = ink if ink in self._leaves and "of" in self._forms and side > 1 else None
+        words = [leaf for leaf in self._leaves if isinstance(leaf, Word)]
+        numbers = sorted({word.value or 0.0 for word in words if word.name == "channel"})
+        self._channels = [Word(name="channel", value=number) for number in numbers]
+        self._has_colour = any(WORDS[word.name].colour for word in words)
+        inks = [ink] if ink in self._leaves and side > 1 else []
+        self._sources = [*self._channels, *inks] if "of" in self._forms else []
+        """The maps that a word is also measured on."""
         self.is_placeless = side == 1 and not self._fixed
         self._textures = self._for_textures() if self.is_placeless else []
 
     def _for_textures(self) -> list[Detector]:
         ignore, scales = self._settings.ignore, self._scales
         lines = [*textures.marks(scales, ignore), *textures.unevenness(scales, ignore)]
-        if any(isinstance(leaf, Word) and WORDS[leaf.name].colour for leaf in self._leaves):
-            lines += textures.colours(scales)
+        channels = [f"channel {word.value:g}" for word in self._channels]
+        lines += textures.tinted(textures.COLOURS if self._has_colour else channels, scales, ignore)
         found = sentences_above(Graph(layers=(), head=Votes()), read_bodies([*lines, "band all"]))
         nodes = (each.detector.node for each in found)
         plain = [node for node in nodes if self._forms or node.is_simple or self._posed]
@@ -114,17 +120,18 @@ class PageProposer(Proposer):
         )
 
     def fresh(self, random: Random, count: int, most: int) -> list[Detector]:
-        """Most are one word at its strongest, or measured on the ink, which finds outlines."""
+        """Most are one word at its strongest, or measured on one channel or on the ink."""
         found, peak = [], changed(self._plain, pool="max" if "pooling" in self._moves else "mean")
         for leaf in random.choices(self._leaves, k=0 if self._fixed else count * 3 // 4):
             node = self._remeasured(random, leaf)
             if (
                 isinstance(node, Word)
                 and "contrast" in node.style
-                and self._ink
-                and random.random() < 0.5
+                and self._sources
+                and random.random() < (0.9 if self._channels else 0.5)
             ):
-                found.append(Detector(node=Of(word=node, source=self._ink), pooling=self._plain))
+                source = random.choice(self._sources) if self._channels else self._sources[0]
+                found.append(Detector(node=Of(word=node, source=source), pooling=self._plain))
             else:
                 found.append(Detector(node=node, pooling=peak))
         return found + super().fresh(random, count - len(found), most)
@@ -213,7 +220,9 @@ class PageProposer(Proposer):
         if self._fixed or not (isinstance(old, Word) and old.style) or random.random() < 0.25:
             return super()._reworded(random, node)
         info, options = WORDS[old.name], self._measures(random, old)
-        if info.domain:
+        if info.domain == "channel":
+            options["value"] = random.choice(self._channels or [old]).value
+        elif info.domain:
             values = choices(info.domain, old.orientations)
             turned = values.index(old.value or 0.0) + random.choice((-1, 1))
             options["value"] = values[turned % len(values)]

@@ -1,11 +1,23 @@
 """Sentences for pictures in which place does not matter. Each gives one number for the whole."""
 
+import itertools
 from collections.abc import Collection, Iterator, Sequence
 
 from ...data.changes import Ignorable
+from ...data.preprocessing import Preprocessing
 
 COLOURS = "redder", "greener", "yellower", "bluer"
+_FEW_CHANNELS = 8
+"""Up to so many, each channel is searched for every mark."""
+_SPOTS = "brightspot", "darkspot", "texture"
 _ANGLED = {"edge": "an edge", "brightline": "a bright line", "darkline": "a dark line"}
+
+
+def tints_of(rule: Preprocessing) -> tuple[str, ...]:
+    """The words that tell the channels of such pictures apart."""
+    if rule.measured:
+        return tuple(f"channel {index}" for index in range(rule.channels))
+    return COLOURS if rule.channels == 3 else ()
 
 
 def _at_every_angle(sentence: str, ignore: Collection[Ignorable], says: str = "") -> list[str]:
@@ -25,11 +37,11 @@ def _at_every_angle(sentence: str, ignore: Collection[Ignorable], says: str = ""
     return [at(angle) for angle in range(0, 180, 30)]
 
 
-def marks(scales: Sequence[int], ignore: Collection[Ignorable]) -> Iterator[str]:
+def marks(scales: Sequence[int], ignore: Collection[Ignorable], where: str = "") -> Iterator[str]:
     for scale in scales:
         for word in _ANGLED:
-            yield from _at_every_angle(f"{word} {{a}} scale {scale}", ignore)
-        yield from (f"{word} scale {scale}" for word in ("brightspot", "darkspot", "texture"))
+            yield from _at_every_angle(f"{word} {{a}} scale {scale}{where}", ignore)
+        yield from (f"{w} scale {scale}{where}" for w in _SPOTS)
 
 
 def long_lines(scales: Sequence[int], ignore: Collection[Ignorable]) -> Iterator[str]:
@@ -54,7 +66,25 @@ def unevenness(scales: Sequence[int], ignore: Collection[Ignorable]) -> Iterator
             yield from _at_every_angle(f"{outer} of (edge {{a}} scale {scale})", ignore)
 
 
-def colours(scales: Sequence[int]) -> Iterator[str]:
+def tinted(
+    tints: Sequence[str], scales: Sequence[int], ignore: Collection[Ignorable]
+) -> Iterator[str]:
+    """Sentences of the words that ``tints_of`` gives."""
+    if tuple(tints) == COLOURS:
+        yield from _colours(scales)
+        return
+    for channel in tints:
+        yield channel
+        where = f" light absolute of {channel}"
+        if len(tints) <= _FEW_CHANNELS:
+            yield from marks(scales[:3], ignore, where)
+        else:
+            yield from (f"{w} scale {s}{where}" for s in scales[:2] for w in _SPOTS)
+    for one, other in itertools.combinations(tints if len(tints) <= _FEW_CHANNELS else (), 2):
+        yield from (f"{one} and {other}", f"{one} unless {other}", f"{other} unless {one}")
+
+
+def _colours(scales: Sequence[int]) -> Iterator[str]:
     for colour in COLOURS:
         yield colour
         for scale in scales[1:3]:

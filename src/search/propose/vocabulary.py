@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
 from typing import get_args
 
@@ -28,6 +28,7 @@ from .candidates import Candidate, Context, Vocabulary, call_of, joined, under_f
 from .clauses import Clauses
 from .forms import forms_named, variants
 from .patterns import EITHER, REQUIRED, VETO, Fillings, patterns
+from .textures import COLOURS
 
 ARTICLE = "layer edges\nedge all\ncorner"
 MAX_ORDER = 8
@@ -111,20 +112,26 @@ def vocabulary(
 
     plain = Vocabulary(lambda: total, make)
     ands = plain[: blocks[0].size] if order > 2 else plain[:0]
-    measured = [w for w in known if isinstance(w, Word) and w.style and not WORDS[w.name].colour]
+    plain_words = (each for each in known if isinstance(each, Word) and each.style)
+    measured = [word for word in plain_words if not WORDS[word.name].tells_channels_apart]
     under = partial(variants, words=measured, orientations=context.style["orientations"])
     return joined(
         [plain, *(under_form(ands if f == "some" else plain, partial(under, f)) for f in chosen)]
     )
 
 
-def spelled_out(words: str | Iterable[str], *, colour: bool = True) -> list[str]:
-    """The words, with ``all`` replaced by every built-in one that measures the picture."""
+def spelled_out(words: str | Iterable[str], tints: Sequence[str] = COLOURS) -> list[str]:
+    """The words, with ``all`` replaced by every built-in one that measures the picture.
+
+    ``tints`` are those that ``tints_of`` gives for the pictures.
+    """
+    is_colour = tuple(tints) == COLOURS
     every = [
         f"builtin.{name} all" if info.domain else f"builtin.{name}"
         for name, info in WORDS.items()
-        if info.settings and (colour or not info.colour)
+        if info.settings and (not info.tells_channels_apart or (info.colour and is_colour))
     ]
+    every += [] if is_colour else [f"builtin.{tint}" for tint in tints]
     words = comma_list(words) if isinstance(words, str) else words
     return [line for text in words for line in (every if text.strip() == "all" else [text])]
 
@@ -134,9 +141,9 @@ def scales_for(size: Grid) -> list[int]:
     return [2**n for n in range(5) if n == 0 or 10 * 2**n <= math.sqrt(size[0] * size[1])]
 
 
-def usual_words(scales: Iterable[int], colour: bool) -> list[str]:
+def usual_words(scales: Iterable[int], tints: Sequence[str]) -> list[str]:
     """For a search that is given no words: every one, at each scale."""
-    words = spelled_out("all", colour=colour)
+    words = spelled_out("all", tints)
     return [f"{word} scale {scale}" if scale > 1 else word for scale in scales for word in words]
 
 

@@ -89,7 +89,7 @@ def explain(
     amounts = effects.of([sentence.columns for sentence in seen]).tolist()
     ranked = sorted(zip(seen, amounts, strict=True), key=lambda pair: -pair[1])
     network, photograph = (
-        Network(fitted.graph),
+        Network(fitted.graph, measured=True),
         Photograph.of(image, pixels[0], fitted.preprocessing),
     )
     ground = ground_of(pixels if data is None else many_images(data, fitted)[0].images)

@@ -5,6 +5,7 @@ import numpy as np
 from ...data.prepare.pixels import as_float
 from ...graph.describe.things import Ground
 from ..inputs import Pixels
+from ..visible import camera_white
 
 _PIXELS = 2_000_000
 _BLACK, _WHITE = 0.1, 0.8
@@ -19,6 +20,7 @@ def ground_of(images: Pixels) -> Ground:
     if not len(images) or min(images.shape[2:]) < 3:
         return None
     sample = as_float(images[:: 1 + images.size // max(_PIXELS, images[0].size + 1)])
+    sample = sample if images.dtype == np.uint8 else sample / camera_white(sample)
     inside = np.zeros(images.shape[2:], bool)
     inside[1:-1, 1:-1] = True
     grounds: dict[Ground, Pixels] = {

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from ...data.prepare.pixels import as_float
 from ...errors import SightwordError
 from ...files import output_suffix, write_bytes
 from ...runtime.geometry import cells
 from ...runtime.network import Network
 from ..inputs import Pixels
 from ..show.terms import region_box, sentence_maps
+from ..visible import visible
 from .effects import Effects
 
 _BLUR = 0.04
@@ -49,7 +49,7 @@ def glowing(image: Pixels, heat: NDArray[np.float32]) -> NDArray[np.uint8]:
     """(H, W, 3): the picture, tinted from dark red to yellow where it is hot."""
     tint = colormaps["autumn"](heat, bytes=True)[..., :3]
     cover = 0.6 * heat[..., None] ** 1.5
-    picture = 255 * as_float(image).transpose(1, 2, 0)
+    picture = 255 * visible(image).transpose(1, 2, 0)
     return np.asarray(np.rint(picture * (1 - cover) + tint * cover), np.uint8)
 
 

@@ -69,9 +69,17 @@ def _at_own_size(image: Any, rule: Preprocessing) -> Pixels | None:
     if isinstance(source, str | os.PathLike):
         is_file = is_picture(os.fspath(source)) and Path(source).is_file()
         with warnings.catch_warnings(action="ignore"):  # Remarks on metadata.
-            return np.asarray(decode(os.fspath(source))[0].shown(rule)[0]) if is_file else None
+            return (
+                np.asarray(decode(os.fspath(source), rule.decode).shown(rule)[0])
+                if is_file
+                else None
+            )
     if (array := stacked(source, rule)).ndim < 3:
         return None
     channels, height, width = channels_first(array, array.shape[1:], "the image").shape[1:]
-    own = {"height": height, "width": width, "channels": 3 if channels > 2 else 1}
+    own = {
+        "height": height,
+        "width": width,
+        "channels": channels if rule.measured else 3 if channels > 2 else 1,
+    }
     return np.asarray(prepare(array, rule.model_copy(update=own))[0])

@@ -38,7 +38,9 @@ class SpecReader(LayerReader):
     def __init__(
         self, spec: Graph | Network, layer: str | None, preprocess: Preprocess | None
     ) -> None:
-        super().__init__(spec if isinstance(spec, Network) else Network(spec), preprocess)
+        super().__init__(
+            spec if isinstance(spec, Network) else Network(spec, measured=True), preprocess
+        )
         self.graph = self.module.graph
         names = [each.name for each in self.graph.layers]
         self.layer = names[0] if layer is None else str(layer).casefold()

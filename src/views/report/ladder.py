@@ -148,5 +148,6 @@ def _pixels(graph: Graph, shape: Sequence[int]) -> Graph:
     """The pixels under the spec's head; those of a large image are averaged to a small one."""
     channels, height, width = shape
     grid = f"{min(height, PIXEL_GRID)}x{min(width, PIXEL_GRID)}"
-    words = "red\ngreen\nblue" if channels == 3 else "pixel"
+    each = "\n".join(f"channel {index}" for index in range(channels))
+    words = {1: "pixel", 3: "red\ngreen\nblue"}.get(channels, each)
     return compile_spec(f"layer pixels grid={grid} normalise=none\n{words}").with_head(graph.head)

@@ -9,9 +9,9 @@ from matplotlib import colormaps
 from numpy.typing import NDArray
 from PIL import Image
 
-from ...data.prepare.pixels import as_float
 from ..figures import SIGNED, STRENGTH
 from ..sheet import max_pooled
+from ..visible import visible
 
 MAP_SIDE = 50
 IMAGE_SIDE = 200
@@ -31,8 +31,8 @@ class Sprites:
         """Frames of (C, H, W) images that are equal in size."""
         frames = []
         for image in images:
-            levels = np.rint(255 * as_float(image).clip(0, 1)).astype(np.uint8).transpose(1, 2, 0)
-            frame = Image.fromarray(levels[..., 0] if len(image) == 1 else levels)
+            levels = np.rint(255 * visible(image)).astype(np.uint8).transpose(1, 2, 0)
+            frame = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
             frame.thumbnail((IMAGE_SIDE, IMAGE_SIDE))
             frames.append(np.asarray(frame))
         return self._keep(Image.fromarray(np.hstack(frames)), len(frames))

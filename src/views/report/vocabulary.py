@@ -47,7 +47,7 @@ def vocabulary_view(
     """Without training images, the sentences are shown on the probe's shapes."""
     images, names = _shapes(size) if train is None else _samples(train, classes)
     size, sentences = images.shape[2:], graph.sentences[:MOST_SENTENCES]
-    network, features = Network(graph), extract(graph, images)
+    network, features = Network(graph, measured=True), extract(graph, images)
     made = {
         (each.layer.name, each.detector.node): maps
         for each, maps in sentence_maps(network, images).items()

@@ -47,7 +47,7 @@ def show_maps(spec: Entry, image: Any, *, layer: str | None = None) -> Picture:
     """
     graph, pixels = _open(spec, image)
     sentences = _first(_choose(graph, None, layer), MOST_MAPS, "a layer")
-    maps, size = sentence_maps(Network(graph), pixels), pixels.shape[2:]
+    maps, size = sentence_maps(Network(graph, measured=True), pixels), pixels.shape[2:]
     layers: dict[str, list[Sentence]] = {}
     for sentence in sentences:
         layers.setdefault(sentence.layer.name, []).append(sentence)
@@ -90,7 +90,7 @@ def show_sentence(spec: Entry, image: Any, sentence: Names | None = None) -> Pic
             f"that takes {len(every):,} rows of terms and a picture holds {MOST_ROWS};"
             " choose fewer or shorter sentences"
         )
-    network, size = Network(graph), pixels.shape[2:]
+    network, size = Network(graph, measured=True), pixels.shape[2:]
     tile = tile_size(size, 1.15)
     across, down = tile[0] + 0.5, tile[1] + 0.38
     columns = 2 + max(len(terms) for _, terms, _ in every)

@@ -195,7 +195,7 @@ def strongest_patches(
 
     Only cells in the regions that it keeps count, and no image in which it is silent there.
     """
-    network = Network(graph)
+    network = Network(graph, measured=True)
     peaks = np.zeros((len(sentences), len(images)), np.float32)
     places = np.zeros((*peaks.shape, 2), np.int32)
     area = math.prod(images.shape[2:])

@@ -17,14 +17,15 @@ from ....wording import counted, listed
 from ..array_formats import open_bytes
 from ..chunks import Reading, label_text, words_of
 from ..pictures import is_picture
-from .paths import Pictures
+from .paths import Pictures, names_a_picture
+from .workbooks import is_workbook, sheet_as_csv
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Row = tuple[int, list[str]]  # The line number and the cells.
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".lst", ".list")
+SUFFIXES = (".csv", ".tsv", ".txt", ".lst", ".list", ".xlsx")
 FEWEST_PIXELS = 16
 """Fewer numbers than this in a cell, or beside a path, are no image."""
 LIST = "list"
@@ -242,6 +243,9 @@ def ambiguous_labels(table: Table, columns: list[int]) -> DataError:
 
 @contextmanager
 def _text(path: Path, separator: str = "") -> Iterator[TextIO]:
+    if is_workbook(path):
+        yield io.StringIO(sheet_as_csv(path), newline="")
+        return
     with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", newline="") as text:
         try:
             yield io.StringIO(_with_tabs(text), newline="") if separator == LIST else text
@@ -283,12 +287,15 @@ def _rows(path: Path, separator: str) -> Iterator[Row]:
 
 
 def _separator(path: Path, *, spaces: bool = True) -> str:
+    if is_workbook(path):
+        return ","
     with _text(path) as text:
         lines = list(islice(filter(str.strip, text), SAMPLE))
     bare = [re.sub(r'"[^"]*"', "", line) for line in lines]
-    for separator in "\t;|,":
-        if 2 * sum(separator in line for line in bare) >= len(bare):
-            return separator
+    common = [mark for mark in "\t;|," if 2 * sum(mark in line for line in bare) >= len(bare)]
+    if common:  # Of several, one may only part the items in a cell.
+        useful = (m for m in common if any(_is_data(line.split(m)) for line in bare if m in line))
+        return next(useful, common[0])
     last = lines[-1].split()
     if spaces and len(last) < FEWEST_PIXELS and any(is_picture(word.strip('"')) for word in last):
         return LIST
@@ -306,7 +313,7 @@ def _names(cells: list[str], headings: set[str]) -> bool:
 def _is_data(cells: list[str]) -> bool:
     numbers = sum(map(is_number, cells))
     return (numbers >= 4 and 2 * numbers > _filled(cells)) or any(
-        is_picture(cell.strip()) or is_packed(cell) for cell in cells
+        names_a_picture(cell) or is_packed(cell) for cell in cells
     )
 
 

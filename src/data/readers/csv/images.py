@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ....errors import DataError
 from ...prepare.arrays import rows_per_block
 from ...prepare.axes import channels_first
-from ..chunks import Chunk, Reading, label_key
+from ..chunks import Chunk, NoClasses, Reading, label_key
 from ..folders import PATHS_PER_CHUNK
 from ..parts import part_called, part_in
 from .cells import LABEL_NAMES, Table, numbers_in, open_table, texts_in
@@ -29,7 +29,7 @@ def read_table(path: Path, reading: Reading, part: str | None = None) -> Iterato
     table = open_table(path, reading)
     columns = assign(table, reading, part)
     if reading.labelled and columns.labels is None and part in (None, "train"):
-        raise DataError(
+        raise NoClasses(
             f"{path}: no column holds labels; add one headed label, or name it with --label-column"
         )
     reading.layouts.append(f"{'pixels' if columns.pixels else 'pictures named'} in {path.name}")

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from ....errors import DataError
-from ..chunks import Reading, label_text
+from ..chunks import SEVERAL_LABELS, Reading, label_text
 from ..parts import part_called
 from .cells import LABEL_NAMES, Table, ambiguous_labels, texts_in
 
@@ -31,6 +31,11 @@ class Labels:
         names, labels = self._headings(), []
         for line, *cells in rows[[*self.columns]].itertuples():
             marks = [_truth(cell) for cell in cells]
+            if marks.count(True) > 1 and None not in marks:
+                raise DataError(
+                    f"{self.table.path}, line {line}: the columns of the classes must hold one 1."
+                    f" This picture has {SEVERAL_LABELS}; choose one with --label-column"
+                )
             if marks.count(True) != 1 or None in marks:
                 raise DataError(
                     f"{self.table.path}, line {line}: the columns of the classes must hold one 1"

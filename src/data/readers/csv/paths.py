@@ -1,6 +1,7 @@
-"""The picture that a table's cell means: with or without folder and suffix, in any Unicode form."""
+"""The picture that a table's cell means: with or without folder and suffix, as a path or a URL."""
 
 import os
+import re
 import statistics
 import unicodedata
 from collections import defaultdict
@@ -8,16 +9,33 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from ....errors import DataError
 from ..chunks import label_key
 from ..folders import is_clutter
+from ..marks import masks_among
 from ..parts import part_in
 from ..pictures import is_picture
 
 _DEEPEST = 5
 _PICTURES = ("images", "imgs", "img", "pictures", "photos")
 """Folders that are looked into beside the table's own too, and are preferred to others."""
+_UPLOAD_PREFIX = re.compile(
+    r"(?<![^/\\])[0-9a-f]{8}((-[0-9a-f]{4}){3}-[0-9a-f]{12})?[-_](?=[^/\\]+$)"
+)
+"""Eight hex digits or a whole UUID, before a file's own name."""
+
+
+def names_a_picture(cell: str) -> bool:
+    return is_picture(cell.strip()) or is_picture(_from_url(cell.strip()))
+
+
+def _from_url(cell: str) -> str:
+    """The path in a URL: in a value of its query, as in ``?d=a%20b.png``, or else before that."""
+    path, _, query = cell.partition("?")
+    values = (pair.partition("=")[2] for pair in query.split("&"))
+    return unquote(next(filter(is_picture, values), path))
 
 
 class _Name(NamedTuple):
@@ -46,7 +64,33 @@ class Pictures:
         self.table, self.folder = table, table.parent
 
     def has(self, cell: str) -> bool:
+        cell = self.as_stored(cell)
         return bool(cell) and (self.home([cell]) is not None or bool(self.called(cell)))
+
+    def as_stored(self, cell: str) -> str:
+        """Without what a labelling tool did to the name, unless a picture is really called so.
+
+        It may be made a URL, get a random prefix, and have its spaces turned to underscores.
+        """
+        path = _from_url(cell)
+        bare = _UPLOAD_PREFIX.sub("", path)
+        if bare == cell or self.home([cell]) is not None or self.called(cell):
+            return cell
+        if self.home([path]) is not None or self.called(path):
+            return path
+        folder, slash, name = bare.rpartition("/")
+        stem = self._uploaded.get(_as_uploaded(_Name.of(name).stem))
+        return (
+            bare if self.called(bare) or not stem else f"{folder}{slash}{stem}{Path(name).suffix}"
+        )
+
+    @cached_property
+    def _uploaded(self) -> dict[str, str]:
+        """The pictures' names by what an upload makes of them, where that is of one name only."""
+        names: dict[str, list[str]] = defaultdict(list)
+        for stem in self._by_stem:
+            names[_as_uploaded(stem)].append(stem)
+        return {key: stems[0] for key, stems in names.items() if len(stems) == 1}
 
     def home(self, cells: Sequence[str]) -> Path | None:
         """Where the paths start as they are written: beside the table, or in the working folder."""
@@ -65,7 +109,15 @@ class Pictures:
                 folders[:] = sorted(name for name in folders if deeper and not is_clutter(name))
                 for name in sorted(n for n in files if is_picture(n) and not is_clutter(n)):
                     found[_Name.of(name).stem].append(Path(folder, name))
+        if any(paths[1:] for paths in found.values()):  # A mask may be its picture's namesake.
+            masks = masks_among([path for paths in found.values() for path in paths], self.folder)
+            for paths in found.values():
+                paths[:] = [path for path in paths if path not in masks] or paths
         return found
+
+
+def _as_uploaded(stem: str) -> str:
+    return re.sub(r"[^-\w.]", "", stem.replace(" ", "_"))
 
 
 class Finder:
@@ -73,6 +125,7 @@ class Finder:
 
     def __init__(self, pictures: Pictures, sample: Sequence[str], part: str | None) -> None:
         """``part`` is that of the whole table, or "" if its rows say."""
+        sample = [*map(pictures.as_stored, sample)]
         self._pictures, self._home = pictures, pictures.home(sample)
         self._top, self._depth = "", 0
         if self._home is not None:
@@ -99,7 +152,7 @@ class Finder:
 
     def find(self, cell: str, label: str | None, part: str | None) -> str:
         """A picture that is not there gets the path at which it is missed."""
-        name = _Name.of(cell)
+        name = _Name.of(cell := self._pictures.as_stored(cell))
         home = self._home or self._pictures.folder / ("" if name.folders else self._top)
         written = home / cell.replace("\\", "/")
         if self._home and _is_file(home, cell):

@@ -11,7 +11,6 @@ from ....errors import DataError
 from ...prepare.axes import Shape, cannot_fold, fold
 from ..chunks import Reading
 from ..parts import part_in
-from ..pictures import is_picture
 from .cells import (
     FEWEST_PIXELS,
     LABEL_NAMES,
@@ -23,6 +22,7 @@ from .cells import (
     numbers_in,
 )
 from .labels import Labels, labels_among, labels_in_paths
+from .paths import names_a_picture
 
 PART_NAMES = {"split", "set", "subset", "part", "partition", "usage"}
 
@@ -92,7 +92,7 @@ def path_column(table: Table, reading: Reading) -> int | None:
 
 
 def _holds_paths(table: Table, column: int) -> bool:
-    return _mostly(map(is_picture, table.values(column)))
+    return _mostly(map(names_a_picture, table.values(column)))
 
 
 def _found(table: Table, column: int) -> bool:
