@@ -82,7 +82,8 @@ class _Matches(NamedTuple):
     def nearer_than(self, share: float) -> NDArray[np.bool_]:
         """Whether a pair differs by less than this share of what the look-alikes do."""
         close = 1 - self.correlations < share * (1 - self.usual)
-        return np.asarray(close & (self.correlations > 0.65))
+        # Among seven further poses, a look-alike has more chances to match.
+        return np.asarray(close & (self.correlations > np.where(self.poses, 0.85, 0.65)))
 
 
 class Sampled(NamedTuple):
