@@ -52,6 +52,7 @@ def names_in(data):
         ("{c}/{n}.png", "{c}/{n}_mask.png"),
         ("{c}/part ({n}).png", "{c}/part ({n})_mask_1.png"),
         ("{c}/Part{n}.jpg", "{c}/Part{n}_label.bmp"),
+        ("{c}/{n}.ome.tif", "{c}/{n}_seg.tif"),
         ("{c}/img_{n}.png", "{c}/mask_{n}.png"),
         ("{c}/{n}.png", "masks/{n}.png"),
         ("{c}/{n}.png", "ground_truth/{c}/{n}_mask.png"),

@@ -54,11 +54,9 @@ def conform(
 def check_channels(count: int, measured: bool, preprocessing: Preprocessing, name: str) -> None:
     """Grey and colour turn into each other. Measured channels are neither made up nor dropped."""
     if count != preprocessing.channels and (preprocessing.measured or (measured and count != 3)):
-        usual = {1: "one grey channel", 3: "3 channels"}.get(count, f"{count} channels")
-        raise DataError(
-            f"{name}: there {'is' if count == 1 else 'are'} {usual}, but {preprocessing} images are"
-            " needed; a spec says how many it takes with `channels=`"
-        )
+        found = "is one grey channel" if count == 1 else f"are {count} channels"
+        hint = f"; a page for such pictures says channels={count}" if measured else ""
+        raise DataError(f"{name}: there {found}, but {preprocessing} images are needed{hint}")
 
 
 def flattened(images: NDArray[Any]) -> NDArray[Any]:

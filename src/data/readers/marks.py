@@ -95,13 +95,19 @@ def _suspects(pictures: Sequence[Path], root: Path) -> dict[tuple[str, object], 
             continue
         namesakes: dict[str, list[Path]] = defaultdict(list)
         for file in files:
-            if word := _MASK_IN_NAME.search(file.stem):
+            if word := _MASK_IN_NAME.search(_stem(file)):
                 found["name", (word[1] or word[2]).lower()].append(file)
             else:
-                namesakes[file.stem].append(file)
+                namesakes[_stem(file)].append(file)
         for file in (file for same in namesakes.values() if same[1:] for file in same):
             found["suffix", file.suffix.lower()].append(file)
     return found
+
+
+def _stem(file: Path) -> str:
+    """Without a second suffix, as in ``a.jpg.json`` and ``a.ome.tif``."""
+    has_two = is_picture(file.stem) or file.stem.lower().endswith(".ome")
+    return Path(file.stem).stem if has_two else file.stem
 
 
 def _is_mask_folder(name: str) -> bool:
@@ -124,8 +130,7 @@ class _Partners:
 
     @staticmethod
     def _key(file: Path) -> str:
-        stem = Path(file.stem).stem if is_picture(file.stem) else file.stem  # As in a.jpg.json.
-        return label_key(_PICTURE_IN_NAME.sub("", _MASK_IN_NAME.sub("", stem))).casefold()
+        return label_key(_PICTURE_IN_NAME.sub("", _MASK_IN_NAME.sub("", _stem(file)))).casefold()
 
 
 def _look_like_masks(
