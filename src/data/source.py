@@ -233,13 +233,13 @@ class Source:
                 f"the images {found} and are resized to {written(rule.shape[1:])} ({rule.resize});"
                 " --size and --resize change that"
             )
-        unusual = rule.offset or rule.scale not in (1, 255, 65535)
-        if unusual and self._decided(rule).get("scale") == "assumed":
+        is_assumed = self._decided(rule).get("scale") == "assumed"
+        if is_assumed and (rule.offset or rule.scale not in (1, 255, 65535)):
             note(
                 f"pixels run from {survey.low:g} to {survey.high:g}, which is read as black to"
                 " white; --scale changes that"
             )
-        if rule.scale == 65535 and 0 < (bits := survey.deepest.bit_length()) <= 14:
+        if is_assumed and rule.scale == 65535 and 0 < (bits := survey.deepest.bit_length()) <= 14:
             bits = max(10, bits + bits % 2)
             note(
                 f"the 16-bit pictures reach only {survey.deepest:,} of 65,535; if they are from a"

@@ -135,3 +135,11 @@ def test_a_coco_file_as_the_data_and_annotations_beside_classes(refusal):
     assert "left out 12 Pascal VOC annotation files" in "".join(sw.load_data("d").notes)
     Path("coco.json").write_text(COCO)
     assert "coco.json: its COCO annotations mark places" in refusal("coco.json")
+
+
+def test_masks_among_new_pictures_are_mentioned_and_not_answered():
+    write("{c}/{n}.png", photograph)
+    model = sw.fit_model("edge all\nhead centroid", "d")
+    write("{c}/{n}_mask.png", mask)
+    with pytest.warns(match="d/dent: passed over 6 masks: 6_mask.png, 7_mask.png"):
+        assert len(model.predict("d/dent")) == 6

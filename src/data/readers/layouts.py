@@ -14,7 +14,7 @@ from .chunks import Chunk, NoClasses, Reading, label_text
 from .csv.cells import is_table
 from .csv.images import headed_labels, names_pictures, read_table
 from .folders import PATHS_PER_CHUNK, entries, files_under, picture_folders, pictures_under
-from .marks import marks_among
+from .marks import marks_among, masks_among
 from .parts import part_called, part_in
 from .pictures import is_picture, unread_kind
 
@@ -50,15 +50,17 @@ def read_pictures(folder: Path, reading: Reading) -> Iterator[Chunk]:
 
 def _every_picture(folder: Path) -> Iterator[Path]:
     """Also those in a format that is not read, so that each is refused or skipped by name."""
-    others = []
-    for file in files_under(folder):
+    files = [*files_under(folder)]
+    masks, others = masks_among([file for file in files if is_picture(file.name)], folder), []
+    for file in (file for file in files if file not in masks):
         if is_picture(file.name) or (unread_kind(file.name) and not _has_readable_twin(file)):
             yield file
         else:
-            others.append(file.relative_to(folder))
-    if others:
-        text = f"{folder}: passed over {counted(len(others), 'other file')}: {listed(others, 10)}"
-        warnings.warn(as_given(text), stacklevel=2)
+            others.append(file)
+    for noun, some in ("mask", masks), ("other file", others):
+        if names := listed((file.relative_to(folder) for file in some), 10):
+            text = f"{folder}: passed over {counted(len(some), noun)}: {names}"
+            warnings.warn(as_given(text), stacklevel=2)
 
 
 def _has_readable_twin(file: Path) -> bool:

@@ -16,7 +16,8 @@ class PageRow(NamedTuple):
 
 
 def label_width(labels: Iterable[str]) -> int:
-    return max((len(label) for label in labels if len(label) <= _WIDEST_LABEL), default=0)
+    """A wider label pushes only its own line, and counts as a short indent."""
+    return max((len(label) if len(label) <= _WIDEST_LABEL else 3 for label in labels), default=0)
 
 
 def aligned(rows: Sequence[PageRow]) -> list[str]:

@@ -254,6 +254,10 @@ class Sayer:
             "darkspot": ("small gap", "in"),
             "texture": ("speckle", "of"),
         }
+        is_of_ink = isinstance(node.source, Word) and node.source.name == "ink"
+        if is_of_ink and word.name in ("edge", "rise"):
+            noun = f"{way} stretch" if word.name == "edge" else side_edge(word, None)
+            return countable(noun).followed_by(" of the outline")
         if word.name in forms:
             noun, link = forms[word.name]
             return countable(noun).followed_by(f" {link} {source.many}")
