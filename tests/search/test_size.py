@@ -87,7 +87,7 @@ def test_a_page_is_whole_short_and_picked_from_its_front(page, digits):
     found, folder = page
     text = (folder / "best.sight").read_text()
     assert sw.compile_spec(text) == found.graph and sw.format_spec(text) == text
-    assert max(map(len, text.splitlines())) <= 100
+    assert max(map(len, text.splitlines())) <= 80
     assert 2 <= found.graph.dimensions <= 4 and all(
         len(c.votes) <= 3 for c in found.graph.head.classes
     )

@@ -44,6 +44,7 @@ _TONES: dict[Tone, str] = {
     "white": "white",
 }
 _SHAPES = {"inside": "hole", "reached": "joined", "end": "line end", "parallel": "parallel lines"}
+_OF_INK = {"edge": "outline", "rise": "outline", "brightline": "stroke", "darkline": "gap"}
 _OPPOSITES = {"light": "dark", "ink": "blank", "blank": "ink"}
 _MOST_ALTERNATIVES = 2
 
@@ -94,6 +95,9 @@ def noun(node: Node, turn: Turning | None = None, *, whole: bool = False) -> str
         case Use():
             own = kind_noun(node.call.kind)
             return f"{own} of {inner(node.call.of)}" if node.call.of else own
+        case Of(source=Word(name="ink")) if node.word.name in _OF_INK:
+            way = lean(node.word.value or 0.0, turn) if node.word.name in ("edge", "rise") else ""
+            return f"{way} {_OF_INK[node.word.name]}".strip()
         case Of():
             return f"{word_noun(node.word, turn)} of {inner(node.source)}"
         case And():

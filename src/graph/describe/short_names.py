@@ -2,19 +2,21 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ..frozen import changed
 from ..graph import Graph
 from ..kinds.library import library_of
 from ..layers import Detector, named_in
-from ..nodes import And, Node, Turned
+from ..nodes import And, Node, Of, Turned
 from ..pooling import Pooling
+from .alignment import WIDTH
 from .differences import Difference, differences
 from .looks import first_term
 from .nouns import kind_noun, noun
 from .numbers import spelt
 from .places import bands
+from .whole_spec import spec_lines
 
 _ROWS = "top", "upper", "middle", "lower", "bottom"
 _COLUMNS = "left", "left", "", "right", "right"
@@ -28,13 +30,16 @@ def short_noun(node: Node) -> str:
     return _joined(_bounded(noun(*first_term(node))))
 
 
-def short_name(detector: Detector, apart: Sequence[Difference] = ()) -> str:
-    """``dark_line_lower_left``: what is measured and where, with any words that set it apart."""
+def short_name(detector: Detector, apart: Sequence[Difference] = (), brief: bool = False) -> str:
+    """``dark_line_lower_left``: what is measured and where, with any words that set it apart.
+
+    A ``brief`` one names the first word alone.
+    """
     before, after, area, last = (
         [each.words for each in apart if each.stands == stands]
         for stands in ("before", "after", "area", "last")
     )
-    what = _what(detector)
+    what = _first_word(detector) if brief else _what(detector)
     # "no coarse dark line", since a "coarse no dark line" means nothing.
     negation = ["no"] if what.startswith("no ") else []
     what = what.removeprefix("no ")
@@ -62,6 +67,13 @@ def _what(detector: Detector) -> str:
     return _bounded(noun(detector.node, whole=whole))
 
 
+def _first_word(detector: Detector) -> str:
+    term, turn = first_term(detector.node)
+    if detector.call or _what(detector).startswith("no "):
+        return _what(detector)
+    return _bounded(noun(term.word if isinstance(term, Of) else term, turn))
+
+
 def _is_whole(pooling: Pooling) -> bool:
     region = pooling.kept[0]
     return (region.height, region.width) == region.grid
@@ -82,8 +94,11 @@ def _where(pooling: Pooling) -> str:
     return f"{count} {vertical} {'' if column is None else _COLUMNS[column]}"
 
 
-def _options(detector: Detector, apart: Sequence[Difference], layer: str) -> Iterator[str]:
+def _options(
+    detector: Detector, apart: Sequence[Difference], layer: str, brief: bool
+) -> Iterator[str]:
     """The name, and then what is left for a sentence that is another's twin or has its name."""
+    yield short_name(detector, apart, brief)
     yield short_name(detector, apart)
     yield short_name(detector, apart[-1:])
     yield _joined(short_name(detector, apart), "in", layer)
@@ -93,6 +108,14 @@ def _options(detector: Detector, apart: Sequence[Difference], layer: str) -> Ite
 
 def with_names(graph: Graph) -> Graph:
     """The Graph with a name for each sentence that the head sees and that has none."""
+    named = _with_names(graph, ())
+    lines = spec_lines(named) if named.head.kind == "votes" else ()
+    crowded = (each for line, said in lines if len(line) > WIDTH for each in said)
+    brief = {changed(each.detector, name=None) for each in crowded}
+    return _with_names(graph, brief) if brief else named
+
+
+def _with_names(graph: Graph, brief: Collection[Detector]) -> Graph:
     named = named_in(graph.layers)
     taken = {*named, *library_of(graph.kinds).own}
     alike = defaultdict(list)
@@ -106,7 +129,7 @@ def with_names(graph: Graph) -> Graph:
         holder = [named[stem]] if stem in named else []
         told = differences([*(detector for _, detector in members), *holder])
         for (layer_name, detector), apart in zip(members, told, strict=False):
-            options = _options(detector, apart, layer_name)
+            options = _options(detector, apart, layer_name, detector in brief)
             name = next(each for each in options if each not in taken and len(each) <= _LONGEST)
             taken.add(name)
             names[layer_name, detector] = name
