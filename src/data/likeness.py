@@ -6,6 +6,8 @@ proposes some partners, and each pair is correlated at its best shift. Most of t
 look-alikes, and a copy must stand out from them.
 """
 
+import re
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -22,7 +24,7 @@ Spectra = NDArray[np.complex64]
 
 SMALLEST = 24
 """Smaller pictures have too little detail to tell a copy from a look-alike."""
-PARTNERS = 24
+_PARTNERS = 24
 """And the most pictures in a group, so that look-alikes cannot chain a whole set together."""
 _REACH = 0.1
 """The largest shift, as a share of the side."""
@@ -32,6 +34,7 @@ _SURE_SHARE, _SMALL_SURE_SHARE, _LIKELY_SHARE = 0.04, 0.12, 0.45
 under 48 pixels."""
 _FREQUENCIES = 12
 _AT_ONCE = 64
+_EXPORTED_COPY = re.compile(r"[/\\]([^/\\]+)\.rf\.[0-9A-Za-z]{20,32}\.\w+$")
 
 
 class _Band(NamedTuple):
@@ -132,12 +135,20 @@ def groups_of(images: NDArray[Any], given: NDArray[Any] | None = None) -> NDArra
         rows, places = found.nearer_than(0.45).nonzero()
         for pair in np.argsort(-found.correlations[rows, places], kind="stable"):
             ends = int(rows[pair]), int(found.partners[rows[pair], places[pair]])
-            if sum(map(groups.subset_size, ends)) <= PARTNERS:
+            if sum(map(groups.subset_size, ends)) <= _PARTNERS:
                 groups.merge(*ends)
     firsts: dict[Any, int] = {}
     for row, group in enumerate(() if given is None else given):
         groups.merge(row, firsts.setdefault(group, row))
     return np.unique([groups[row] for row in range(len(images))], return_inverse=True)[1]
+
+
+def groups_by_name(paths: Sequence[str], labels: NDArray[Any]) -> NDArray[np.int64] | None:
+    """Of the changed copies that Roboflow exports as ``source_jpg.rf.<hash>.jpg``, if any."""
+    found = zip(map(_EXPORTED_COPY.search, paths), labels, strict=True)
+    sources = [f"{label}/{name[1]}" if name else str(n) for n, (name, label) in enumerate(found)]
+    _, groups, counts = np.unique(sources, return_inverse=True, return_counts=True)
+    return groups if 1 < counts.max() <= _PARTNERS else None
 
 
 def _matches(images: NDArray[Any], among: NDArray[Any], first_rows: bool) -> _Matches:
@@ -146,7 +157,7 @@ def _matches(images: NDArray[Any], among: NDArray[Any], first_rows: bool) -> _Ma
     ours = theirs[: len(images)] if first_rows else COARSE.of(images)
     known = _signatures(theirs)
     centre, spread = known.mean(axis=0), known.std(axis=0) + 1e-6
-    known, count = _unit((known - centre) / spread), min(PARTNERS, len(among) - first_rows)
+    known, count = _unit((known - centre) / spread), min(_PARTNERS, len(among) - first_rows)
     down, across = _waves(shape[0]), _waves(shape[1])[:, : theirs.shape[2]].T
     across[1 : (shape[1] + 1) // 2] *= 2  # These stand for the half that rfft2 leaves out too.
     parts = []

@@ -10,6 +10,7 @@ from .readers.csv.cells import is_table
 
 _MOST_COMPARED = 3000
 _LIST_MARKS = r"[;|,]"
+_WRITTEN_LIST = re.compile(r"(?:\{[^[]*)?\[([^][]*)\]\s*\}?")
 
 
 def check_one_label_each(chunks: list[Chunk], reading: Reading, known: Collection[str]) -> None:
@@ -24,7 +25,7 @@ def check_one_label_each(chunks: list[Chunk], reading: Reading, known: Collectio
                     f" {SEVERAL_LABELS}; keep one row for each picture"
                 )
     files = {label: chunk.file for chunk in tables for label in chunk.labels or ()}
-    parts = {label: _parts(label) for label in [*files][:_MOST_COMPARED]}
+    parts = {label: {*_parts(label)} - {"and"} for label in [*files][:_MOST_COMPARED]}
     for label in parts:
         if label not in known and not reading.wanted and _is_mixture(label, parts):
             raise DataError(
@@ -35,20 +36,21 @@ def check_one_label_each(chunks: list[Chunk], reading: Reading, known: Collectio
 
 def _parts(label: str) -> list[str]:
     """The items of a list, as Python, JSON or a person writes one; or else its words."""
-    if listed := re.search(r"\[(.*)\]", label) if label[:1] in "[{" else None:
+    if listed := _WRITTEN_LIST.fullmatch(label):
         return [item.strip(" '\"") for item in listed[1].split(",")]
     marks = _LIST_MARKS if re.search(_LIST_MARKS, label) else r"[\s+&/]+"
     return [part.strip() for part in re.split(marks, label) if part.strip()]
 
 
-def _is_mixture(label: str, parts: dict[str, list[str]]) -> bool:
+def _is_mixture(label: str, parts: dict[str, set[str]]) -> bool:
     """It is a list, another label in a new order, or made up of other labels.
 
     "hot dog" beside "dog" is none of these, nor is "corn, healthy" beside "corn, rust".
     """
-    own = {*parts[label]} - {"and"}
+    own = parts[label]
     if len(own) < 2:
         return False
-    within = [theirs for other in parts if other != label and (theirs := {*parts[other]}) <= own]
-    is_list = re.search(_LIST_MARKS, label) is not None
-    return label[0] in "[{" or (is_list and bool(within)) or set().union(*within) == own
+    within = [theirs for other, theirs in parts.items() if theirs <= own and other != label]
+    has_marks = re.search(_LIST_MARKS, label) is not None
+    is_list = _WRITTEN_LIST.fullmatch(label) is not None or (has_marks and bool(within))
+    return is_list or set().union(*within) == own

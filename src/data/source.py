@@ -1,7 +1,6 @@
 """A source of labelled images that is listed and split, and can be read at any size."""
 
 import math
-import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,7 +20,8 @@ from .batches import ShapeOption, batches_of
 from .classes import number_labels
 from .dataset import Dataset, Split, digests
 from .prepare.arrays import Prepared, Survey, describe_flags, faintest, with_scale
-from .prepare.axes import Shape, parse_shape, written
+from .prepare.axes import Shape, parse_shape
+from .prepare.notes import notes_on_channels, notes_on_scale, notes_on_size
 from .prepare.pixels import as_float
 from .preprocessing import Preprocessing, Resize, Stated, with_channels
 from .readers.choose import DataPath, DataSource, add_to_survey, called, fixed_scale, read_source
@@ -31,7 +31,6 @@ from .several_labels import check_one_label_each
 from .warning_signs import warn_of_classes, warn_of_leaks, warn_of_near_copies
 
 _KEPT_BYTES = 2**28
-_EXPORTED_COPY = re.compile(r"[/\\]([^/\\]+)\.rf\.[0-9A-Za-z]{20,32}\.\w+$")
 
 
 class Fitted(Protocol):
@@ -97,7 +96,7 @@ class Source:
         if all(chunk.groups for chunk in self._chunks):
             given = [group for chunk in self._chunks for group in chunk.groups or ()]
             self._groups = np.unique(given, return_inverse=True)[1]
-        elif (named := _sources_named(self._chunks)) is not None:
+        elif (named := self._named_sources()) is not None:
             self._groups = named
             self._reading.note(
                 f"{self.name}: copies that are named after one source are kept together, which"
@@ -170,6 +169,11 @@ class Source:
             None if self._groups is None else self._groups[rows],
         )
 
+    def _named_sources(self) -> NDArray[np.int64] | None:
+        paths = [path for chunk in self._chunks for path in chunk.paths or ()]
+        is_whole = len(paths) == len(self._targets)
+        return likeness.groups_by_name(paths, self._targets) if is_whole else None
+
     def _group_alike(self, always: bool) -> bool:
         """From thumbnails of their own, so that the split is the same at any ``--size``."""
         survey = _surveyed(self._chunks, self._decode)
@@ -225,35 +229,18 @@ class Source:
             self._targets = (np.cumsum(picked) - 1)[self._targets]
 
     def _note_rules(self, rule: Preprocessing, chosen: bool) -> None:
-        survey, note = self._survey, self._reading.note
-        if not (chosen or self.has_size) and set(survey.sizes) != {rule.shape[1:]}:
-            sizes = list(survey.sizes)
-            found = f"come in {len(sizes):,} sizes" if sizes[1:] else f"are {written(sizes[0])}"
-            note(
-                f"the images {found} and are resized to {written(rule.shape[1:])} ({rule.resize});"
-                " --size and --resize change that"
-            )
-        is_assumed = self._decided(rule).get("scale") == "assumed"
-        if is_assumed and (rule.offset or rule.scale not in (1, 255, 65535)):
-            note(
-                f"pixels run from {survey.low:g} to {survey.high:g}, which is read as black to"
-                " white; --scale changes that"
-            )
-        if is_assumed and rule.scale == 65535 and 0 < (bits := survey.deepest.bit_length()) <= 14:
-            bits = max(10, bits + bits % 2)
-            note(
-                f"the 16-bit pictures reach only {survey.deepest:,} of 65,535; if they are from a"
-                f" {bits}-bit camera, give --scale {2**bits - 1}"
-            )
-        if survey.channels.has_doubtful and "channels" not in self._stated:
-            note(
-                f"the last of the {rule.channels} channels is read as a measurement, since it does"
-                " not look like opacity"
-                if rule.measured
-                else "the last channel is read as opacity; if it is a measurement, give --channels"
-            )
+        """What the training images decided, for want of an option."""
+        survey, notes = self._survey, list[str]()
+        if not (chosen or self.has_size):
+            notes += notes_on_size(survey, rule)
+        if self._decided(rule).get("scale") == "assumed":
+            notes += notes_on_scale(survey, rule)
+        if "channels" not in self._stated:
+            notes += notes_on_channels(survey, rule)
         if self._scale is not None and survey.low == math.inf:
-            note("--scale changes nothing here: these pictures state their own white")
+            notes.append("--scale changes nothing here: these pictures state their own white")
+        for text in notes:
+            self._reading.note(text)
 
     def _decided(self, rule: Preprocessing) -> dict[str, Literal["given", "assumed"]]:
         decided: dict[str, Literal["given", "assumed"]] = {}
@@ -266,16 +253,6 @@ class Source:
         elif self._survey.low != math.inf:
             decided["scale"] = "assumed"
         return decided
-
-
-def _sources_named(chunks: list[Chunk]) -> NDArray[np.int64] | None:
-    """Groups of the changed copies that Roboflow exports as ``source_jpg.rf.<hash>.jpg``."""
-    pairs = [p for c in chunks for p in zip(c.paths or (), c.labels or (), strict=False)]
-    found = ((_EXPORTED_COPY.search(path), label) for path, label in pairs)
-    sources = [f"{label}/{name[1]}" if name else str(n) for n, (name, label) in enumerate(found)]
-    _, groups, counts = np.unique(sources, return_inverse=True, return_counts=True)
-    is_whole = len(pairs) == sum(map(len, chunks))
-    return groups if is_whole and 1 < counts.max() <= likeness.PARTNERS else None
 
 
 def _new_survey(decode: int) -> Survey:

@@ -30,6 +30,7 @@ ARRANGEMENTS = {
     "interleaved": (lambda p: p.transpose(1, 2, 0), GREY | {"planarconfig": "contig"}),
     "planar": (lambda p: p, GREY | {"planarconfig": "separate", "metadata": None}),
     "ImageJ": (lambda p: p, {"imagej": True, "metadata": {"axes": "CYX"}}),
+    "ImageJ, large": (lambda p: p, {"imagej": True, "truncate": True, "metadata": {"axes": "CYX"}}),
     "OME": (lambda p: p[None, None], GREY | {"ome": True, "metadata": {"axes": "TZCYX"}}),
     "a saved array": (lambda p: p, GREY),
     "a saved array, channels last": (lambda p: p.transpose(1, 2, 0), GREY),

@@ -129,6 +129,13 @@ def test_annotations_are_named(kind, refusal):
     assert "a model needs a class for each whole picture" in refusal("d")
 
 
+def test_folders_of_annotated_pictures_are_not_classes(refusal):
+    write("IMAGES/{n}.jpg", photograph)
+    write("Validation_Images/v{n}.jpg", photograph)
+    write("ANNOTATIONS/{n}.xml", lambda _: "<annotation></annotation>")
+    assert "it has 12 Pascal VOC annotation files" in refusal("d")
+
+
 def test_a_coco_file_as_the_data_and_annotations_beside_classes(refusal):
     write("{c}/{n}.png", photograph)
     write("{c}/{n}.xml", lambda _: "<annotation></annotation>")

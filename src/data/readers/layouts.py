@@ -2,21 +2,21 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from ...errors import DataError, as_given
+from ...errors import DataError
 from ...wording import counted, listed, listing
-from .chunks import Chunk, NoClasses, Reading, label_text
+from .chunks import Chunk, NoClasses, Reading, label_text, words_of
 from .csv.cells import is_table
 from .csv.images import headed_labels, names_pictures, read_table
 from .folders import PATHS_PER_CHUNK, entries, files_under, picture_folders, pictures_under
-from .marks import marks_among, masks_among
+from .marks import marks_among
 from .parts import part_called, part_in
-from .pictures import is_picture, unread_kind
+from .pictures import is_picture
+from .unlabelled import every_picture
 
 _MOST_TABLES = 12
 """More of them in a folder describe a picture each, and are not looked into."""
@@ -26,7 +26,7 @@ _ORDINARY_WORDS = ("train", "training", "valid", "dev")
 
 def read_pictures(folder: Path, reading: Reading) -> Iterator[Chunk]:
     if not reading.labelled:
-        yield from _chunks(folder, _every_picture(folder), None, None, reading)
+        yield from _chunks(folder, every_picture(folder), None, None, reading)
         return
     marks = marks_among(files_under(folder), folder)
     reading.marks |= {*marks.masks, *marks.annotations}
@@ -46,27 +46,6 @@ def read_pictures(folder: Path, reading: Reading) -> Iterator[Chunk]:
         ) from None
     if marks:
         reading.note(f"{folder}: left out {marks}, which mark places and are not examples")
-
-
-def _every_picture(folder: Path) -> Iterator[Path]:
-    """Also those in a format that is not read, so that each is refused or skipped by name."""
-    files = [*files_under(folder)]
-    masks, others = masks_among([file for file in files if is_picture(file.name)], folder), []
-    for file in (file for file in files if file not in masks):
-        if is_picture(file.name) or (unread_kind(file.name) and not _has_readable_twin(file)):
-            yield file
-        else:
-            others.append(file)
-    for noun, some in ("mask", masks), ("other file", others):
-        if names := listed((file.relative_to(folder) for file in some), 10):
-            text = f"{folder}: passed over {counted(len(some), noun)}: {names}"
-            warnings.warn(as_given(text), stacklevel=2)
-
-
-def _has_readable_twin(file: Path) -> bool:
-    """As a camera's raw file has."""
-    suffixes = [".jpg", ".jpeg", ".heic", ".png", ".tif", ".tiff"]
-    return any(file.with_suffix(s).exists() for own in suffixes for s in (own, own.upper()))
 
 
 def _read_labelled(folder: Path, reading: Reading) -> Iterator[Chunk]:
@@ -202,6 +181,8 @@ def _check_tables_agree(folder: Path, classes: list[Path], reading: Reading) -> 
 def _read_classes(root: Path, folder: Path, part: str | None, reading: Reading) -> Iterator[Chunk]:
     classes = picture_folders(folder, reading.marks)
     kept = [entry for entry in classes if part or _is_class(entry, classes, reading)]
+    if reading.marks and any(_is_only_pictures(entry, reading) for entry in kept):
+        raise NoClasses(f"{folder}: its folders are not classes")
     within = {entry: {} if part else _own_parts(entry, reading) for entry in kept}
     found = {each for own in within.values() for each in own.values()}
     divided = "test" in found or len(found) > 1
@@ -236,6 +217,14 @@ def _read_classes(root: Path, folder: Path, part: str | None, reading: Reading) 
             f"{folder}: left out {counted(len(strays), 'file')}, as only pictures in class folders"
             f" are read: {names}"
         )
+
+
+def _is_only_pictures(entry: Path, reading: Reading) -> bool:
+    """Beside marks, a folder called ``images`` or ``val_imgs`` holds pictures of any class."""
+    words = words_of(entry.name)
+    is_general = bool(words) and re.fullmatch(r"(jpe?g|png)?(images|imgs?)", words[-1])
+    is_plain = len(words) == 1 or part_in(entry.name)
+    return bool(is_general and is_plain) and not reading.is_wanted(entry.name)
 
 
 def _is_marks(entry: Path, reading: Reading) -> bool:

@@ -51,7 +51,7 @@ def read_tiff(file: IO[bytes], path: str) -> Decoded:
                 " projection, or each as a file of its own"
             )
         is_one_array = series.kind == "shaped" and series.axes == "QYX"
-        across_pages = is_one_array or ("C" in series.axes and len(series.pages) > 1)
+        across_pages = is_one_array or ("C" in series.axes and series.size > page.size)
         sizes = zip(series.axes, series.shape, strict=True)
         pages = 1 if is_one_array else math.prod(n for axis, n in sizes if axis not in "CSYX")
         pages += sum(_area(other) == _area(series) for other in tiff.series) - 1
@@ -82,12 +82,12 @@ def _is_jpeg_2000(page: "TiffPage") -> bool:
 def _channels(series: "TiffPageSeries", path: str) -> Decoded:
     """Those that ImageJ, OME or a saved array keeps on a page each."""
     page = series.keyframe
-    check_size(page.imagelength, page.imagewidth, path)
     if series.axes == "QYX":
         channels_first(np.broadcast_to(0, (1, *series.shape)), series.shape, path)  # Its checks.
         planes = channels_first(series.asarray(maxworkers=1)[None], series.shape, path)[0]
     else:
-        check_channel_count(series.sizes["channel"] * page.samplesperpixel, path)
+        check_size(series.sizes["height"], series.sizes["width"], path)
+        check_channel_count(series.sizes["channel"] * series.sizes.get("sample", 1), path)
         first = tuple(slice(None) if axis in "CSYX" else 0 for axis in series.axes)
         kept = [axis for axis in series.axes if axis in "CSYX"]
         order = [kept.index(axis) for axis in "CSYX" if axis in kept]

@@ -19,6 +19,7 @@ from torch.nn.functional import one_hot
 from ...graph import limits
 from ...graph.graph import Graph
 from ...graph.heads import Votes
+from ..program.lower import page_head
 from .linear import LinearHead
 from .softmax import Softmax, in_use, with_signs
 
@@ -33,13 +34,8 @@ Ramp = tuple[float, float]
 def votes_head(graph: Graph) -> LinearHead:
     """The head that a page states. A class's score is its points."""
     assert isinstance(graph.head, Votes)
-    columns = {s.detector.name: s.columns.start for s in graph.sentences if s.columns}
-    weights = torch.zeros(len(graph.head.classes), graph.dimensions)
-    for row, each in zip(weights, graph.head.classes, strict=True):
-        for name, count in each.votes:
-            row[columns[name]] = count
-    starts = torch.tensor([float(each.start) for each in graph.head.classes])
-    return _linear(graph.head, weights, starts)
+    weights, starts, _ = page_head(graph)
+    return _linear(graph.head, torch.from_numpy(weights).float(), torch.from_numpy(starts).float())
 
 
 def real_head(config: Votes, weights: Tensor) -> LinearHead:

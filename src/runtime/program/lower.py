@@ -60,7 +60,7 @@ def lower_model(
     ``head`` is a fitted ``LinearHead.lowered``, which a page does not need. ``raw`` is the shape
     of the pictures as they come, if it is not the model's own.
     """
-    shape, head = Shape(*rule.shape), head or _page_head(graph)
+    shape, head = Shape(*rule.shape), head or page_head(graph)
     graph.check_size(shape.height, shape.width)
     check_channels(graph, shape.channels, shape.width)
     if (taken := head.weights.shape[1]) != graph.dimensions:
@@ -70,7 +70,7 @@ def lower_model(
     return replace(program, raw=raw, preparation=preparation(raw, rule), head=head)
 
 
-def _page_head(graph: Graph) -> Linear:
+def page_head(graph: Graph) -> Linear:
     page = graph.head
     if not isinstance(page, Votes) or not page.classes:
         raise ModelError("only a page with votes states its head; give a fitted linear one")
