@@ -38,7 +38,7 @@ def _parts(label: str) -> list[str]:
     """The items of a list, as Python, JSON or a person writes one; or else its words."""
     if listed := _WRITTEN_LIST.fullmatch(label):
         return [item.strip(" '\"") for item in listed[1].split(",")]
-    marks = _LIST_MARKS if re.search(_LIST_MARKS, label) else r"[\s+&/]+"
+    marks = _LIST_MARKS if re.search(_LIST_MARKS, label) else r"[\s+&/#]+"
     return [part.strip() for part in re.split(marks, label) if part.strip()]
 
 

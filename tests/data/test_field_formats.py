@@ -184,3 +184,28 @@ def test_twelve_bits_in_sixteen_get_a_note(tmp_path, save):
     images, labels = stains(12, 1, 0)
     data = sw.load_data(save.pictures(tmp_path, images[..., 0].astype("u2") * 16, labels))
     assert "if they are from a 12-bit camera, give --scale 4095" in "".join(data.notes)
+
+
+def test_a_profile_applies_to_twelve_bits_at_their_own_white(tmp_path):
+    colours, profile = RAMPS.clip(60, 230), wide_profile()
+    twelve = (in_wide_colours(colours, profile) / 255 * 4095).round().astype("u2")
+    tifffile.imwrite(path := tmp_path / "a.tif", twelve, iccprofile=profile)
+    (batch,) = read_batches(path, settle_inputs(path, scale=4095))
+    assert np.abs(255 * batch.images[0] - colours.transpose(2, 0, 1)).mean() < 1
+
+
+def test_deep_jpeg_files(tmp_path):
+    (path := tmp_path / "a.jp2").write_bytes(imagecodecs.jpeg2k_encode(TWELVE, bitspersample=12))
+    np.testing.assert_allclose(seen(path), TWELVE.transpose(2, 0, 1) * (255 / 4095), atol=0.001)
+    (path := tmp_path / "a.jpg").write_bytes(imagecodecs.jpeg8_encode(TWELVE, bitspersample=12))
+    with pytest.raises(sw.DataError, match="has over 8 bits, which are read only in a TIFF"):
+        seen(path)
+
+
+@pytest.mark.parametrize("gap", ["-9999", "-3.4028234663852886e+38", "nan"])
+def test_no_data_does_not_set_the_range(tmp_path, gap):
+    stored = PLANES / np.float32(255)
+    stored[:, 0, 0] = float(gap)
+    options = GREY | {"planarconfig": "separate", "extratags": [(42113, "s", 0, gap)]}
+    tifffile.imwrite(path := tmp_path / "a.tif", stored, **options)
+    np.testing.assert_allclose(seen(path)[:, 1:], PLANES[:, 1:], atol=0.01)

@@ -53,6 +53,10 @@ def names_in(data):
         ("{c}/part ({n}).png", "{c}/part ({n})_mask_1.png"),
         ("{c}/Part{n}.jpg", "{c}/Part{n}_label.bmp"),
         ("{c}/{n}.ome.tif", "{c}/{n}_seg.tif"),
+        ("{c}/{n}.png", "{c}/{n}_cp_masks.png"),
+        ("{c}/im{n}.png", "{c}/im{n}Mask.png"),
+        ("{c}/t{n}.png", "{c}/t{n}_Simple Segmentation.tif"),
+        ("{c}/{n}.jpg", "{c}/{n}_lesion.png"),
         ("{c}/img_{n}.png", "{c}/mask_{n}.png"),
         ("{c}/{n}.png", "masks/{n}.png"),
         ("{c}/{n}.png", "ground_truth/{c}/{n}_mask.png"),
@@ -85,6 +89,7 @@ def test_masks_are_paired_and_left_out(pictures, masks, make):
         (photograph, "with_mask/{n}.png", 3),
         (photograph, "{c}/{n}_mask.png", 2),
         (photograph, "{c}/{n}.jpg", 2),
+        (photograph, "{c}/{n}_flipped.png", 2),
         (mask, "mask/{n}.png", 3),
     ],
 )
@@ -150,3 +155,16 @@ def test_masks_among_new_pictures_are_mentioned_and_not_answered():
     write("{c}/{n}_mask.png", mask)
     with pytest.warns(match="d/dent: passed over 6 masks: 6_mask.png, 7_mask.png"):
         assert len(model.predict("d/dent")) == 6
+
+
+def test_small_photographs_on_white_are_not_masks_and_lossy_masks_are():
+    def product(number):
+        picture = Image.new("L", (48, 40), 255)
+        picture.paste(photograph(number).crop((0, 0, 12, 12)), (10, 10))
+        return picture
+
+    write("{c}/{n}.png", photograph)
+    write("mask/{n}.png", product)
+    write("gt/{n}.jpg", lambda number: mask(number).resize((192, 160)).resize((240, 200)))
+    assert sw.load_data("d").classes == ("crack", "dent", "mask")
+    assert sw.load_data("d", classes="crack,gt").classes == ("crack", "gt")

@@ -115,3 +115,12 @@ def test_every_file_gets_an_answer_or_a_mention(grey, tmp_path, cli):
     assert result.code == 2 and "b.dcm: medical scanners' files are not read" in result.err
     result = cli("predict", model, new, "--skip-unreadable")
     assert result.code == 0 and "a.jpg" in result.out and f"skipped {new}/b.dcm" in result.err
+
+
+def test_each_array_in_a_list_is_one_picture(colour):
+    expected = colour.transform(IMAGES[:3, None])
+    assert np.array_equal(colour.transform([*IMAGES[:3]]), expected)
+    assert len(sw.SpecClassifier(SPEC).fit(COLOURED, LABELS).predict([*IMAGES[:3]])) == 3
+    mixed = [frame(40, 50), IMAGES[0], torch.from_numpy(COLOURED[1]).permute(2, 0, 1)]
+    each = np.vstack([colour.transform(picture[None]) for picture in mixed])
+    assert np.array_equal(colour.transform(mixed), each)

@@ -33,6 +33,7 @@ def as_real(images: Any, name: str) -> NDArray[Any]:
     """A NumPy view of an array, tensor, data frame or list of real numbers."""
     if hasattr(images, "detach"):
         images = images.detach().cpu()
+        images = images.float() if "bfloat" in str(images.dtype) else images  # NumPy has none.
     if np.ma.is_masked(images):
         raise DataError(f"{name}: some pixels are masked; fill them in first")
     try:

@@ -129,4 +129,8 @@ def _folder_reader(folder: Path, reading: Reading) -> Iterator[Chunk]:
         return read_tables(folder, tables, reading)
     for file in (file for file in files_under(folder) if unread_kind(file.name)):
         raise DataError(f"{file}: {unread_kind(file.name)}")
-    raise DataError(f"{folder}: the folder holds no pictures and no IDX, .npy, .npz or .csv files")
+    is_below = any(map(is_array_file, files_under(folder)))
+    hint = " of its own; stack the arrays in its subfolders into one .npz file" if is_below else ""
+    raise DataError(
+        f"{folder}: the folder holds no pictures and no IDX, .npy, .npz or .csv files{hint}"
+    )

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..prepare.pixels import as_float, flattened, to_unit
 from ..preprocessing import Preprocessing
+from .profiles import alters, in_srgb
 
 AS_STORED = Preprocessing(height=1, width=1)
 """For ``shown``, where there is no model."""
@@ -25,6 +26,8 @@ class Decoded(NamedTuple):
     """Its format calls any fourth channel opacity, unless told otherwise."""
     remark: str = ""
     """What of the file is not read."""
+    profile: bytes | None = None
+    """An ICC profile that is still to be applied, once the value of white is known."""
 
     @classmethod
     def of(
@@ -54,6 +57,13 @@ class Decoded(NamedTuple):
             return cls(-values, opacity, False, measured)
         return cls(values, opacity, inverted, measured)
 
+    def with_profile(self, profile: object) -> "Decoded":
+        if self.measured or not (isinstance(profile, bytes) and alters(profile)):
+            return self
+        if self.values.dtype == np.uint8 and not self.inverted:
+            return self._replace(values=in_srgb(self.values, profile))
+        return self._replace(profile=profile)
+
     def rule(self, preprocessing: Preprocessing) -> Preprocessing:
         """With the value of white that holds for this picture."""
         # A scale above 255 tells how many of 16 bits a camera fills.
@@ -70,6 +80,7 @@ class Decoded(NamedTuple):
             return to_unit(every, self.rule(preprocessing))
         unit = to_unit(self.values, self.rule(preprocessing))
         unit = (255 if unit.dtype == np.uint8 else 1) - unit if self.inverted else unit
+        unit = in_srgb(unit, self.profile) if self.profile else unit
         if self.opacity is None:
             return unit
         opacity = self.opacity

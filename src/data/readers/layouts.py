@@ -29,6 +29,8 @@ def read_pictures(folder: Path, reading: Reading) -> Iterator[Chunk]:
         yield from _chunks(folder, every_picture(folder), None, None, reading)
         return
     marks = marks_among(files_under(folder), folder)
+    for mask in [mask for mask in marks.masks if reading.is_wanted(mask.parent.name)]:
+        del marks.masks[mask]  # --classes says that its folder is a class.
     reading.marks |= {*marks.masks, *marks.annotations}
     inside = picture_folders(folder, reading.marks)
     # The classes may be inside the one folder that is left, as in images/cat beside masks/cat.
@@ -39,10 +41,14 @@ def read_pictures(folder: Path, reading: Reading) -> Iterator[Chunk]:
     except NoClasses:
         if not marks:
             raise
+        classed = (e for e in inside if part_in(e.name) and picture_folders(e, reading.marks)[1:])
+        remedy = next(
+            (f"give {part}, which alone has class folders" for part in classed),
+            "put the pictures in class folders, or list them with their labels in a table",
+        )
         raise DataError(
             f"{folder}: it has {marks}, which mark places in its pictures, but a model needs a"
-            " class for each whole picture; put the pictures in class folders, or list them with"
-            " their labels in a table"
+            f" class for each whole picture; {remedy}"
         ) from None
     if marks:
         reading.note(f"{folder}: left out {marks}, which mark places and are not examples")

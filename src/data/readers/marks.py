@@ -6,14 +6,15 @@ photographs may be called "mask".
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...errors import DataError
 from ...wording import counted, listing
@@ -22,10 +23,11 @@ from .pictures import decode, is_picture
 
 Format = Literal["YOLO", "Pascal VOC", "LabelMe", "COCO"]
 
-_MASK = r"masks?|gt|ground[-_ ]?truths?|labels?|annotations?|seg|segmentations?|segmented"
-_MASK_FOLDER = re.compile(rf"(.* )?({_MASK}|gt\w+|trimaps?)( .*)?")
+_MASK = r"masks?|gt|ground[-_ ]?truths?|labels?|anno(?:tations?)?|seg|segmentations?|segmented"
+_MASK_FOLDER = re.compile(rf"(.* )?({_MASK}|gt\w+|trimaps?|manual)( .*)?")
 _MASK_IN_NAME = re.compile(rf"(?i)^({_MASK})[-_. ]|[-_. ]({_MASK})([-_. ]?\d{{1,3}})?$")
 _PICTURE_IN_NAME = re.compile(r"(?i)^(images?|img)[-_. ]|[-_. ](images?|img)$")
+_TAIL_START = re.compile(r"[-_. ](?=[^\W\d_])|(?<=[a-z\d])(?=[A-Z][a-z])")
 _YOLO_LINE = re.compile(rb"\s*\d+(\.0+)?([ \t]+-?([01]|\d?\.\d+(e[-+]\d+)?)){4}\s")
 _LOOKED_AT = 8
 """Files of each kind of suspect."""
@@ -72,17 +74,20 @@ def masks_among(pictures: Sequence[Path], root: Path) -> dict[Path, Path | None]
     named = {file for kind, files in suspects.items() if kind[0] != "suffix" for file in files}
     plain = [picture for picture in pictures if picture not in named]
     partners, masks = _Partners(plain), dict[Path, Path | None]()
-    for (clue, _), files in suspects.items():
-        pairs = [(file, partners.of(file)) for file in files]
+    for (clue, tail), files in suspects.items():
+        pairs = [(file, partners.of(file, str(tail) if clue == "tail" else "")) for file in files]
         if clue == "name":  # Without its picture, cat_mask.png is just a name.
             pairs = [(file, partner) for file, partner in pairs if partner]
-        if pairs and plain and _look_like_masks(pairs, plain, is_named=clue == "name"):
+        is_named = clue == "name" or (clue == "tail" and _is_mask_folder(str(tail)))
+        if pairs and plain and _look_like_masks(pairs, plain, is_named):
             masks |= dict(pairs)
     return masks
 
 
 def _suspects(pictures: Sequence[Path], root: Path) -> dict[tuple[str, object], list[Path]]:
-    """By the clue to them: a folder, a word in the name, or a namesake with another suffix."""
+    """By the clue to them: a folder, a word in the name, a tail after another picture's name,
+    or a namesake with another suffix.
+    """
     found: dict[tuple[str, object], list[Path]] = defaultdict(list)
     by_folder: dict[Path, list[Path]] = defaultdict(list)
     for picture in pictures:
@@ -94,14 +99,24 @@ def _suspects(pictures: Sequence[Path], root: Path) -> dict[tuple[str, object], 
             found["folder", names[:depth]] += files
             continue
         namesakes: dict[str, list[Path]] = defaultdict(list)
+        stems = {_stem(file) for file in files}
         for file in files:
-            if word := _MASK_IN_NAME.search(_stem(file)):
+            word, tail = _MASK_IN_NAME.search(_stem(file)), _tail(_stem(file), stems)
+            if tail and not (word and word[0] == tail):
+                found["tail", tail].append(file)
+            elif word:
                 found["name", (word[1] or word[2]).lower()].append(file)
             else:
                 namesakes[_stem(file)].append(file)
         for file in (file for same in namesakes.values() if same[1:] for file in same):
             found["suffix", file.suffix.lower()].append(file)
     return found
+
+
+def _tail(stem: str, stems: Collection[str]) -> str:
+    """The words that it adds to another picture's name, as ``7_cp_masks`` does to ``7``."""
+    starts = (found.start() for found in _TAIL_START.finditer(stem))
+    return next((stem[start:] for start in starts if stem[:start] in stems), "")
 
 
 def _stem(file: Path) -> str:
@@ -122,38 +137,55 @@ class _Partners:
         for picture in pictures:
             self._called[self._key(picture)].append(picture)
 
-    def of(self, mark: Path) -> Path | None:
+    def of(self, mark: Path, tail: str = "") -> Path | None:
         """Of several, the one whose path has the most folders in common with the mark's."""
-        others = (each for each in self._called.get(self._key(mark), ()) if each != mark)
+        others = (each for each in self._called.get(self._key(mark, tail), ()) if each != mark)
         folders = {*mark.parent.parts}
         return max(others, key=lambda each: len(folders & {*each.parent.parts}), default=None)
 
     @staticmethod
-    def _key(file: Path) -> str:
-        return label_key(_PICTURE_IN_NAME.sub("", _MASK_IN_NAME.sub("", _stem(file)))).casefold()
+    def _key(file: Path, tail: str = "") -> str:
+        stem = _stem(file).removesuffix(tail)
+        return label_key(_PICTURE_IN_NAME.sub("", _MASK_IN_NAME.sub("", stem))).casefold()
 
 
 def _look_like_masks(
     pairs: list[tuple[Path, Path | None]], plain: Sequence[Path], is_named: bool
 ) -> bool:
-    """They are flat, and much flatter than the pictures unless their names leave no doubt."""
+    """They are flat. Unless their names leave no doubt, they are also much flatter than the
+    pictures, and what is on them has no shading.
+    """
     some = pairs[:: -(-len(pairs) // _LOOKED_AT)]
-    own = _roughness(mask for mask, _ in some)
-    if own > _FLAT or is_named:
-        return own <= _FLAT
+    own = [*_decoded(mask for mask, _ in some)]
+    roughness = _roughness(own)
+    if roughness > _FLAT or is_named:
+        return roughness <= _FLAT
     spare = plain[:: -(-len(plain) // _LOOKED_AT)]
-    return 2 * own < _roughness([picture for _, picture in some if picture] or spare)
+    theirs = _decoded([picture for _, picture in some if picture] or spare)
+    return 2 * sum(map(_is_shaded, own)) < len(own) and 2 * roughness < _roughness(theirs)
 
 
-def _roughness(files: Iterable[Path]) -> float:
-    """The share of neighbouring pixels that differ, in the median picture."""
-    shares = []
+def _decoded(files: Iterable[Path]) -> Iterator[NDArray[Any]]:
+    """One plane of each, from at most a thousand rows."""
     for file in files:
         with suppress(DataError):  # It is reported when it is read as a picture.
             values = decode(str(file)).values[0]
-            differ = (values[..., 1:] != values[..., :-1]).any(axis=0)
-            shares.append(differ.sum() / max(differ.size, 1))
+            yield values[:, :: 1 + values.shape[1] // 1000].sum(axis=0, dtype=np.float32)
+
+
+def _roughness(planes: Iterable[NDArray[Any]]) -> float:
+    """The share of neighbouring pixels that differ, in the median picture."""
+    shares = [np.count_nonzero(np.diff(plane)) / plane.size for plane in planes]
     return float(np.median(shares)) if shares else 1.0
+
+
+def _is_shaded(plane: NDArray[Any]) -> bool:
+    """A small photograph on a plain ground is. Numbered things and a JPEG's ringing are not."""
+    values, counts = np.unique(plane, return_counts=True)
+    is_between = np.abs(values - values[[0, -1]].mean()) < 0.35 * np.ptp(values)
+    things = plane[:, 1:] != values[counts.argmax()]
+    is_rough = 2 * np.count_nonzero(np.diff(plane)[things]) > things.sum()
+    return bool(len(values) > 16 and is_rough and counts[is_between].sum() > 0.2 * things.sum())
 
 
 def _annotations(

@@ -17,7 +17,7 @@ from ..preprocessing import MAX_PIXELS
 from . import tiff
 from .array_formats import open_bytes
 from .decoded import Decoded
-from .profiles import alters, converted_to_srgb, in_srgb
+from .profiles import alters, converted_to_srgb
 
 GREY_MODES = ("1", "L", "LA")
 _NOT_DECODED = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
@@ -119,9 +119,12 @@ def decode_opened(picture: Image.Image, version: int, file: IO[bytes] | None = N
     if version > 1 and picture.mode == "CMYK" and alters(profile, b"CMYK"):
         assert isinstance(profile, bytes)
         return Decoded.of(converted_to_srgb(np.array(picture), profile), _orientation(picture))
-    found = _by_pillow(picture, file)
+    if version > 1 and file and picture.format == "JPEG2000" and picture.mode.startswith("RGB"):
+        found = _deep_jpeg_2000(file) or _by_pillow(picture, file)
+    else:
+        found = _by_pillow(picture, file)
     if version > 1:
-        return in_srgb(found, profile)
+        return found.with_profile(profile)
     from ...migrations.pictures import REMEDY
 
     is_lost = alters(profile, b"RGB ")
@@ -139,10 +142,13 @@ def _reading(path: str) -> Iterator[IO[bytes]]:
         limit = MAX_PIXELS // 10**6
         raise DataError(f"{path}: the image is past the limit of {limit} million pixels") from None
     except UnidentifiedImageError:
-        with open_bytes(Path(path)):  # It names the cause for an empty file or a web page.
+        with open_bytes(Path(path)) as file:  # It names the cause for an empty file or a web page.
+            if file.read(3) == b"\xff\xd8\xff":
+                cause = "this JPEG is damaged, or has over 8 bits, which are read only in a TIFF"
+                raise DataError(f"{path}: {cause}") from None
             raise DataError(f"{path}: this is no picture in a format that Pillow reads") from None
     except Exception as error:  # Each of some forty decoders has errors of its own.
-        cause = getattr(error, "strerror", None) or f"the picture cannot be decoded ({error})"
+        cause = getattr(error, "strerror", "") or f"the picture cannot be decoded ({error})"
         raise DataError(f"{path}: {cause}") from None
 
 
@@ -208,3 +214,15 @@ def _deep_pixels(picture: Image.Image, file: IO[bytes]) -> tuple[NDArray[Any] | 
                 values = np.frombuffer(data, ">u2", count, start)
             return values.reshape(picture.height, picture.width, -1), white
     return None, 0
+
+
+def _deep_jpeg_2000(file: IO[bytes]) -> Decoded | None:
+    """One of over 8 bits, whose colours Pillow would cut to 8."""
+    import imagecodecs
+
+    file.seek(0)
+    data = file.read()
+    bits = 1 + data[data.index(b"\xff\x4f\xff\x51") + 42]  # The first channel's, in SIZ.
+    return (
+        Decoded.of(imagecodecs.jpeg2k_decode(data), None, 2**bits - 1) if 8 < bits <= 16 else None
+    )

@@ -6,26 +6,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .decoded import Decoded
-
 _UNNOTICED = 2
 """Levels of 255. The many profiles that are called sRGB differ by up to so many."""
 _SPACES = {b"RGB ": ("rgb", 3), b"GRAY": ("gray", 1), b"CMYK": ("cmyk", 4)}
 
 
-def in_srgb(picture: Decoded, profile: object) -> Decoded:
-    """As in a viewer, a profile that is damaged, or is for other channels, is passed over."""
-    values = picture.values
-    if values.dtype.kind != "u" or picture.measured or picture.inverted or not alters(profile):
-        return picture
-    assert isinstance(profile, bytes)
+def in_srgb(images: NDArray[Any], profile: bytes) -> NDArray[Any]:
+    """(1, C, H, W), as uint8 or in 0..1. A profile for other channels is passed over."""
     _, channels = _SPACES[profile[16:20]]
-    is_grey = values.shape[1] == 1 or bool((values[:, :1] == values[:, 1:]).all())
+    is_grey = images.shape[1] == 1 or bool((images[:, :1] == images[:, 1:]).all())
     if channels == 4 or (channels == 1 and not is_grey):
-        return picture
-    given = values[0, :1].repeat(channels, axis=0) if is_grey else values[0]
+        return images
+    given = images[0, :1].repeat(channels, axis=0) if is_grey else images[0]
     converted = converted_to_srgb(given.transpose(1, 2, 0), profile).transpose(2, 0, 1)[None]
-    return picture._replace(values=converted[:, 1:2] if is_grey else converted)
+    converted = converted if images.dtype == np.uint8 else converted.clip(0, 1)
+    return converted[:, 1:2].repeat(images.shape[1], axis=1) if is_grey else converted
 
 
 def converted_to_srgb(pixels: NDArray[Any], profile: bytes) -> NDArray[Any]:
@@ -41,7 +36,10 @@ def converted_to_srgb(pixels: NDArray[Any], profile: bytes) -> NDArray[Any]:
 
 
 def alters(profile: object, space: bytes | None = None) -> bool:
-    """Whether it is a sound profile, of that colour ``space`` if one is given, and not sRGB."""
+    """Whether it is a sound profile, of that colour ``space`` if one is given, and not sRGB.
+
+    As in a viewer, one that is damaged is passed over.
+    """
     return isinstance(profile, bytes) and space in (None, profile[16:20]) and _alters(profile)
 
 

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from ...errors import DataError
 from ..prepare.axes import channels_first, check_channel_count, check_size
 from .decoded import Decoded
-from .profiles import in_srgb
 
 if TYPE_CHECKING:
     from tifffile import TiffPage, TiffPageSeries
@@ -19,7 +18,7 @@ MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 WHITE_IS_ZERO, RGB, _PALETTE, _YCBCR = 0, 2, 3, 6
 OLD_JPEG, JPEG = 6, 7
 PREMULTIPLIED, OPACITY = 1, 2
-_ORIENTATION, _ICC_PROFILE = 274, 34675
+_ORIENTATION, _ICC_PROFILE, _GDAL_NO_DATA = 274, 34675, 42113
 _STACKS = {"T": "a time stack of {} frames", "Z": "a depth stack of {} slices"}
 _FROM_YCBCR = np.array([[1, 1, 1], [0, -0.344136, 1.772], [1.402, -0.714136, 0]])
 
@@ -60,8 +59,8 @@ def read_tiff(file: IO[bytes], path: str) -> Decoded:
             return _channels(series, path)._replace(remark=remark)
         if _needs_pillow(page):
             raise ForPillow(page, remark)
-        picture = _one_page(page, samples_of(page, path))
-        return in_srgb(picture, page.tags.valueof(_ICC_PROFILE))._replace(remark=remark)
+        picture = _one_page(page, _without_gaps(page, samples_of(page, path)))
+        return picture.with_profile(page.tags.valueof(_ICC_PROFILE))._replace(remark=remark)
 
 
 def _area(series: "TiffPageSeries") -> int:
@@ -103,6 +102,15 @@ def samples_of(page: "TiffPage", path: str) -> NDArray[Any]:
     check_channel_count(planes * samples, path)
     pixels = page.asarray(squeeze=False, maxworkers=1)[:, 0]
     return np.asarray(pixels.transpose(1, 2, 0, 3).reshape(height, width, -1))
+
+
+def _without_gaps(page: "TiffPage", pixels: NDArray[Any]) -> NDArray[Any]:
+    """Map tools name a value, such as −9999, for no data. It becomes the least of the others."""
+    marker = float(page.tags.valueof(_GDAL_NO_DATA, "").replace(",", ".") or 0)
+    if marker and page.photometric != _PALETTE:
+        gaps = (pixels == marker) | np.isnan(pixels)
+        pixels[gaps] = 0 if gaps.all() else pixels[~gaps].min()
+    return pixels
 
 
 def _one_page(page: "TiffPage", pixels: NDArray[Any]) -> Decoded:

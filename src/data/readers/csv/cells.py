@@ -33,7 +33,7 @@ LIST = "list"
 SAMPLE = 40
 NUMBER = re.compile(r"\s*[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE)
 NO_VALUE = re.compile(r"nan|NaN|-?inf|#N/A|#NAME\?|#(DIV/0|VALUE|REF|NUM|NULL)!")
-LABEL_NAMES = {"label", "labels", "class", "classes", "target", "y", "category"}
+LABEL_NAMES = {"label", "labels", "class", "classes", "target", "y", "category", "choice"}
 PATH_NAMES = {"path", "file", "filename", "file name", "filepath", "file path", "image path"}
 INDEX_NAMES = {"index", "idx", "id", "imageid", "image id", "row", "unnamed 0", "no"}
 
@@ -230,6 +230,7 @@ def texts_in(table: Table, cells: "pd.Series", what: str) -> list[str]:
         )
         if gap or not text:
             cause = f"missing ({text})" if text else "empty"
+            cause += "; unmerge any merged cells" if is_workbook(table.path) and not text else ""
             raise DataError(f"{table.path}, line {(cells == cell).idxmax()}: the {what} is {cause}")
     return [texts[cell] for cell in cells]
 

@@ -95,7 +95,8 @@ class Pictures:
     def home(self, cells: Sequence[str]) -> Path | None:
         """Where the paths start as they are written: beside the table, or in the working folder."""
         homes = (self.folder, Path())
-        return next((h for h in homes if any(_is_file(h, cell) for cell in cells)), None)
+        found = (h for h in homes if 4 * sum(_is_file(h, cell) for cell in cells) >= len(cells) > 0)
+        return next(found, None)
 
     def called(self, cell: str) -> list[Path]:
         return self._by_stem.get(_Name.of(cell).stem, [])
