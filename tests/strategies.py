@@ -43,7 +43,8 @@ def expressions(draw, words, orientations, names=(), depth=2, forms=()):
     else:
         text = draw(st.sampled_from(words))
         if domain := WORDS[text].domain:
-            text += f" {draw(st.sampled_from(choices(domain, orientations)))}"
+            values = choices(domain, orientations)[: 3 if domain == "channel" else None]
+            text += f" {draw(st.sampled_from(values))}"
         if words != ARTICLE_WORDS:
             text += draw(
                 st.sampled_from(

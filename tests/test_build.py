@@ -9,6 +9,7 @@ import sightword as sw
 from sightword.building import build as building
 from sightword.building import pictures
 from sightword.building.design import Design
+from sightword.search.propose.textures import COLOURS
 
 
 @pytest.fixture(autouse=True)
@@ -110,7 +111,7 @@ def test_exposures_are_grouped_rare_classes_weighed_and_a_recall_kept(cli, tmp_p
 @pytest.mark.parametrize("place", ["anywhere", "middle", "grid"])
 @pytest.mark.parametrize("size", [(1, 9), (5, 7), (16, 16), (104, 156)])
 def test_every_design_suits_its_size(place, size):
-    graph = Design(size, (1, 2), True, place, ("light",)).graph(2)
+    graph = Design(size, (1, 2), COLOURS, place, ("light",)).graph(2)
     assert graph.smallest_image[0] <= size[0] and graph.smallest_image[1] <= size[1]
 
 

@@ -38,6 +38,8 @@ def test_text_json_and_english():
     graph = sw.compile_spec("channels=5\nlayer a grid=1\ndarkspot of channel 4\nchannel 0 > 0.5")
     assert graph == sw.compile_spec(graph.to_spec()) == sw.Graph.from_json(graph.to_json())
     assert "a small dark spot in channel 4" in graph.columns[0].english
+    page = sw.compile_spec("channel 4 over top\nnot channel 4 over all\nhead votes")
+    assert page.plain_english()[0] == "bright patches in channel 4 in the top half"
     assert "brightness in channel 0" in graph.columns[1].exact
     named = sw.compile_spec("channel: edge 0\nchannel and edge 90")  # A user's name comes first.
     assert not named.fewest_channels

@@ -41,7 +41,7 @@ def fit_votes(
 
     >>> page = fit_votes("ink over r3-4c3-4\\nedge 90 over top", "digits")
     >>> print(page.split("\\n")[0], page.count(" from="))
-    size=8 white=16 2
+    size=8 white=16 decode=2 2
     """
     most, required = most_votes(votes), ignored_in_fitting(ignore)
     fitting.check_device(device)

@@ -45,7 +45,9 @@ def look_at(image: Any) -> Look:
     """Settles from one image what a spec leaves unsaid."""
     if isinstance(image, str | os.PathLike):
         return partial(settle_inputs, image)
-    return lambda stated: settle(stacked(image, None), stated=stated, name="the image")
+    return lambda stated: settle(
+        stacked(image, None, stated.get("channels", 1)), stated=stated, name="the image"
+    )
 
 
 def many_images(data: Any, subject: Graph | Model) -> tuple[Split, tuple[str, ...]]:
@@ -70,8 +72,8 @@ def as_batch(images: Pixels) -> torch.Tensor:
     return torch.from_numpy(np.array(as_float(images)))
 
 
-def stacked(image: Any, rule: Preprocessing | None) -> Pixels:
-    """Give a lone image the axis that counts images."""
+def stacked(image: Any, rule: Preprocessing | None, channels: int = 1) -> Pixels:
+    """Give a lone image the axis that counts images. ``channels`` stand in for a rule's."""
     if isinstance(image, Dataset):
         raise DataError("give one image, such as data.test.images[0], not a whole data set")
     image = image.images.view(Prepared) if isinstance(image, Split) else as_arrays(image, rule)
@@ -79,7 +81,9 @@ def stacked(image: Any, rule: Preprocessing | None) -> Pixels:
     if array.ndim == 2 and rule and array.shape[0] == 1 and rule.height > 1:
         return array  # One flat row of a table.
     has_channels = array.ndim == 3 and (
-        min(array.shape[::2]) <= 4 or not rule or rule.channels in array.shape[::2]
+        min(array.shape[::2]) <= 4
+        or 2 * array.shape[2] < min(array.shape[:2])
+        or (rule.channels if rule else channels) in array.shape[::2]
     )
     lone = array.ndim in (1, 2) or has_channels
     return array[None] if lone else array

@@ -205,7 +205,7 @@ def test_on_random_pages_no_two_sentences_read_alike(lines):
         assert len(set(texts)) == len(texts)
         for text in texts:
             # The one kind here whose author gave it degrees.
-            assert not re.search(r"[][()\d°]|pixel", re.sub(r"[\d.]+° tee", "", text))
+            assert not re.search(r"[][()\d°]|pixel", re.sub(r"[\d.]+° tee|channel \d", "", text))
 
 
 @seed(3)

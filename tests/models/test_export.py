@@ -23,7 +23,7 @@ from sightword.models.export import onnx as export
 from sightword.models.export import raw_input
 
 SIDES = st.tuples(st.integers(2, 90), st.integers(2, 90))
-VALUES = {None: "", "orientation": " 30", "direction": " 210", "level": " 25"}
+VALUES = {None: "", "orientation": " 30", "direction": " 210", "level": " 25", "channel": " 0"}
 EVERY_WORD = "\n".join(name + VALUES[word.domain] for name, word in WORDS.items())
 EVERYTHING = f"""
 import shapes

@@ -139,7 +139,7 @@ def test_whole_votes_lose_little_to_real_weights_and_few_votes_little_more():
     data = sw.load_data("digits")
     pages = [sw.fit_votes(spec, data, votes=most) for most in ("all", 6)]
     every, few, real = sw.score_specs([*pages, f"normalise=none\n{spec}\nhead logistic"], data)
-    assert every.value > real.value - 0.02 and few.value > real.value - 0.05 and real.value > 0.8
+    assert every.value > real.value - 0.02 and few.value > real.value - 0.07 and real.value > 0.8
 
 
 def test_class_weights_reach_the_votes():

@@ -77,7 +77,7 @@ def test_random_specs(text, channels, size):
 @pytest.mark.parametrize("style", ["", "scale=2 gamma=0.5 contrast=2", "scale=3 gamma=1.7"])
 def test_every_word_at_every_pixel(name, style):
     domain = WORDS[name].domain
-    values = choices(domain, 4) if domain else [""]
+    values = choices(domain, 4)[: 3 if name == "channel" else None] if domain else [""]
     sentences = "\n".join(f"{name} {value}" for value in values)
     for channels, (height, width) in (1, (9, 11)), (3, (19, 100)):
         head = f"layer a grid={height}x{width} normalise=none orientations=4 {style}"

@@ -23,7 +23,7 @@ def sobel(image):
 
 
 def every(name):
-    return f"{name} all" if WORDS[name].domain else name
+    return {None: name, "channel": "channel 2"}.get(WORDS[name].domain, f"{name} all")
 
 
 def test_rise_shares_the_gradient_between_its_two_nearest_directions():

@@ -115,6 +115,7 @@ def test_a_band_answers_to_its_own_brightness_alone(level):
         ("greener", "green", "red blue yellow white"),
         ("yellower", "yellow", "blue white"),
         ("bluer", "blue", "red green yellow white"),
+        ("channel 1", "green", "red blue"),
     ],
 )
 def test_colour_words_answer_to_lines_of_their_colour(word, favourite, ignores):
@@ -130,5 +131,5 @@ def test_every_word_has_a_probe_here():
     assert set(WORDS) - {"border"} == {  # That one does not look at the picture.
         "edge", "corner", "rise", "brightline", "darkline", "brightspot", "darkspot", "texture",
         "pixel", "ink", "blank", "band", "red", "green", "blue", "redder", "greener", "yellower",
-        "bluer",
+        "bluer", "channel",
     }  # fmt: skip

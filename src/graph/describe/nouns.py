@@ -24,6 +24,7 @@ from ..nodes import (
 from ..spelling import BUILTIN
 from .line import side_of
 from .looks import Tone, has_angle, lean, tone, within
+from .numbers import spelt
 
 _WORDS = {
     "pixel": "light",
@@ -65,7 +66,7 @@ def word_noun(word: Word, turn: Turning | None = None) -> str:
         way = lean(word.value or 0.0, turn)
         return {"": "edge", "flat": "flat edge"}.get(way, way)
     if word.name == "channel":
-        return f"channel {word.value:g}"
+        return f"channel {spelt(word.value or 0)}"
     return _WORDS.get(word.name, word.name)
 
 

@@ -111,7 +111,8 @@ class Phrasebook:
                 ramped = _ramped(state, node, pooling)
                 # "A partly very pale top" is better said as a thing that is there.
                 is_clumsy = not state.low and (place.is_broad or " " in state.high)
-                if not (is_clumsy and ramped.high.startswith("partly")):
+                is_in_channel = " in channel " in state.high  # That cannot stand before a noun.
+                if not (is_in_channel or (is_clumsy and ramped.high.startswith("partly"))):
                     return _state(ramped, place)
             elif isinstance(node, Not):
                 source, where = _placed(node.source, place, pooling)

@@ -125,6 +125,9 @@ def state_thing(state: State) -> Thing:
         return Thing(
             f"something not {state.low}", f"patches that are not {state.low}", f"only {state.low}"
         )
+    if " in channel " in state.high:
+        tone, _, where = state.high.partition(" ")
+        return Thing(f"something {state.high}", f"{tone} patches {where}", f"nothing {state.high}")
     return Thing(f"something {state.high}", f"{state.high} patches", f"nothing {state.high}")
 
 
