@@ -10,6 +10,7 @@ vote has the sign of that lead, and a class with hardly any lead gives none.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -29,6 +30,8 @@ _TAILS = 0.02
 """The share of the images that a first guess at a ramp leaves beyond each end."""
 
 Ramp = tuple[float, float]
+Tuning = Callable[[Tensor], tuple[Tensor, Tensor]]
+"""From the mask of the ramps that may move, to weights and the ramps' ends."""
 
 
 def votes_head(graph: Graph) -> LinearHead:
@@ -121,20 +124,26 @@ def choose_votes(
     def signs_at(ends: Tensor) -> Tensor:
         return lead_signs(_ramped(plain.values, ends), plain.labels, classes)
 
-    def tuned(real: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
+    def tuned(real: Tensor, ends: Tensor, loose: Tensor) -> tuple[Tensor, Tensor]:
         directions = _directions(problem(ends), real, in_use(real))
         return _tuned(problem, real, directions, ends, loose)
 
-    real, ends = tuned(problem(ends).solve(signs=signs_at(ends)), ends)
+    def keeping_leads(tune: Tuning, loose: Tensor) -> tuple[Tensor, Tensor]:
+        """A ramp whose move would take the lead from under a vote stays, and the rest go again."""
+        while True:
+            real, moved = tune(loose)
+            is_true = (with_signs(real, signs_at(moved)) == real)[:, :-1].all(dim=0)
+            if is_true[loose].all():
+                return real, moved
+            loose = loose & is_true
+
+    real, ends = tuned(problem(ends).solve(signs=signs_at(ends)), ends, loose)
     signs = signs_at(ends)
     real = _sparse(problem(ends), problem(ends).solve(real, signs), signs, most)
-    real, ends = tuned(real, ends)
-    real = with_signs(real, signs := signs_at(ends))
-    unit, votes = _whole(problem(ends), real, signs)
-    real, final = _tuned(problem, unit * votes, unit * votes.view(-1, 1), ends, loose)
-    # The last tuning must not take a lead from under its vote.
-    still_true = (with_signs(votes, signs_at(final)) == votes)[:, :-1].all(dim=0)
-    ends = final.where(still_true, ends)
+    real, ends = keeping_leads(partial(tuned, real, ends), loose)
+    unit, votes = _whole(problem(ends), real, signs_at(ends))
+    scaling = partial(_tuned, problem, unit * votes, unit * votes.view(-1, 1), ends)
+    real, ends = keeping_leads(scaling, loose)
     if votes.any():  # The temperature is for honest probabilities, so it goes by the log loss.
         own, unit = problem(ends), float(real.norm() / votes.norm())
         unit = min(
