@@ -152,3 +152,16 @@ def test_a_sentence_gets_a_rectangle_only_where_place_matters(placed):
 def test_fit_cannot_be_asked_to_ignore_what_only_sentences_can():
     with pytest.raises(sw.SightwordError, match="write `with mirror`, or use build"):
         sw.fit_votes(ANGLES, "digits", ignore="noise,mirror")
+
+
+@pytest.mark.parametrize(("seed", "least"), [(0, 0.77), (6, 0.7), (10, 0.74)])
+def test_votes_stay_in_balance_when_a_ramp_would_undo_a_lead(seed, least):
+    """The columns share their noise, so a vote or ramp that changed alone would upset the rest."""
+    random, labels = np.random.default_rng(seed), np.arange(1500) % 5
+    values = 0.6 * random.random((1500, 1)) + 0.1 * random.random((5, 10))[labels]
+    values = (values + 0.12 * random.random((1500, 10))).astype(np.float32)
+    rows = Measured(torch.from_numpy(values), torch.from_numpy(labels))
+    found = choose_votes(rows, torch.ones(1500), rows, 5, [None] * 10, 4)
+    (low, high), votes = np.array(found.ramps).T, found.votes.numpy()
+    points = ((values - low) / (high - low)).clip(0, 1) @ votes[:, :-1].T + votes[:, -1]
+    assert np.mean(points.argmax(axis=1) == labels) > least

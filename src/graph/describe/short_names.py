@@ -10,13 +10,14 @@ from ..kinds.library import library_of
 from ..layers import Detector, named_in
 from ..nodes import And, Node, Of, Turned
 from ..pooling import Pooling
+from ..settings import STYLE
 from .alignment import WIDTH
 from .differences import Difference, differences
+from .line import phrase, style_of, write_regions
 from .looks import first_term
 from .nouns import kind_noun, noun
 from .numbers import spelt
 from .places import bands
-from .whole_spec import spec_lines
 
 _ROWS = "top", "upper", "middle", "lower", "bottom"
 _COLUMNS = "left", "left", "", "right", "right"
@@ -109,10 +110,15 @@ def _options(
 def with_names(graph: Graph) -> Graph:
     """The Graph with a name for each sentence that the head sees and that has none."""
     named = _with_names(graph, ())
-    lines = spec_lines(named) if named.head.kind == "votes" else ()
-    crowded = (each for line, said in lines if len(line) > WIDTH for each in said)
-    brief = {changed(each.detector, name=None) for each in crowded}
+    shown = (each for layer in named.layers if not layer.hidden for each in layer.detectors)
+    brief = {changed(each, name=None) for each in shown if _line_width(each) > WIDTH}
     return _with_names(graph, brief) if brief else named
+
+
+def _line_width(detector: Detector) -> int:
+    """On a page, where its layer states every setting but the scale."""
+    sentence = phrase(detector.node, {**STYLE, **style_of(detector.node), "scale": 1})
+    return len(f"  {detector.name}: {sentence} {write_regions(detector.pooling)}")
 
 
 def _with_names(graph: Graph, brief: Collection[Detector]) -> Graph:
