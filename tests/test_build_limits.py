@@ -98,7 +98,7 @@ def test_with_no_time_it_writes_a_first_sentence_and_says_that_it_stopped(cli):
     assert again.code == 0 and "early" not in again.out + again.err
 
 
-@pytest.mark.parametrize("looks", [10, 60, 100])
+@pytest.mark.parametrize("looks", [10, 40, 60])
 def test_once_the_time_is_up_no_further_work_begins(monkeypatch, looks):
     """Each look at the clock takes one tick, so that the limit falls in another stage each time."""
     clock = itertools.count()

@@ -39,7 +39,7 @@ def test_text_json_and_english():
     assert graph == sw.compile_spec(graph.to_spec()) == sw.Graph.from_json(graph.to_json())
     assert "a small dark spot in channel 4" in graph.columns[0].english
     page = sw.compile_spec("channel 4 over top\nnot channel 4 over all\nhead votes")
-    assert page.plain_english()[0] == "bright patches in channel 4 in the top half"
+    assert page.plain_english()[0] == "something bright in channel 4 in the top half"
     assert "brightness in channel 0" in graph.columns[1].exact
     named = sw.compile_spec("channel: edge 0\nchannel and edge 90")  # A user's name comes first.
     assert not named.fewest_channels

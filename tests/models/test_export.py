@@ -179,7 +179,7 @@ def test_a_raw_export_resizes_as_the_model_does(given_size, size, resize, white)
 
 def test_an_export_that_disagrees_is_not_written(monkeypatch, tmp_path):
     model = sw.fit_model("layer a grid=2 normalise=none\npixel\nhead ridge", bars(30))
-    monkeypatch.setattr(export, "Network", lambda graph: lambda x: sw.Network(graph)(x * 0.9))
+    monkeypatch.setattr(export, "Network", lambda graph, **_: lambda x: sw.Network(graph)(x * 0.9))
     with pytest.raises(sw.ModelError, match="differs from the model on 24 of 24"):
         sw.export_onnx(model, tmp_path / "a.onnx")
     assert not list(tmp_path.iterdir())
