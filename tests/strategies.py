@@ -13,6 +13,7 @@ define flood s: s and (border or flood with slack 1) rounds=6"""
 FORMS = [
     *("{} with slack 1", "{} with slack 4", "{} with mirror", "{} with any turn", "not {}"),
     *("{} somewhere above", "{} somewhere left", "edge 0 of ({})", "pixel scale 2 of ({})"),
+    *("{} with average 1", "{} with average 7", "{} or darkline 0 scale 2 with length 9"),
     *("2 of ({}, corner, pixel at 1,0)", "near ({}) corner room 2", "tee 0 of ({})"),
 ]
 HARD_FORMS = ["{} > 0.3", "flood ({})"]

@@ -21,6 +21,8 @@ IMPORTS = 1_000
 DIMENSIONS = 1_000_000
 OFFSET = 1_000
 """In cells."""
+LENGTH = 256
+"""Of an edge or line, in pixels."""
 MISTAKES = 100
 """Reported from one file."""
 VOTES = 99

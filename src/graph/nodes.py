@@ -30,7 +30,7 @@ from .settings import (
     Values,
 )
 from .spelling import BUILTIN, Label
-from .words import WORDS, snap
+from .words import PERIODS, WORDS, snap
 
 Offset = Annotated[
     float, Field(ge=-limits.OFFSET, le=limits.OFFSET), AfterValidator(lambda x: round(x, 6) + 0.0)
@@ -332,6 +332,47 @@ class Slack(_Around):
         return 6, self.cells, self.source.key
 
 
+class Average(_Around):
+    """The mean over the square within so many cells, as far as that lies in the image."""
+
+    op: Literal["average"] = "average"
+    cells: Annotated[int, Field(ge=1, le=limits.OFFSET)]
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        return 11, self.cells, self.source.key
+
+
+class Long(_Around):
+    """An edge or line, measured after its picture is averaged along it over so many pixels."""
+
+    op: Literal["long"] = "long"
+    pixels: Annotated[int, Field(ge=2, le=limits.LENGTH)]
+    """For a word of a map, that map's cells."""
+
+    @model_validator(mode="after")
+    def _has_angle(self) -> Self:
+        word = self.source.word if isinstance(self.source, Of) else self.source
+        if not (isinstance(word, Word) and WORDS[word.name].domain in PERIODS):
+            raise ValueError("`with length` follows one `edge`, `rise`, `brightline` or `darkline`")
+        return self
+
+    @property
+    def word(self) -> Word:
+        word = self.source.word if isinstance(self.source, Of) else self.source
+        assert isinstance(word, Word)
+        return word
+
+    @property
+    def steps(self) -> int:
+        """The points on either side of the middle. They lie the word's ``scale`` apart."""
+        return max(1, self.pixels // (2 * self.word.scale))
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        return 0, 5, self.pixels, self.source.key
+
+
 class Somewhere(_Around):
     """The maximum over the cells that lie straight in one direction."""
 
@@ -459,7 +500,7 @@ class Itself(_Whole):
 
 Operator = And | Or | Unless | Rank
 """They work cell by cell and keep 0 as 0, so a shift passes through them."""
-Wrapper = Of | Slack | Somewhere | Turned | Exceeds | Not | Use
+Wrapper = Of | Slack | Average | Long | Somewhere | Turned | Exceeds | Not | Use
 Node = Annotated[Word | Ref | Itself | Shift | Operator | Wrapper, Field(discriminator="op")]
 Leaf = Word | Ref
 SIDES = {"right": 0.0, "below": 90.0, "left": 180.0, "above": 270.0}

@@ -7,8 +7,10 @@ from typing import NamedTuple, assert_never
 from .layers import Layer
 from .nodes import (
     And,
+    Average,
     Exceeds,
     Itself,
+    Long,
     Node,
     Not,
     Of,
@@ -116,8 +118,10 @@ class _Measurer:
             case Shift():
                 length = math.hypot(node.dx, node.dy) if turned else max(abs(node.dx), abs(node.dy))
                 cells = math.ceil(length)
-            case Slack():
+            case Slack() | Average():
                 cells = node.cells
+            case Long():
+                cells = node.steps * node.word.scale
             case Somewhere():
                 cells = math.inf
             case And() | Or() | Unless() | Rank() | Exceeds() | Not() | Use():

@@ -6,8 +6,10 @@ from typing import NamedTuple, assert_never
 from .frozen import changed
 from .nodes import (
     And,
+    Average,
     Exceeds,
     Itself,
+    Long,
     Node,
     Not,
     Of,
@@ -93,7 +95,7 @@ def rebuilt(node: Node, children: list[Node]) -> Node:
             return some_of(node.count, children)
         case Slack():
             return with_slack(children[0], node.cells)
-        case Of() | Somewhere() | Turned() | Exceeds() | Not() | Use():
+        case Of() | Average() | Long() | Somewhere() | Turned() | Exceeds() | Not() | Use():
             return changed(node, source=children[0])
     assert_never(node)
 
@@ -145,7 +147,7 @@ def own_cell(node: Node, cell: int, cells: Mapping[str, int]) -> int:
             return 1
         case Ref():
             return cells[node.name]
-        case Of():
+        case Of() | Long():
             return own_cell(node.source, cell, cells)
         case Use(wordlike=True):
             return 1 if node.call.of is None else own_cell(node.call.of, cell, cells)

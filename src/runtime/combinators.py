@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .geometry import Sweep, sweeps, taps
+from .geometry import Sweep, points_along, sweeps, taps
 from .plan import TINY, Step
 
 
@@ -49,6 +49,11 @@ def combine(step: Step, inputs: Sequence[Tensor]) -> Tensor:
             return torch.sub(inputs[0], inputs[1], alpha=step.values[0]).relu()
         case "slack" | "ray":
             return functools.reduce(_swept, sweeps(step, *inputs[0].shape[-2:]), inputs[0])
+        case "average":
+            return _averaged(inputs[0], int(step.values[0]))
+        case "along":
+            points = points_along(step)
+            return functools.reduce(torch.add, _views(inputs[0], points, "replicate")) / len(points)
         case "exceeds":
             # The second part keeps the result in autograd's graph, with a gradient of 0.
             return (inputs[0] > step.values[0]).to(inputs[0].dtype) + 0 * inputs[0]
@@ -81,11 +86,28 @@ def _swept(maps: Tensor, offsets: Sweep) -> Tensor:
     return functools.reduce(torch.maximum, _views(maps, offsets))
 
 
-def _views(maps: Tensor, offsets: Sweep) -> list[Tensor]:
-    """The maps as read at whole offsets, with zeros beyond them."""
+def _averaged(maps: Tensor, cells: int) -> Tensor:
+    """ONNX's back ends disagree on the mean of a partial window, so it is divided here."""
+    for axis in (-2, -1):
+        side = maps.shape[axis]
+        reach = min(cells, side - 1)
+        places, whole = torch.arange(side, device=maps.device), 2 * reach + 1
+        inside = (places + reach).clamp(max=side - 1) - (places - reach).clamp(min=0) + 1
+        shares = (whole / inside).to(maps.dtype)
+        if axis == -2:
+            padded = functional.pad(maps, (0, 0, reach, reach))
+            maps = functional.avg_pool2d(padded, (whole, 1), stride=1) * shares[:, None]
+        else:
+            padded = functional.pad(maps, (reach, reach))
+            maps = functional.avg_pool2d(padded, (1, whole), stride=1) * shares
+    return maps
+
+
+def _views(maps: Tensor, offsets: Sweep, beyond: str = "constant") -> list[Tensor]:
+    """The maps as read at whole offsets, with zeros or their border's values beyond them."""
     height, width = maps.shape[-2:]
     across, down = (max(map(abs, side)) for side in zip(*offsets, strict=True))
-    padded = functional.pad(maps, (across, across, down, down))
+    padded = functional.pad(maps, (across, across, down, down), beyond)
     return [padded.narrow(-2, down + y, height).narrow(-1, across + x, width) for x, y in offsets]
 
 

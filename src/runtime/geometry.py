@@ -122,3 +122,11 @@ def sweeps(step: Step, rows: int, columns: int) -> list[Sweep]:
     if step.operation == "ray":
         return _ray_sweeps(step.values[0], rows, columns)
     return _slack_sweeps(int(step.values[0]), rows, columns)
+
+
+def points_along(step: Step) -> list[tuple[int, int]]:
+    """The whole offsets that an ``along`` step averages."""
+    angle, steps, spacing = step.values
+    exact = (displacement("along", angle, n * spacing) for n in range(-int(steps), int(steps) + 1))
+    # Halves round to even, which is alike on both sides and under any quarter turn.
+    return [(round(round(dx, 9)), round(round(dy, 9))) for dx, dy in exact]

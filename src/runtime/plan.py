@@ -11,7 +11,7 @@ from ..graph.nodes import Word
 from ..graph.pooling import Pooling
 
 Operation = Literal[
-    "word", "border", "coarsen", "shift", "slack", "ray", "exceeds", "not",
+    "word", "border", "coarsen", "shift", "slack", "ray", "average", "along", "exceeds", "not",
     "min", "geomean", "product", "or", "unless", "loop", "given", "ready",
 ]  # fmt: skip
 

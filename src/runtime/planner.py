@@ -3,13 +3,16 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import assert_never
 
+from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..graph.layers import Layer
 from ..graph.nodes import (
     And,
+    Average,
     Call,
     Exceeds,
     Itself,
+    Long,
     Node,
     Not,
     Of,
@@ -90,6 +93,10 @@ class _Steps:
                 return self._ranked([self.add(term, cell) for term in node.terms], node.count, cell)
             case Slack():
                 return step("slack", node.cells)
+            case Average():
+                return step("average", node.cells)
+            case Long():
+                return self._long(node, cell)
             case Somewhere():
                 return step("ray", node.angle)
             case Exceeds():
@@ -112,6 +119,18 @@ class _Steps:
 
     def _named(self, node: Ref | Itself) -> int:
         raise NotImplementedError
+
+    def _long(self, node: Long, cell: int) -> int:
+        """Light and gamma apply to the picture, and the rest to its mean along a line."""
+        word = node.word
+        grey = Word(name="pixel", light=word.light, gamma=word.gamma)
+        source = (self.add(node.source.source, cell),) if isinstance(node.source, Of) else ()
+        picture = self._slot(Step("word", cell, source, word=grey))
+        line = (word.value or 0.0) % 180, node.steps, word.scale
+        mean = self._slot(Step("along", cell, (picture,), line))
+        return self._slot(
+            Step("word", cell, (mean,), word=changed(word, light="absolute", gamma=1))
+        )
 
     def _joined(self, operation: Operation, slots: Iterable[int], cell: int) -> int:
         inputs = tuple(sorted(set(slots)))

@@ -9,7 +9,9 @@ from ..libraries import LIBRARIES, offered
 from .imports import Imported
 
 _NOT_UNDERSTOOD = "there is no word", "unexpected", "expected", "one value too many"
-_UNDERSTOOD = r'#.*|"[^"]*"|with +(mirror|slack)|somewhere +(above|below|left|right)|= *\w+'
+_UNDERSTOOD = (
+    r'#.*|"[^"]*"|with +(mirror|slack|average|length)|somewhere +(above|below|left|right)|= *\w+'
+)
 _FORMS = {
     r"\bany (angle|direction|orientation)|\brotat|\bturned\b": "`(a and b) with any turn`",
     r"\bmirror|\bflip": "`(a and b) with mirror`",
@@ -17,6 +19,8 @@ _FORMS = {
     r"\bhow many\b|\bnumber of\b|\bcount\b": "`(a > 0.5) pool=count`",
     r"\b(somewhere|above|below|left of|right of)\b": "`a and b somewhere above`",
     r"\b(near|nearby|within|slack)\b": "`a and b with slack 2`",
+    r"\b(average|averaged|smoothed)\b": "`a with average 2`",
+    r"\b(long|length)\b": "`darkline 0 with length 12`",
     r"\b(import|include|use|require)\b": '`import shapes` or `import "mine.sight"`',
 }
 

@@ -8,7 +8,10 @@ from ...wording import listing, suggest
 from .lexing import parser, span
 
 VOTES_HINT = "under `head votes` a line reads `Sandal: +4 gap -2 sole -1`; sentences go above it"
-WITH_HINT = "write `with slack 2`, `with mirror`, or `with any turn` (or `strongest`, `weakest`)"
+WITH_HINT = (
+    "write `with slack 2`, `with mirror`, or `with any turn` (or `strongest`, `weakest`);"
+    " or `with average 2`, or `with length 12`"
+)
 _EXPECTED = {
     "NUMBER": "a number",
     "NAME": "a name",

@@ -154,8 +154,8 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def with_(self, parts: list[Any]) -> e.Move:
         keyword, first, *rest = parts
         place, kind = span(keyword).through(parts[-1].span), getattr(first, "text", "")
-        if kind == "slack" and len(rest) == 1:
-            return e.Move("slack", tuple(rest), place)
+        for sized in (each for each in e.SIZED if each == kind and len(rest) == 1):
+            return e.Move(sized, tuple(rest), place)
         words = [kind, *(getattr(part, "text", "") for part in rest)]
         if words in (["mirror"], ["any", "turn"], ["strongest", "turn"], ["weakest", "turn"]):
             return e.Move(words[0], (), place)

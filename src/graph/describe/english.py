@@ -10,8 +10,10 @@ from typing import assert_never
 
 from ..nodes import (
     And,
+    Average,
     Exceeds,
     Itself,
+    Long,
     Node,
     Not,
     Of,
@@ -97,6 +99,12 @@ class _Writer:
                 return f"{_word(node.word, unit='cell')} in the map of {self._source(node.source)}"
             case Slack():
                 return f"{self._source(node.source)} within {_counted(node.cells * self.cell)}"
+            case Average():
+                within = _counted(node.cells * self.cell)
+                return f"the mean within {within} of {self._source(node.source)}"
+            case Long():
+                length = _counted(node.pixels, "cell" if isinstance(node.source, Of) else "pixel")
+                return f"{self._source(node.source)} that runs on for {length}"
             case Somewhere():
                 side = side_of(node) if node.angle % 180 else f"to the {side_of(node)}"
                 return f"{self._source(node.source)} somewhere straight {side}"
@@ -275,6 +283,8 @@ def arithmetic(node: Node) -> str:
             return f"rank {node.count}"
         case Slack() | Somewhere() | Turned():
             return "min" if isinstance(node, Turned) and node.how == "weakest" else "max"
+        case Average() | Long():
+            return "mean"
         case Exceeds():
             return "0 or 1"
         case Not():

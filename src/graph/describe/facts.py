@@ -9,8 +9,10 @@ from typing import assert_never
 from ..layers import Detector
 from ..nodes import (
     And,
+    Average,
     Exceeds,
     Itself,
+    Long,
     Node,
     Not,
     Of,
@@ -78,6 +80,10 @@ def _own(node: Node) -> list[str]:
             return ["with a veto", f"veto times {spelt(node.k)}"]
         case Slack():
             return [f"slack {spelt(node.cells)}"]
+        case Average():
+            return [f"average {spelt(node.cells)}"]
+        case Long():
+            return [f"length {spelt(node.pixels)}"]
         case Somewhere():
             return [f"somewhere {side_of(node)}"]
         case Turned():

@@ -12,9 +12,11 @@ from ..layers import Detector
 from ..nodes import (
     SIDES,
     And,
+    Average,
     Call,
     Exceeds,
     Itself,
+    Long,
     Node,
     Not,
     Of,
@@ -81,7 +83,7 @@ def phrase(node: Node, style: Values, shadowed: Collection[str] = ()) -> str:
             return f"{phrase(node.word, style, shadowed)} of {_map(node.source, style, shadowed)}"
         case Not():
             return f"not {part(node.source, node.source.op not in OPERATORS)}"
-        case Shift() | Slack() | Somewhere() | Turned() | Exceeds():
+        case Shift() | Slack() | Average() | Long() | Somewhere() | Turned() | Exceeds():
             return f"{operand(node.source)} {form_phrase(node)}"
         case Rank():
             return f"{node.count} of ({', '.join(map(part, node.terms))})"
@@ -94,13 +96,17 @@ def phrase(node: Node, style: Values, shadowed: Collection[str] = ()) -> str:
     assert_never(node)
 
 
-def form_phrase(node: Shift | Slack | Somewhere | Turned | Exceeds) -> str:
+def form_phrase(node: Shift | Slack | Average | Long | Somewhere | Turned | Exceeds) -> str:
     """What follows the source."""
     match node:
         case Shift():
             return move_phrase(node.dx, node.dy)
         case Slack():
             return f"with slack {node.cells}"
+        case Average():
+            return f"with average {node.cells}"
+        case Long():
+            return f"with length {node.pixels}"
         case Somewhere():
             return form_words(side_of(node))
         case Turned():
@@ -222,7 +228,7 @@ def detector_line(detector: Detector) -> str:
 
 def operator_words(node: Node) -> str:
     """What a node adds to its terms, as it is written."""
-    if isinstance(node, Shift | Slack | Somewhere | Turned | Exceeds):
+    if isinstance(node, Shift | Slack | Average | Long | Somewhere | Turned | Exceeds):
         return form_phrase(node)
     if isinstance(node, Of):
         return f"{phrase(node.word, STYLE)} of"

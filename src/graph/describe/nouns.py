@@ -4,8 +4,10 @@ from typing import assert_never
 
 from ..nodes import (
     And,
+    Average,
     Exceeds,
     Itself,
+    Long,
     Node,
     Not,
     Of,
@@ -109,6 +111,10 @@ def noun(node: Node, turn: Turning | None = None, *, whole: bool = False) -> str
             return joined("or")
         case Shift() | Slack() | Exceeds():
             return inner(node.source)
+        case Average():
+            return f"{inner(node.source)} area"
+        case Long():
+            return f"long {inner(node.source)}"
         case Somewhere():
             side = side_of(node)
             if turn:

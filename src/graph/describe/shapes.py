@@ -8,8 +8,10 @@ from typing import assert_never
 from ..kinds.calls import recognise
 from ..nodes import (
     And,
+    Average,
     Exceeds,
     Itself,
+    Long,
     Node,
     Not,
     Of,
@@ -66,6 +68,13 @@ def state_in(node: Node, ground: Ground) -> State | None:
     return None
 
 
+def _above_surroundings(node: Unless) -> Node | None:
+    """The S of ``S unless S with average 8``, where the first may have a smaller average too."""
+    term, veto = node.term, node.veto
+    own, cells = (term.source, term.cells) if isinstance(term, Average) else (term, 0)
+    return own if isinstance(veto, Average) and veto.source == own and veto.cells > cells else None
+
+
 def direction(dx: float, dy: float, of: str) -> str:
     """``above it``, ``below and to the left of it``. A slight slant is left out."""
     ways = []
@@ -118,6 +127,11 @@ class Sayer:
                 return self._of(node)
             case Shift() | Slack() | Exceeds():
                 return self.thing(node.source)
+            case Average():
+                size = "small" if node.cells <= NEAR else "wide"
+                return countable(size, "area").followed_by(f" of {self.thing(node.source).many}")
+            case Long():
+                return self._long(node)
             case Somewhere():
                 one = self._part.thing(node.source).one
                 return countable("place").followed_by(f" with {one} {straight_from(node, 'it')}")
@@ -135,6 +149,15 @@ class Sayer:
     def _part(self) -> "Sayer":
         return replace(self, is_part=True)
 
+    def _long(self, node: Long, turn: Turning | None = None) -> Thing:
+        line = word_thing(node.word, self.ground, turn, size="long", brief=self.is_part)
+        if not isinstance(node.source, Of):
+            return line
+        source = node.source.source
+        if isinstance(source, Word) and source.name == "channel":
+            return line.followed_by(f" in channel {source.value:g}")
+        return line.followed_by(f" among {self._part.thing(source).many}")
+
     def _pattern(self, node: Node) -> Thing:
         term = first_term(node)[0]
         many = self._part.thing(term.word if isinstance(term, Of) else term).many
@@ -148,6 +171,13 @@ class Sayer:
         if self.is_part or isinstance(node, Rank):
             return self._pattern(node)
         first, second, *rest = node.children
+        if isinstance(node, Unless) and (own := _above_surroundings(node)):
+            many = self._part.thing(own).many
+            return Thing(
+                f"more {many} than around",
+                f"more {many} than around",
+                f"no more {many} than around",
+            )
         # Offsets are said from the first term, wherever that is.
         _, dx, dy = next(leaves(first))
         head = self._part.thing(first)
@@ -199,6 +229,8 @@ class Sayer:
             return self._one_shape(node.source, turn)
         if isinstance(node, Word):
             return word_thing(node, self.ground, turn, brief=self.is_part)
+        if isinstance(node, Long):
+            return self._long(node, turn)
         if word := _long_word(node):
             return word_thing(word, self.ground, turn, size="long", brief=self.is_part)
         call, first = recognise(node), first_term(node)[0]

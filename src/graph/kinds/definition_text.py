@@ -25,7 +25,7 @@ def form_words(kind: str) -> str:
         return f"somewhere {kind}"
     if kind in ("any", "strongest", "weakest"):
         return f"with {kind} turn"
-    return f"with {kind}" if kind in ("slack", "mirror") else kind
+    return f"with {kind}" if kind in (*e.SIZED, "mirror") else kind
 
 
 def _text(part: e.Expression) -> str:

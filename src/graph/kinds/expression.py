@@ -78,7 +78,13 @@ class Move:
     """What follows ``of``."""
 
     def __post_init__(self) -> None:
-        counts = {"at": (2,), "along": (1, 2), "across": (1, 2), "slack": (1,), ">": (1,)}
+        counts: dict[str, tuple[int, ...]] = {
+            "at": (2,),
+            "along": (1, 2),
+            "across": (1, 2),
+            ">": (1,),
+        }
+        counts |= dict.fromkeys(SIZED, (1,))
         wrong = len(self.values) not in counts.get(self.kind, (0,))
         if wrong or (self.kind == "of") != bool(self.source):
             raise ValueError(f"`{self.kind}` is given the wrong values")
@@ -142,9 +148,11 @@ Operator = Literal["unless", "or", "and"]
 OPERATORS: tuple[Operator, ...] = get_args(Operator)
 """Loosest first."""
 MoveKind = Literal[
-    "at", "along", "across", "slack", "mirror", "any", "strongest", "weakest",
+    "at", "along", "across", "slack", "average", "length", "mirror", "any", "strongest", "weakest",
     "above", "below", "left", "right", ">", "of", "not",
 ]  # fmt: skip
+SIZED: tuple[MoveKind, ...] = "slack", "average", "length"
+"""The forms that are written `with slack 2`."""
 OFFSETS = "at", "along", "across"
 
 

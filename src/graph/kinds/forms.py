@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from .. import limits, nodes, trees
-from ..diagnostics import Mistake
+from ..diagnostics import Mistake, reason_of
 from ..nodes import SIDES, Node
 from ..settings import Level
 from ..words import displacement
@@ -14,6 +14,7 @@ from .binding import Scope, blame
 from .values import evaluate, read_setting
 
 _CELLS = Annotated[int, Field(ge=0, le=limits.OFFSET)]
+_LENGTH = Annotated[int, Field(ge=2, le=limits.LENGTH)]
 
 
 def offset_of(move: e.Move, scope: Scope) -> tuple[float, float]:
@@ -26,6 +27,18 @@ def wrapped(node: Node, move: e.Move, scope: Scope) -> Node:
     match move.kind:
         case "slack":
             return trees.with_slack(node, number("slack", move.values[0], _CELLS, scope))
+        case "average":
+            cells = number("average", move.values[0], _CELLS, scope)
+            return nodes.Average(source=node, cells=cells) if cells else node
+        case "length":
+            pixels = max(2, number("length", move.values[0], _LENGTH, scope))
+            try:
+                return nodes.Long(source=node, pixels=pixels)
+            except ValidationError as error:
+                if scope.trial:  # The sentence that a parameter stands for is not yet known.
+                    return node
+                hint = "write it before any other form: `darkline 0 with length 12 with any turn`"
+                raise Mistake(move.span, reason_of(error), hint) from None
         case ">":
             return nodes.Exceeds(source=node, level=number(">", move.values[0], Level, scope))
         case "not":

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from functools import lru_cache, reduce
 from typing import assert_never
 
-from ..geometry import cells, sweeps, taps
+from ..geometry import cells, points_along, sweeps, taps
 from ..plan import Loop, Step, needed
 from . import operations as ops
 from .builder import Builder
 from .operations import Operation
 from .records import Advance, Coarsen, Compute, Load, Read, Repeat, Shape
 from .words import Words
+
+_SHORT_REACH = 4
+"""Up to here, adding each cell of a window takes no more instructions than adding runs."""
 
 
 class Maps:
@@ -19,6 +22,7 @@ class Maps:
         self._steps, self._builder, self._given = steps, builder, given
         self._words: dict[tuple[int, ...], Words] = {}
         self._loops: dict[tuple[tuple[int, ...], Loop], list[Read]] = {}
+        self._window_sizes: dict[tuple[int, int], Read] = {}
         self._made: dict[int, Read] = {}
 
     def make(self, slot: int) -> None:
@@ -74,6 +78,15 @@ class Maps:
                     source = self._unshifted(total, cell).source
                     total = self._greatest(cell, [Read(source, *offset) for offset in sweep])
                 return total
+            case "average":
+                reach = int(step.values[0])
+                if (cell, reach) not in self._window_sizes:
+                    ones = builder.compute(ops.fill, cell, [], 1.0)
+                    self._window_sizes[cell, reach] = self._window_sum(ones, cell, reach)
+                total = self._window_sum(self._unshifted(next(reads), cell), cell, reach)
+                return builder.compute(ops.quotient, cell, [total, self._window_sizes[cell, reach]])
+            case "along":
+                return self._mean_along(next(reads), step)
             case "border":
                 ones = builder.compute(ops.fill, cell, [], 1.0).source
                 inner = self._joined(ops.minimum, cell, [Read(ones, -1, -1), Read(ones, 1, 1)])
@@ -98,6 +111,47 @@ class Maps:
         while len(reads) > 2:
             reads = [self._builder.compute(ops.maximum_of_3, cell, reads[:3]), *reads[3:]]
         return self._joined(ops.maximum, cell, reads)
+
+    def _mean_along(self, read: Read, step: Step) -> Read:
+        """As for a word, the picture repeats its border, which its other readers must not see."""
+        source, points = (
+            self._builder.compute(ops.copy, step.cell, [read]).source,
+            points_along(step),
+        )
+        self._builder.replicated.add(source)
+        terms = [(Read(source, *point), 1 / len(points)) for point in points]
+        return self._builder.weighted(step.cell, terms)
+
+    def _window_sum(self, read: Read, cell: int, reach: int) -> Read:
+        """Over the square within ``reach`` cells: down the columns, and then along the rows."""
+        for (dx, dy), side in zip([(0, 1), (1, 0)], self._builder.size(cell), strict=True):
+            if (own := min(reach, side - 1)) <= _SHORT_REACH:
+                terms = [Read(read.source, n * dx, n * dy) for n in range(-own, own + 1)]
+            else:
+                before = self._run_sum(read, cell, own, -dx, -dy, {})
+                terms = [
+                    Read(before.source, -dx, -dy),
+                    self._run_sum(read, cell, own + 1, dx, dy, {}),
+                ]
+            read = self._builder.weighted(cell, [(term, 1.0) for term in terms])
+        return read
+
+    def _run_sum(
+        self, read: Read, cell: int, count: int, dx: int, dy: int, made: dict[int, Read]
+    ) -> Read:
+        """The sum of so many cells from each on, as that of up to four shorter runs.
+
+        Runs go one way, so one that starts beyond the picture is rightly read as 0.
+        """
+        if count > 1 and count not in made:
+            part = 4 ** (((count - 1).bit_length() - 1) // 2)
+            starts = range(0, count, part)
+            runs = [self._run_sum(read, cell, min(part, count - n), dx, dy, made) for n in starts]
+            terms = zip(runs, starts, strict=True)
+            made[count] = self._builder.weighted(
+                cell, [(Read(run.source, n * dx, n * dy), 1.0) for run, n in terms]
+            )
+        return made.get(count, read)
 
     def _least(self, step: Step) -> Read:
         """A term that lies between four cells is sampled and compared by one instruction."""

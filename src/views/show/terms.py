@@ -14,7 +14,7 @@ from ...graph.describe.line import form_phrase, operator_words, phrase, style_of
 from ...graph.describe.names import Sentence
 from ...graph.graph import Graph
 from ...graph.layers import Layer
-from ...graph.nodes import Node, Of, Ref, Shift, Slack, Turned, Use, Word
+from ...graph.nodes import Average, Long, Node, Of, Ref, Shift, Slack, Turned, Use, Word
 from ...graph.pooling import Region
 from ...graph.trees import opened, own_cell, pooled_turns, written
 from ...graph.turns import Turner
@@ -173,8 +173,10 @@ def reach(graph: Graph, sentence: Sentence) -> Box:
             box += cell * np.array(
                 [f(x) for f in (math.floor, math.ceil) for x in (node.dx, node.dy)]
             )
-        elif isinstance(node, Slack):
+        elif isinstance(node, Slack | Average):
             box += outwards * cell * node.cells
+        elif isinstance(node, Long):
+            box += outwards * cell * (node.pixels // 2)
         elif isinstance(node, Turned):
             out = box * outwards - [0, 0, cell, cell]
             sides = slice(None, None, 2 if node.how == "mirror" else 1)
