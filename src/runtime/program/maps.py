@@ -114,10 +114,8 @@ class Maps:
 
     def _mean_along(self, read: Read, step: Step) -> Read:
         """As for a word, the picture repeats its border, which its other readers must not see."""
-        source, points = (
-            self._builder.compute(ops.copy, step.cell, [read]).source,
-            points_along(step),
-        )
+        source = self._builder.compute(ops.copy, step.cell, [read]).source
+        points = points_along(step)
         self._builder.replicated.add(source)
         terms = [(Read(source, *point), 1 / len(points)) for point in points]
         return self._builder.weighted(step.cell, terms)
