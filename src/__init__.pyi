@@ -19,6 +19,10 @@ from .models.baselines.baseline import train_baseline as train_baseline
 from .models.estimators import SpecClassifier as SpecClassifier
 from .models.estimators import SpecTransformer as SpecTransformer
 from .models.export.onnx import export_onnx as export_onnx
+from .models.finding.finds import Finds as Finds
+from .models.finding.fit import fit_finds as fit_finds
+from .models.finding.measures import FindingScore as FindingScore
+from .models.finding.score import score_finds as score_finds
 from .models.fit import fit_model as fit_model
 from .models.model import Model as Model
 from .models.model import load_model as load_model

@@ -10,6 +10,7 @@ import pytest
 import torch
 from bars import bars, write_npz
 from field_sets import stains, write_read_otherwise
+from scratches import plate
 
 import sightword as sw
 
@@ -204,3 +205,10 @@ def test_fitting_a_stored_page_again_moves_it_to_the_present_rules(tmp_path):
     model, (_, bands, thumbnail) = sw.load_model(page), write_read_otherwise(tmp_path)
     expected = model.transform(stains(1, 3, 1)[0])
     assert np.array_equal(model.transform([bands, thumbnail]), expected.repeat(2, axis=0))
+
+
+@pytest.mark.parametrize("name", ["finds.sight", "finds-v2.model"])
+def test_a_stored_page_that_finds(name):
+    model = sw.load_model(SAMPLES / name)
+    assert model.graph == sw.read_spec(SAMPLES / "finds.sight")
+    assert model.find(plate(2)[0]).counts == {"scratch": 1, "speck": 1}

@@ -107,6 +107,7 @@ def build(
     """
     limits, required = Limits(minutes, memory), ignorable_named(ignore)
     base = EMPTY_PAGE if start is None else as_graph(start)
+    base.check_names_pictures("a build")
     if not 1 <= sentences <= 500:
         raise SightwordError(f"a page has 1 to 500 sentences, not {sentences}")
     if head is not None and head_named(head).kind == "votes":

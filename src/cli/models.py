@@ -26,6 +26,7 @@ from .options import (
     ClassWeightOption,
     DeviceOption,
     HeadOption,
+    MarksOption,
     RecallOption,
     SkipOption,
     VotesOption,
@@ -85,6 +86,7 @@ def fit(
     everything: Annotated[
         bool, option("--all", "Fit on the test images too, and report no accuracy.")
     ] = False,
+    marks: MarksOption = None,
     device: DeviceOption = "cpu",
 ) -> None:
     """Fit a spec's head and save the model, or fit a page's votes and write them as text."""
@@ -94,11 +96,19 @@ def fit(
     from ..models.model import watch_caveat
     from ..models.opener import open_one
     from ..models.page_fit import fit_page
-    from ..models.page_text import fitted_text, is_for_votes, unvoted_text
+    from ..models.page_text import fitted_text, is_for_finds, is_for_votes, unvoted_text
     from ..models.reading import as_read_by, stated
     from ..models.sturdy import ignored_in_fitting
     from .fitted import print_changes, print_model, print_test, print_validation, with_test_images
 
+    if marks or is_for_finds(spec):
+        from . import finding
+
+        unused = {"--head": head, "--class-weight": class_weight, "--recall": recall}
+        finding.check_unused(unused | {"--ignore": ignore, "--all": everything})
+        check_apart(output, None if output.suffix == ".sight" else spec, data.source, marks)
+        most = pages.most_votes(votes or pages.USUAL_VOTES)
+        return finding.fit(spec, data, marks, output, most, keep_ramps)
     as_text = output_suffix(output, ".sight", ".model") == ".sight" and (
         head == "votes" if head else is_for_votes(spec)
     )
@@ -165,10 +175,19 @@ def predict(
     probabilities: Annotated[
         bool, option("--probabilities", "Add every class's probability.")
     ] = False,
+    finds: Annotated[
+        Path | None, option("--finds FILE", "Write a row for each find: .csv or .json.")
+    ] = None,
+    masks: Annotated[
+        Path | None, option("--masks FOLDER", "Write each picture's finds as a mask.")
+    ] = None,
+    overlays: Annotated[
+        Path | None, option("--overlays FOLDER", "Draw each picture's finds on it.")
+    ] = None,
     skip_unreadable: SkipOption = False,
     device: DeviceOption = "cpu",
 ) -> None:
-    """Name the class of each image, with a confidence."""
+    """Name the class of each image, with a confidence; or count what a page finds in it."""
     if as_csv and as_json:
         raise SightwordError("give --csv or --json, not both")
     suffix = ".csv" if as_csv else ".json" if as_json else output.suffix.lower() if output else ""
@@ -188,7 +207,17 @@ def predict(
 
     look = partial(settle_inputs, inputs, skip_unreadable=skip_unreadable, **reading.keywords())
     model = open_model(model_file, look) if is_page(model_file) else load_model(model_file)
-    score = scorer_of(model, device)
+    finder = None
+    if model.graph.finds:
+        from .finding import Outputs, Predictor
+
+        if finds:
+            check_apart(finds, model_file, output, *inputs)
+        finder = Predictor(model, inputs, Outputs(finds, masks, overlays))
+    elif finds or masks or overlays:
+        raise SightwordError("--finds, --masks and --overlays need a page with `head finds`")
+    else:
+        score = scorer_of(model, device)
     if caveat := watch_caveat(model):
         console.notice(f"note: {caveat}")
     batches = read_batches(
@@ -198,6 +227,10 @@ def predict(
     def predictions(report: console.Report) -> Iterator[list[Prediction]]:
         done, strange = 0, 0
         for batch in watched(batches, with_scale(model.preprocessing, reading.scale)):
+            if finder:
+                yield [*finder.answers(batch, probabilities)]
+                report("finding", done := done + len(batch), None)
+                continue
             scores = score(batch.images)
             odds = fitting.probabilities(model.head, scores).tolist()
             reasons = out_of_range(model, batch.images)
@@ -224,23 +257,25 @@ def predict(
                 if (strange := strange + 1) <= _NAMED:
                     console.notice(f"{row.source} is unfamiliar: {row.unfamiliar}")
             report("predicting", done := done + len(batch), None)
+        if finder:
+            finder.finish()
         if strange > _NAMED:
             console.notice(
                 f"and {strange - _NAMED:,} more are unfamiliar; --json says why for each"
             )
 
     lines = {".csv": csv_lines, ".json": json_lines}.get(suffix, table_lines)
-    classes = model.classes if probabilities else ()
+    columns = model.classes if probabilities else (), model.classes[1:] if finder else ()
     if output is None:
         # A bar would be drawn over the rows, which show the progress themselves.
-        sys.stdout.writelines(lines(predictions(lambda *_: None), classes))
+        sys.stdout.writelines(lines(predictions(lambda *_: None), *columns))
         return
     with (
         replacing(output) as scratch,
         scratch.open("w", encoding="utf-8", newline="") as file,
         console.progress() as report,
     ):
-        file.writelines(lines(predictions(report), classes))
+        file.writelines(lines(predictions(report), *columns))
     console.notice(f"wrote {output}")
 
 
@@ -263,6 +298,7 @@ def transform(
     check_apart(output, spec, data.source, data.test, data.labels)
     opened = open_subject(spec)
     graph = graph_of(opened)
+    graph.check_names_pictures("a table of features")
     fitting.check_device(device)
 
     def rows(report: console.Report) -> Iterator[Rows]:
@@ -302,6 +338,7 @@ def learn(
     check_apart(output, *inputs)
     check_binary(output)
     model = load_model(model_file)
+    model.graph.check_names_pictures("learning a class")
     rule = with_scale(model.preprocessing, reading.scale)
     batches = read_batches(inputs, rule, skip_unreadable=skip_unreadable, **reading.keywords())
     images = join([batch.images for batch in watched(batches, rule)])

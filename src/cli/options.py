@@ -86,6 +86,14 @@ DeviceOption = Annotated[str, option("--device NAME", "cpu, cuda or cuda:N.")]
 SchedulerOption = Annotated[
     str | None, option("--scheduler ADDRESS", "Run on this dask scheduler's workers.")
 ]
+MarksOption = Annotated[
+    Path | None,
+    option(
+        "--marks PATH",
+        "For a page that finds: masks, or YOLO, Pascal VOC, COCO or LabelMe files, if they are not"
+        " among the pictures.",
+    ),
+]
 SkipOption = Annotated[
     bool, option("--skip-unreadable", "List pictures that cannot be read, and carry on.")
 ]

@@ -1,7 +1,7 @@
 """Predictions as a table, CSV or JSON, written a batch at a time."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -18,15 +18,17 @@ class Prediction(NamedTuple):
     probabilities: Sequence[float]
     unfamiliar: str = ""
     """The sentence that is out of its range."""
+    counts: Mapping[str, int] | None = None
+    """Of each class's finds."""
 
 
 Batches = Iterable[list[Prediction]]
 HEADERS = Prediction._fields[:4]
 
 
-def table_lines(batches: Batches, classes: Sequence[str]) -> Iterator[str]:
-    """``classes`` get a column each. Columns widen when a later batch needs it."""
-    headers = [*HEADERS, *map(plain, classes)]
+def table_lines(batches: Batches, classes: Sequence[str], found: Sequence[str]) -> Iterator[str]:
+    """``found`` and ``classes`` get a column each. Columns widen when a later batch needs it."""
+    headers = [*HEADERS, *(plain(f"n({name})") for name in found), *map(plain, classes)]
     widths, rows = [0] * len(headers), [headers]
     for batch in batches:
         rows += [_cells(row, 3) for row in batch]
@@ -37,23 +39,26 @@ def table_lines(batches: Batches, classes: Sequence[str]) -> Iterator[str]:
         rows = []
 
 
-def csv_lines(batches: Batches, classes: Sequence[str]) -> Iterator[str]:
-    rows = [[*HEADERS, *(f"p({name})" for name in classes)]]
+def csv_lines(batches: Batches, classes: Sequence[str], found: Sequence[str]) -> Iterator[str]:
+    rows = [[*HEADERS, *(f"n({name})" for name in found), *(f"p({name})" for name in classes)]]
     for batch in batches:
         rows += [_cells(row, 6) for row in batch]
         yield "".join(csv_line(row) + "\n" for row in rows)
         rows = []
 
 
-def json_lines(batches: Batches, classes: Sequence[str]) -> Iterator[str]:
+def json_lines(batches: Batches, classes: Sequence[str], found: Sequence[str]) -> Iterator[str]:
     """One JSON list, with an object on each line."""
     before = "[\n"
     for batch in batches:
         objects = []
         for row in batch:
-            each = dict(zip(HEADERS, row, strict=False)) | {"flag": row.flag or None}
+            each: dict[str, object] = dict(zip(HEADERS, row, strict=False))
+            each["flag"] = row.flag or None
             if row.unfamiliar:
                 each["unfamiliar"] = row.unfamiliar
+            if found:
+                each["counts"] = row.counts
             if classes:
                 each["probabilities"] = dict(zip(classes, row.probabilities, strict=True))
             objects.append(json.dumps(each))
@@ -64,4 +69,5 @@ def json_lines(batches: Batches, classes: Sequence[str]) -> Iterator[str]:
 
 def _cells(row: Prediction, digits: int) -> list[str]:
     confidence, *rest = (f"{value:.{digits}f}" for value in (row.confidence, *row.probabilities))
-    return [row.source, row.prediction, confidence, row.flag, *rest]
+    counts = map(str, (row.counts or {}).values())
+    return [row.source, row.prediction, confidence, row.flag, *counts, *rest]

@@ -14,6 +14,7 @@ from .options import (
     ClassWeightOption,
     DeviceOption,
     HeadOption,
+    MarksOption,
     MetricOption,
     SchedulerOption,
     Seeds,
@@ -54,6 +55,7 @@ def score(
             show_default=False,
         ),
     ] = None,
+    marks: MarksOption = None,
     device: DeviceOption = "cpu",
     scheduler: SchedulerOption = None,
     as_json: Annotated[bool, option("--json", "Print one object a spec.")] = False,
@@ -61,12 +63,19 @@ def score(
     """Fit specs and score them side by side, or score saved models."""
     from ..graph.graph import Graph
     from ..models.model import Model
-    from ..models.opener import open_all
+    from ..models.opener import graph_of, open_all, open_model
     from ..models.scoring.compare import Options, score_named
 
     weights = class_weight_of(class_weight)
     options = Options(seeds, head, split and split.value, folds, metric, weights, device, scheduler)
     named = open_all(specs, Graph, Model)
+    if marks or any(graph_of(each).finds for _, each in named):
+        from . import finding
+
+        unused = {"--head": head, "--split": split, "--folds": folds, "--seeds": seeds > 1}
+        finding.check_unused(unused | {"--class-weight": class_weight})
+        models = [(name, open_model(each)) for name, each in named]
+        return finding.score(models, data, marks, as_json)
     with console.progress() as report:
         scores = score_named(
             named,

@@ -132,7 +132,7 @@ def explain(
 
     from ..models.fit import fit_model
     from ..models.model import Model
-    from ..models.opener import open_subject
+    from ..models.opener import graph_of, open_model, open_subject
     from ..models.pages import has_votes
     from ..views.explain.classes import explain_class, explain_classes
     from ..views.explain.explanation import explain
@@ -142,6 +142,12 @@ def explain(
         heat_format(heat)
         check_apart(heat, model, image)
     subject = open_subject(model)
+    if graph_of(subject).finds:
+        from . import finding
+
+        unused = {"--class": name, "--all-classes": every, "--against": against, "--heat": heat}
+        finding.check_unused(unused | {"--data": data.source, "--head": head})
+        return finding.explain(open_model(subject), image or "", top or 5, exact, output, as_json)
     if isinstance(subject, Model) and head is not None:
         raise SightwordError(f"{model} is fitted already; leave out --head")
     if not (isinstance(subject, Model) or data.source or has_votes(subject)):

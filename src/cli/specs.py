@@ -45,7 +45,7 @@ def check(
     """Validate specs and summarise them."""
     from ..compiler.spec_files import read_spec
     from ..graph.describe.whole_spec import head_line
-    from ..graph.heads import Votes
+    from ..graph.heads import Voting
 
     def summarise(path: Path) -> None:
         graph = read_spec(path)
@@ -59,10 +59,10 @@ def check(
             size = "hidden" if layer.hidden else counted(layer.dimensions, "dimension")
             print(f"  layer {layer.name}: {counted(len(layer.detectors), 'detector')}, {size}")
         print(f"  {head_line(graph.head)}; images of {height}×{width} or more")
-        if isinstance(graph.head, Votes):
+        if isinstance(graph.head, Voting):
             classes = len(graph.head.classes)
             voters = (
-                f"votes for {classes} classes"
+                f"votes for {classes} {'class' if classes == 1 else 'classes'}"
                 if classes
                 else "no votes yet (`sightword fit` writes them)"
             )

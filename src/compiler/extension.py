@@ -12,7 +12,7 @@ from ..graph.describe.names import Sentence
 from ..graph.describe.whole_spec import spec_lines, top_settings, votes_lines
 from ..graph.diagnostics import Mistake, SpecText
 from ..graph.graph import Graph
-from ..graph.heads import Prototypes, Votes
+from ..graph.heads import Prototypes, Voting
 from ..graph.kinds.binding import Scope
 from ..graph.kinds.calls import canonical_call
 from ..graph.kinds.expand import Expander
@@ -49,7 +49,7 @@ def extend(graph: Graph, sentences: list[str], layer: str | None) -> Graph:
         top = graph.layers[-1]
         read = {word for sentence in sentences for word in re.findall(r"\w+", fold(sentence))}
         only_words = all(isinstance(detector.node, Word) for detector in top.detectors)
-        only_words &= not isinstance(graph.head, Votes)
+        only_words &= not isinstance(graph.head, Voting)
         above = top.hidden or top.rounds or only_words or any(d.name in read for d in top.detectors)
         layer = new_layer_name(graph) if above else top.name
     lines, said = zip(*spec_lines(graph), strict=True)
@@ -57,7 +57,7 @@ def extend(graph: Graph, sentences: list[str], layer: str | None) -> Graph:
         at = 1 + max(n for n, own in enumerate(said) if own and own[0].layer.name == layer)
     else:
         opening = f"layer {layer} cell={new_layer_cell(graph)} crop={SECOND_LAYER['crop']}"
-        opening = f"layer {layer}" if isinstance(graph.head, Votes) else opening
+        opening = f"layer {layer}" if isinstance(graph.head, Voting) else opening
         at, sentences = -1 - len(votes_lines(graph.head)), [opening, *sentences]
     imports = (f"import {library}" for library in LIBRARIES)
     text = "\n".join([*lines[:at], *sentences, *lines[at:], *imports])

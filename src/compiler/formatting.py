@@ -6,6 +6,7 @@ import re
 from lark import Token
 
 from ..graph.describe.alignment import PageRow, aligned
+from ..graph.heads import VOTING
 from ..graph.settings import RAMP
 from ..graph.spelling import quote, unquote
 from .compile import compile_quietly
@@ -21,7 +22,7 @@ def format_spec(text: str, *, file: str = "<spec>") -> str:
     >>> format_spec("JUNCTION  30°   90 AND = min   # a collar")
     'junction 30 90 and=min  # a collar\\n'
     """
-    is_page = compile_quietly(text, file)[0].head.kind == "votes"
+    is_page = compile_quietly(text, file)[0].head.kind in VOTING
     rows: list[tuple[str | None, str, str]] = []
     blocks: list[dict[int, PageRow]] = [{}]
     inside, previous, voting = "", "", False

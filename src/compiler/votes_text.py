@@ -12,7 +12,7 @@ from ..graph.describe.alignment import WIDTH
 from ..graph.describe.whole_spec import votes_lines
 from ..graph.diagnostics import Mistake, Span, SpecError, SpecText
 from ..graph.graph import Graph
-from ..graph.heads import Votes
+from ..graph.heads import Voting
 from ..graph.images import ImageRules
 from ..graph.kinds.expression import last_operand
 from ..graph.layers import Detector
@@ -22,7 +22,7 @@ from .formatting import format_spec
 from .resolve.outline import Outline
 from .resolve.resolver import Resolver
 from .source import split_lines
-from .syntax.lexing import VOTE_OPENERS, code_of, is_votes, is_voting, join, lex
+from .syntax.lexing import VOTE_OPENERS, code_of, is_votes, is_voting, join, lex, opens_votes
 from .syntax.statements import Sentence
 from .vote_comments import VoteComments
 
@@ -52,7 +52,10 @@ def lacks_only_votes(text: str) -> bool:
 
 
 def without_votes(text: str) -> str:
-    """The text under ``head votes``, with none yet. Every line keeps its number."""
+    """The text under ``head votes``, or its own ``head finds``, with no votes yet.
+
+    Every line keeps its number.
+    """
     lines = [*split_lines(text)]
     codes = [*map(code_of, lines)]
     if sum(bool(_HEAD.match(code)) for code in codes) > 1:
@@ -71,7 +74,7 @@ def without_votes(text: str) -> str:
             lines[index] = comment
         elif _HEAD.match(code):
             head = _votes_head(tokens)
-            if tokens[1:2] == ["votes"] or index == last_code:
+            if opens_votes(tokens) or index == last_code:
                 lines[index], closing = f"{head} {comment}", []
             else:  # Sentences may follow another head. Here they would be read as votes.
                 lines[index], closing = comment, [head]
@@ -81,8 +84,8 @@ def without_votes(text: str) -> str:
 def _votes_head(tokens: list[Token]) -> str:
     """A ``head`` line for votes. Of another head's line, only the rules for images stay."""
     settings = f" {join(tokens[2:])}"
-    if tokens[1:2] == ["votes"]:
-        return "head votes" + re.sub(r" temperature[= ]\S+", "", settings)
+    if opens_votes(tokens):
+        return f"head {tokens[1]}" + re.sub(r" temperature[= ]\S+", "", settings)
     rules = (found for found in _SETTING.finditer(settings) if found[1] in ImageRules.model_fields)
     return " ".join(["head votes", *(found[0] for found in rules)])
 
@@ -101,7 +104,7 @@ def with_votes_of(text: str, before: Graph, after: Graph) -> str:
     ``text`` may have votes, whose comments then stay with their classes. ``before`` is what
     ``without_votes(text)`` compiles to.
     """
-    assert before.origin and isinstance(after.head, Votes)
+    assert before.origin and isinstance(after.head, Voting)
     source = SpecText(before.origin.source.file, split_lines(without_votes(text)))
     resolver = Resolver(source)
     resolver.run()

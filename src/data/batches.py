@@ -44,6 +44,8 @@ class Batch:
     labels: list[str] | None = None
     part: str | None = None
     skipped: list[tuple[str, str]] = field(default_factory=list)
+    sizes: list[tuple[int, int]] = field(default_factory=list)
+    """Each picture's own height and width."""
 
     def __len__(self) -> int:
         return len(self.images)
@@ -66,7 +68,12 @@ def read_batches(
     """
     reading = Reading(labelled, label_column, Path(labels) if labels else None, known=preprocessing)
     reading.shape = parse_shape(shape, "shape")
-    if (sources := _sources(inputs)) is None:
+    sources = _sources(inputs)
+    if sources is None and preprocessing.magnify and isinstance(inputs, list | tuple):
+        for each in inputs:  # Each may have a size of its own.
+            yield from read_batches(each, preprocessing, scale=scale)
+        return
+    if sources is None:
         images = inputs.images if isinstance(inputs, Split) else as_arrays(inputs, preprocessing)
         if isinstance(inputs, Split) or isinstance(images, Prepared):
             scale = 255 if images.dtype == np.uint8 else 1
@@ -133,7 +140,7 @@ def batches_of(
     only: Sequence[int] | None = None,
 ) -> Iterator[Batch]:
     """Prepare a chunk, or ``only`` some rows, in pieces that suit the size of its images."""
-    step = rows_per_block(math.prod(preprocessing.shape))
+    step = 1 if preprocessing.magnify else rows_per_block(math.prod(preprocessing.shape))
     wanted = range(len(chunk)) if only is None else only
     for first in range(0, len(wanted), step):
         rows = wanted[first : first + step]
@@ -143,6 +150,7 @@ def batches_of(
             images = conform(to_unit(raw, preprocessing), preprocessing, chunk.file)
             names = [f"{as_given(chunk.file)}[{chunk.start + row}]" for row in rows]
             flags, kept = flags_of(images, preprocessing, raw), list(rows)
+            sizes = [(raw.shape[2], raw.shape[3])] * len(kept)
         else:
             paths, read = chunk.paths or [], {}
             found = read_pictures_as([paths[row] for row in rows], preprocessing, chunk.kept)
@@ -155,11 +163,12 @@ def batches_of(
                 else:
                     raise each
             kept, none = list(read), np.zeros((0, *preprocessing.shape), np.uint8)
-            images = join([none, *(image for image, _ in read.values())])
+            images = join([each.image for each in read.values()] or [none])
             names = [as_given(paths[row]) for row in kept]
-            flags = [flag for _, flag in read.values()]
+            flags = [each.flag for each in read.values()]
+            sizes = [each.size for each in read.values()]
         labels = chunk.labels and [chunk.labels[row] for row in kept]
-        yield Batch(images, names, flags, labels, chunk.part, skipped)
+        yield Batch(images, names, flags, labels, chunk.part, skipped, sizes)
 
 
 def _sources(inputs: Any) -> list[DataPath] | None:

@@ -24,7 +24,8 @@ class Preprocessing(BaseModel):
     their own scale. ``row_shape`` folds a flat row into an image. ``faintest`` is the brightest
     pixel of the darkest training image, against which wrongly scaled input is noticed.
     ``measured`` channels are stains, bands or the like, and neither colour nor opacity.
-    ``decode`` is the version of the rules by which picture files are decoded.
+    ``decode`` is the version of the rules by which picture files are decoded. With ``magnify``
+    there is no one size: each picture is shrunk by that factor.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -39,11 +40,19 @@ class Preprocessing(BaseModel):
     row_shape: tuple[PositiveInt, ...] | None = Field(default=None, min_length=2, max_length=3)
     faintest: float = Field(default=1.0, ge=0, le=1)
     decode: Literal[1, 2] = 2
+    magnify: float | None = Field(default=None, gt=0, le=1, exclude_if=lambda value: not value)
 
     @classmethod
     def stored(cls, fields: Any) -> Self:
         """From the fields that a file or a pickle holds. The oldest have no ``decode``."""
         return cls.model_validate({"decode": 1, **dict(fields)})
+
+    def for_picture(self, height: int, width: int) -> Self:
+        """The rule, with the size that a picture of this one is brought to."""
+        if not self.magnify:
+            return self
+        height, width = (max(1, round(side * self.magnify)) for side in (height, width))
+        return self.model_copy(update={"height": height, "width": width, "magnify": None})
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -51,7 +60,8 @@ class Preprocessing(BaseModel):
 
     def __str__(self) -> str:
         kind = "colour" if self.channels == 3 else "grey"
-        return f"{self.height}×{self.width} {f'{self.channels}-channel' if self.measured else kind}"
+        size = f"magnify={self.magnify:g}" if self.magnify else f"{self.height}×{self.width}"
+        return f"{size} {f'{self.channels}-channel' if self.measured else kind}"
 
 
 StoredPreprocessing = Annotated[

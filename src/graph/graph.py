@@ -96,6 +96,12 @@ class Graph(Frozen):
     @model_validator(mode="after")
     def _verify(self) -> Self:
         verify(self.layers, self.kinds, self.head)
+        if self.finds and (self.images.size or self.images.resize):
+            raise ValueError(
+                "a page that finds takes any size; give `magnify`, not `size` or `resize`"
+            )
+        if self.images.magnify and not self.finds:
+            raise ValueError("`magnify` goes with `head finds`; other specs have a `size`")
         return self
 
     @cached_property
@@ -160,8 +166,10 @@ class Graph(Frozen):
         >>> page.plain_english("black")
         ('a dark upright gap in the bottom middle', 'the top is empty')
         """
-        phrases = Phrasebook(self.sentences, ground).phrases(self.columns)
-        return tuple(phrase.text for phrase in phrases)
+        book = Phrasebook(self.sentences, ground)
+        if self.finds:  # Its sentences have no places.
+            return tuple(book.shapes([column.sentence for column in self.columns]))
+        return tuple(phrase.text for phrase in book.phrases(self.columns))
 
     def to_spec(self) -> str:
         """Canonical text, which compiles to an equal Graph."""
@@ -198,12 +206,16 @@ class Graph(Frozen):
         """The same layers under another head. Naming its own kind keeps its settings."""
         if isinstance(head, str):
             head = self.head if head == self.head.kind else head_named(head)
+        if "finds" in (head.kind, self.head.kind) and head.kind != self.head.kind:
+            raise SightwordError(
+                "`head finds` neither replaces another head, nor is replaced by one"
+            )
         if isinstance(head, Votes):
             try:
                 verify_votes(head, self.layers)
             except ValueError as error:
                 raise SightwordError(str(error)) from None
-        elif not self.dimensions:
+        elif not (self.dimensions or self.finds):
             raise SightwordError(
                 f"this page has no sentences, so head {head.kind} would see nothing"
             )
@@ -243,6 +255,23 @@ class Graph(Frozen):
         Reach(margin=8, step=2, uses_mean=False)
         """
         return reach_of(self.layers)
+
+    @property
+    def finds(self) -> bool:
+        """Whether it is a page that finds things, and not one that names whole pictures."""
+        return self.head.kind == "finds"
+
+    @property
+    def voting_cell(self) -> int:
+        """The cell at which a page that finds adds up its votes."""
+        return next((layer.cell for layer in self.layers if not layer.hidden), 1)
+
+    def check_names_pictures(self, job: str) -> None:
+        if self.finds:
+            raise SightwordError(
+                f"a page with `head finds` cannot be used for {job}; it can be given to check, fit,"
+                " score, predict, explain, show, probe and graph"
+            )
 
     @cached_property
     def colour_words(self) -> tuple[str, ...]:

@@ -2,16 +2,18 @@
 
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 from pydantic.fields import FieldInfo
 
 from ..errors import SightwordError
 from ..wording import listing
 from . import limits
 from .frozen import Frozen, added, changed
-from .settings import Normalise
+from .settings import GridSide, Normalise
 from .spelling import Label
 
+CLEAR = "clear"
+"""The answer of a page that finds nothing in a picture."""
 _STURDY = "also fit on copies with other light, noise, focus and tilt"
 
 
@@ -112,14 +114,48 @@ class Votes(HeadBase):
         return self
 
 
+class Finding(HeadBase):
+    """Votes that are added up at every cell. A cell where no class has points above 0 is clear."""
+
+    kind: Literal["finds"] = "finds"
+    sturdy: bool = Field(default=True, description="also fit on copies with other light and focus")
+    temperature: float = Field(
+        default=1.0, gt=0, le=1e3, description="the points that multiply a find's odds by e"
+    )
+    grid: tuple[GridSide, GridSide] = Field(
+        default=(10, 10), description="the grid that `not in` counts on"
+    )
+    ignored: tuple[tuple[NonNegativeInt, NonNegativeInt], ...] = ()
+    """The (row, column) of each region of that grid in which nothing is found."""
+    classes: Annotated[tuple[ClassVotes, ...], Field(max_length=255)] = ()
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        names = [CLEAR, *(each.name for each in self.classes)]
+        if len(set(names)) < len(names):
+            raise ValueError(f"each class is named once, and none `{CLEAR}`, which means no find")
+        if any(len(dict(each.votes)) < len(each.votes) for each in self.classes):
+            raise ValueError("a class votes on a sentence once")
+        rows, columns = self.grid
+        if self.mirror or self.shift or any(r >= rows or c >= columns for r, c in self.ignored):
+            raise ValueError("head `finds` has no `mirror` or `shift`, nor regions beyond its grid")
+        return self
+
+
+Voting = Votes | Finding
+"""The heads of pages."""
+VOTING = "votes", "finds"
+
 HeadSpec = Annotated[
-    Prototypes | Centroid | Discriminant | Ridge | Logistic | Kernel | Votes,
+    Prototypes | Centroid | Discriminant | Ridge | Logistic | Kernel | Votes | Finding,
     Field(discriminator="kind"),
 ]
 
-HEADS: dict[str, type[HeadSpec]] = {
+EVERY_HEAD: dict[str, type[HeadSpec]] = {
     head.model_fields["kind"].default: head for head in get_args(get_args(HeadSpec)[0])
 }
+HEADS = {kind: head for kind, head in EVERY_HEAD.items() if head is not Finding}
+"""Those that name whole pictures, and can take one another's place."""
 
 
 def head_named(kind: str) -> HeadSpec:
@@ -129,13 +165,14 @@ def head_named(kind: str) -> HeadSpec:
 
 
 def settings_of(head: type[HeadSpec]) -> dict[str, FieldInfo]:
-    return {key: info for key, info in head.model_fields.items() if key not in ("kind", "classes")}
+    others = {"kind", "classes", "ignored", *(("mirror", "shift") if head is Finding else ())}
+    return {key: info for key, info in head.model_fields.items() if key not in others}
 
 
 def default_normalise(head: str) -> Normalise:
     """A shared norm would make each sentence's votes depend on all the others."""
-    return "none" if head == "votes" else "layer"
+    return "none" if head in VOTING else "layer"
 
 
 def unvoted(head: HeadSpec) -> HeadSpec:
-    return changed(head, classes=(), temperature=1.0) if isinstance(head, Votes) else head
+    return changed(head, classes=(), temperature=1.0) if isinstance(head, Voting) else head

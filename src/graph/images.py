@@ -10,6 +10,7 @@ from .limits import CHANNELS
 Resize = Literal["stretch", "crop", "pad"]
 Side = Annotated[int, Field(ge=1, le=4096)]
 Channels = Annotated[int, Field(ge=2, le=CHANNELS)]
+Magnify = Annotated[float, Field(ge=0.01, le=1)]
 Decode = Annotated[int, Field(ge=1, le=2)]
 
 
@@ -25,6 +26,8 @@ class ImageRules(Frozen):
     """How many measured channels, such as stains or bands, take the place of grey or colour."""
     decode: Decode | None = added(None)
     """The version of the rules by which picture files are decoded."""
+    magnify: Magnify | None = added(None)
+    """A page that finds takes pictures of any size, and shrinks each by this factor."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -2,7 +2,7 @@
 
 import itertools
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import ValidationInfo, field_validator, model_validator
 
@@ -10,6 +10,7 @@ from .frozen import Frozen
 from .settings import Crop, Exponent, GridSide, Level, Overlap, PoolKind, Pyramid
 
 Grid = tuple[int, int]
+PEAK: dict[str, Any] = {"grid": (1, 1), "pool": "max"}
 
 
 Stretch = tuple[int, int]
@@ -74,6 +75,11 @@ class Pooling(Frozen):
             raise ValueError(f"regions must be some of those of the {rows}×{columns} grid")
         kept = tuple(sorted(set(regions)))
         return kept if len(kept) < rows * columns else None
+
+    @property
+    def is_peak(self) -> bool:
+        """Whether it is the map's greatest value, as for each sentence of a page that finds."""
+        return self == Pooling(**PEAK, power=self.power, ramp=self.ramp)
 
     @property
     def grids(self) -> list[Grid]:

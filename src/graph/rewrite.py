@@ -6,7 +6,7 @@ from typing import Any
 
 from .frozen import changed
 from .graph import Graph
-from .heads import HeadSpec, Prototypes, Votes
+from .heads import VOTING, HeadSpec, Prototypes, Votes
 from .kinds.library import Library, library_of
 from .layers import Detector, Layer, named_in
 
@@ -88,7 +88,5 @@ def remove(graph: Graph, unwanted: Callable[[Layer, Detector], bool]) -> Graph:
             read |= detector.node.names
         kept = [d for d in layer.detectors if d in wanted or d.name in read]
         layers[:0] = [changed(layer, detectors=kept)] if kept else []
-    head = (
-        graph.head if graph.head.kind == "votes" or any(y.dimensions for y in layers) else Votes()
-    )
+    head = graph.head if graph.head.kind in VOTING or any(y.dimensions for y in layers) else Votes()
     return changed(graph, layers=layers, kinds=library_of(graph.kinds).stored(layers), head=head)

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from . import limits
 from .diagnostics import Mistake
-from .heads import HeadSpec, Votes
+from .heads import Finding, HeadSpec, Voting
 from .kinds.calls import refolded, unfold
 from .kinds.checks import check_definitions
 from .kinds.expression import Definition
@@ -26,7 +26,7 @@ def verify(layers: tuple[Layer, ...], kinds: tuple[Definition, ...], head: HeadS
         raise ValueError("two layers have the same name")
     if len(detectors) > limits.DETECTORS:
         raise ValueError(f"a spec may have at most {limits.DETECTORS:,} detectors")
-    if isinstance(head, Votes):
+    if isinstance(head, Voting):
         verify_votes(head, layers)
     elif not dimensions:
         raise ValueError("every layer is hidden, so the head would see nothing")
@@ -60,8 +60,15 @@ def verify(layers: tuple[Layer, ...], kinds: tuple[Definition, ...], head: HeadS
         check_unfolded_size(layers)
 
 
-def verify_votes(head: Votes, layers: tuple[Layer, ...]) -> None:
+def verify_votes(head: Voting, layers: tuple[Layer, ...]) -> None:
     shown = [layer for layer in layers if not layer.hidden]
+    if isinstance(head, Finding):
+        if len({layer.cell for layer in shown}) > 1:
+            raise ValueError("under `head finds`, the layers that are not hidden share one `cell`")
+        if any(layer.normalise != "none" for layer in shown):
+            raise ValueError("under `head finds` nothing is normalised")
+        if not all(d.pooling.is_peak for layer in shown for d in layer.detectors):
+            raise ValueError("under `head finds` a sentence votes at every cell, and is not pooled")
     for layer in shown:
         if layer.dimensions > len(layer.detectors):
             raise ValueError(

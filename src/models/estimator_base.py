@@ -48,6 +48,7 @@ class ImageEstimator(BaseEstimator):
 
     def _fit_rule(self, X: Any, graph: Graph) -> NDArray[Any]:
         """Settle the size and pixel scale on these images, and return them as an array."""
+        graph.check_names_pictures("an estimator")
         array = self._array(X, reset=True)
         shape, size = parse_shape(self.shape, "shape"), graph.images.size
         if array.ndim == 2 and not shape and array.shape[1] < _TOY_ROW:

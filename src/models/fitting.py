@@ -104,6 +104,7 @@ def chunks(graph: Graph, images: NDArray[Any]) -> list[slice]:
 def checked_graph(spec: Spec, head: str | None, size: Sequence[int]) -> Graph:
     """The spec's graph under that head, once it is known to suit images of this size."""
     graph = as_graph(spec)
+    graph.check_names_pictures("naming whole pictures")
     graph = graph if head is None else graph.with_head(head)
     graph.check_size(*size)
     if graph.images.size not in (None, tuple(size)):

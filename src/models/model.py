@@ -5,9 +5,10 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from ..compiler.spec_files import bundled, read_spec
-from ..data.batches import read_images
+from ..data.batches import read_batches, read_images, with_warnings
 from ..data.changes import Varied
 from ..data.dataset import Split
 from ..data.prepare.pixels import as_float, join
@@ -37,6 +38,7 @@ from ..wording import counted
 from . import fitting
 from .container import VERSIONS, check_version, part_of, read_container, write_container
 from .familiar import ENOUGH_TO_WATCH, FEWEST, Familiar
+from .finding.finds import Finds, finds_in
 from .pages import classes_of, has_votes
 from .raw_frames import shrunk
 from .reading import own_rule
@@ -73,6 +75,13 @@ class Model:
     def predict_proba(self, images: Any, *, device: str = "cpu") -> NDArray[np.float64]:
         """(N, classes) probabilities, in the order of ``classes``."""
         return fitting.probabilities(self.head, self._scores(images, device))
+
+    def find(self, picture: Any) -> Finds:
+        """What a page with ``head finds`` finds in one picture, of any size."""
+        found = [*islice(self._finds_in(picture), 2)]
+        if len(found) != 1:
+            raise DataError(f"`find` takes one picture, not {'several' if found else 'none'}")
+        return found[0]
 
     def transform(self, images: Any, *, device: str = "cpu") -> NDArray[np.float32]:
         """(N, D) features; ``graph.columns`` says what each one is."""
@@ -171,12 +180,23 @@ class Model:
         return np.array(self.classes)
 
     def _scores(self, images: Any, device: str) -> NDArray[np.float64]:
-        parts = [*map(scorer_of(self, device), self._read(images))]
+        if self.graph.finds:
+            parts = [found.peaks[None] for found in self._finds_in(images)]
+        else:
+            parts = [*map(scorer_of(self, device), self._read(images))]
         return (
             parts[0] if len(parts) == 1 else np.vstack([np.zeros((0, len(self.classes))), *parts])
         )
 
+    def _finds_in(self, images: Any) -> Iterator[Finds]:
+        if not self.graph.finds:
+            raise ModelError("this model names whole pictures; only a page with `head finds` finds")
+        rule = self.preprocessing
+        for batch in with_warnings(read_batches(images, rule), rule):
+            yield from finds_in(self.graph, self.classes, batch)
+
     def _read(self, images: Any) -> Iterable[NDArray[Any]]:
+        self.graph.check_names_pictures("features of whole pictures")
         return read_images(shrunk(images, self.preprocessing), self.preprocessing)
 
     def _prototypes(self, verb: str) -> PrototypeHead:
@@ -190,6 +210,7 @@ class Model:
 
 def scorer_of(model: Model, device: str) -> fitting.Scorer:
     """For prepared images."""
+    model.graph.check_names_pictures("naming whole pictures")
     warn_if_empty(model)
     fitting.check_device(device)
     return partial(fitting.scores_of, model.graph, model.head, device=device)
@@ -294,7 +315,7 @@ def is_page(path: str | os.PathLike[str]) -> bool:
     found = Path(path) if Path(path).exists() else bundled().get(os.fspath(path), Path(path))
     with found.open(encoding="utf-8-sig", errors="replace") as file:
         text = "" if is_safetensors(found) else file.read(limits.FILE_CHARACTERS)
-    return bool(re.search(r"(?im)^[^\S\n]*head\s+votes\b", text))
+    return bool(re.search(r"(?im)^[^\S\n]*head\s+(votes|finds)\b", text))
 
 
 class _Record(Frozen):

@@ -11,6 +11,7 @@ from ..data.preprocessing import Preprocessing
 from ..errors import ModelError, SightwordError
 from ..graph.diagnostics import for_each
 from ..graph.graph import Graph
+from ..graph.heads import VOTING
 from ..runtime.network import Network
 from ..wording import listing
 from .baselines.baseline import Baseline, load_baseline
@@ -113,7 +114,7 @@ def open_model(source: Any, look: Look | None = None) -> Model:
     item, name, _ = open_one(source, Graph, Model)
     if isinstance(item, Model):
         return item
-    if item.head.kind != "votes":
+    if item.head.kind not in VOTING:
         raise ModelError(f"{name or 'this'} is a spec, not a model; `sightword fit` writes models")
     return page_model(item, look and rule_for(item, look), name or "the page")
 

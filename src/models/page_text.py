@@ -1,5 +1,6 @@
 """From a person's sentences to a finished page, as text."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -90,3 +91,9 @@ def is_for_votes(path: Path) -> bool:
     found = locate(path)
     is_text = found.is_file() and not is_safetensors(found)
     return is_page(path) or (is_text and lacks_only_votes(read_text(found)))
+
+
+def is_for_finds(path: Path) -> bool:
+    found = locate(path)
+    is_text = found.is_file() and not is_safetensors(found)
+    return is_text and re.search(r"(?im)^[^\S\n]*head\s+finds\b", read_text(found)) is not None

@@ -16,12 +16,12 @@ from ..graph import limits, rewrite
 from ..graph.describe.short_names import with_names
 from ..graph.frozen import changed
 from ..graph.graph import Graph
-from ..graph.heads import ClassVotes, Logistic, Votes, unvoted
+from ..graph.heads import CLEAR, ClassVotes, Logistic, Votes, Voting, unvoted
 from ..graph.kinds.library import library_of
 from ..graph.layers import Detector
 from ..graph.settings import RAMP
 from ..runtime.extract import extract
-from ..runtime.heads.votes import Measured, choose_votes, votes_head
+from ..runtime.heads.votes import FittedVotes, Measured, choose_votes, votes_head
 from ..runtime.precision import single_precision
 from . import fitting
 
@@ -31,11 +31,12 @@ Floats = NDArray[np.float64]
 
 
 def has_votes(graph: Graph) -> bool:
-    return isinstance(graph.head, Votes) and bool(graph.head.classes)
+    return isinstance(graph.head, Voting) and bool(graph.head.classes)
 
 
 def classes_of(graph: Graph) -> tuple[str, ...]:
-    return tuple(label_text(each.name) for each in getattr(graph.head, "classes", ()))
+    names = tuple(label_text(each.name) for each in getattr(graph.head, "classes", ()))
+    return (CLEAR, *names) if graph.finds else names
 
 
 def most_votes(votes: object) -> int | None:
@@ -130,20 +131,23 @@ class VoteFitter:
             [d.pooling.ramp if self.keep_ramps else None for d in sentences],
             self.most,
         )
-        names, voters = [str(d.name) for d in sentences], []
-        for name, (*counts, start) in zip(self.classes, found.votes.tolist(), strict=True):
-            pairs = [pair for pair in zip(names, counts, strict=True) if pair[1]]
-            pairs.sort(key=lambda pair: (pair[1] < 0, -abs(pair[1])))
-            voters.append(ClassVotes(name=name, votes=tuple(pairs), start=start))
-        graph = _with_ramps(self.graph, dict(zip(names, found.ramps, strict=True)))
-        head = changed(graph.head, classes=voters, temperature=found.temperature)
-        return changed(graph, head=head)
+        return with_votes(self.graph, self.classes, found)
 
     def held_out(self, parts: Sequence[tuple[Rows, Rows]]) -> Floats:
         """The log-odds of each part's held-out images, under votes fitted on its others."""
         return np.concatenate(
             [log_odds(self.fitted(fitted), self.plain[held]) for fitted, held in parts]
         )
+
+
+def with_votes(graph: Graph, classes: Sequence[str], found: FittedVotes) -> Graph:
+    names, voters = [str(d.name) for d in shown(graph)], []
+    for name, (*counts, start) in zip(classes, found.votes.tolist(), strict=True):
+        pairs = [pair for pair in zip(names, counts, strict=True) if pair[1]]
+        pairs.sort(key=lambda pair: (pair[1] < 0, -abs(pair[1])))
+        voters.append(ClassVotes(name=name, votes=tuple(pairs), start=start))
+    graph = _with_ramps(graph, dict(zip(names, found.ramps, strict=True)))
+    return changed(graph, head=changed(graph.head, classes=voters, temperature=found.temperature))
 
 
 def log_odds(page: Graph, values: NDArray[np.float32]) -> Floats:

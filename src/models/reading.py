@@ -18,7 +18,7 @@ from ..data.preprocessing import Preprocessing, Stated
 from ..errors import DataError, SightwordError
 from ..graph.frozen import changed
 from ..graph.graph import Graph
-from ..graph.heads import Votes
+from ..graph.heads import VOTING, Votes
 from ..graph.images import ImageRules
 
 Look = Callable[..., Preprocessing]
@@ -73,11 +73,13 @@ def rule_for(graph: Graph, look: Look) -> Preprocessing:
 
 def own_rule(graph: Graph) -> Preprocessing | None:
     """How a spec reads pictures by its own account; None if it gives no size."""
-    if not graph.images.size:
+    if not (graph.images.size or graph.finds):
         return None
     fewest = graph.fewest_channels
     assumed = {"channels": fewest, "measured": True} if fewest > 3 else {"channels": 3}
-    return with_channels_of(graph, Preprocessing(**{**assumed, **stated(graph)}))
+    fields = {"height": 1, "width": 1, **assumed, **stated(graph)}
+    magnify = (graph.images.magnify or 1) if graph.finds else None
+    return with_channels_of(graph, Preprocessing(**fields, magnify=magnify))
 
 
 def with_channels_of(graph: Graph, rule: Preprocessing) -> Preprocessing:
@@ -90,6 +92,7 @@ def with_channels_of(graph: Graph, rule: Preprocessing) -> Preprocessing:
 
 def data_for(graph: Graph, data: Data) -> Dataset:
     """A data set as this spec reads it, whatever colour it may come to use in a search."""
+    graph.check_names_pictures("naming whole pictures")
     dataset = as_dataset(data, stated=stated(graph))
     rule, wanted = dataset.preprocessing, stated(graph)
     if wanted.get("measured") and wanted["channels"] != rule.channels:
@@ -130,7 +133,7 @@ def _conformed(part: Split, rule: Preprocessing) -> Split:
 
 
 def _is_page(graph: Graph) -> bool:
-    return graph.head.kind == "votes"
+    return graph.head.kind in VOTING
 
 
 def _decodes_as_version_1(graph: Graph) -> bool:

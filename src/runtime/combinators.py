@@ -59,6 +59,13 @@ def combine(step: Step, inputs: Sequence[Tensor]) -> Tensor:
             return (inputs[0] > step.values[0]).to(inputs[0].dtype) + 0 * inputs[0]
         case "not":
             return (1 - inputs[0]).relu()
+        case "ramp":
+            power, slope, offset, ceiling = step.values
+            return (raised(inputs[0], power) * slope + offset).clamp(0, ceiling)
+        case "points":
+            start, *votes = step.values
+            terms = (vote * each for vote, each in zip(votes, inputs, strict=True))
+            return functools.reduce(torch.add, terms, torch.full_like(inputs[0], start))
         case "word" | "border" | "loop" | "given" | "ready":
             raise AssertionError("these are not made from their inputs alone")
     assert_never(step.operation)

@@ -49,6 +49,20 @@ def extract_maps(
     return _extractor_of(graph, "cpu").maps(images, layers)
 
 
+def extract_points(graph: Graph, images: NDArray[Any]) -> NDArray[np.float32]:
+    """Under ``head finds``: each class's points, ``(N, classes, rows, columns)``; on the CPU."""
+    extractor = _extractor_of(graph, "cpu")
+    return extractor.voting_maps(images, extractor.plan.points)
+
+
+def extract_values(
+    graph: Graph, images: NDArray[Any], sentences: slice = slice(None)
+) -> NDArray[np.float32]:
+    """Likewise the values that those sentences are voted on by, after their powers and ramps."""
+    extractor = _extractor_of(graph, "cpu")
+    return extractor.voting_maps(images, extractor.plan.values[sentences])
+
+
 class Extractor:
     """One Graph's plan on one device. The CPU runs its Program, and any other device runs torch."""
 
@@ -56,7 +70,7 @@ class Extractor:
         """``ready`` are kinds whose maps, as bytes, come with each batch: see ``plan_of``."""
         self.graph, self._device, self._ready = graph, torch.device(device), ready
         self._on_cpu = self._device.type == "cpu"
-        self._executables: dict[tuple[tuple[int, ...], tuple[str, ...]], Executable] = {}
+        self._executables: dict[tuple[tuple[int, ...], tuple[int, ...]], Executable] = {}
 
     def __call__(self, images: NDArray[Any], *maps: NDArray[np.uint8]) -> NDArray[np.float32]:
         _check(self.graph, images)
@@ -78,19 +92,28 @@ class Extractor:
             raise SightwordError(f"there is no layer `{unknown[0]}`; use {listing(list(known))}")
         if not names:
             return {}
-        rest, found = self._run(images, (), names).cells, {}
+        slots = tuple(slot for name in names for slot in self.plan.maps[name])
+        rest, found = self._run(images, (), slots).cells, {}
         for layer in map(known.__getitem__, names):
             shape = len(layer.detectors), *(cells(side, layer.cell) for side in images.shape[2:])
             own, rest = np.split(rest, [math.prod(shape)], axis=1)
             found[layer.name] = own.reshape(len(images), *shape)
         return found
 
+    def voting_maps(self, images: NDArray[Any], slots: Sequence[int]) -> NDArray[np.float32]:
+        _check(self.graph, images)
+        size = (cells(side, self.graph.voting_cell) for side in images.shape[2:])
+        shape = len(images), len(slots), *size
+        if 0 in shape:
+            return np.zeros(shape, np.float32)
+        return self._run(images, (), tuple(slots)).cells.reshape(shape)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """What it has planned holds addresses, which mean nothing in a copy."""
         return partial(Extractor, ready=self._ready), (self.graph, str(self._device))
 
     @cached_property
-    def _plan(self) -> Plan:
+    def plan(self) -> Plan:
         return plan_of(self.graph, self._ready)
 
     @cached_property
@@ -98,14 +121,12 @@ class Extractor:
         return Network(self.graph, measured=True).to(self._device)
 
     def _run(
-        self, images: NDArray[Any], ready: Sequence[NDArray[np.uint8]], layers: tuple[str, ...] = ()
+        self, images: NDArray[Any], ready: Sequence[NDArray[np.uint8]], stored: tuple[int, ...] = ()
     ) -> Results:
-        """For the maps of some layers, or without any for the features."""
-        key = images.shape[1:], layers
+        """For the maps in some slots, or without any for the features."""
+        key = images.shape[1:], stored
         if (executable := self._executables.get(key)) is None:
-            plan, stored = self._plan, [slot for name in layers for slot in self._plan.maps[name]]
-            if layers:
-                plan = replace(plan, outputs=[], norms=[])
+            plan = replace(self.plan, outputs=[], norms=[]) if stored else self.plan
             if len(self._executables) >= _KEPT_PROGRAMS:
                 self._executables.clear()
             executable = Executable(lower(plan, Shape(*images.shape[1:]), stored))

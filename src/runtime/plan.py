@@ -12,7 +12,7 @@ from ..graph.pooling import Pooling
 
 Operation = Literal[
     "word", "border", "coarsen", "shift", "slack", "ray", "average", "along", "exceeds", "not",
-    "min", "geomean", "product", "or", "unless", "loop", "given", "ready",
+    "min", "geomean", "product", "or", "unless", "loop", "given", "ready", "ramp", "points",
 ]  # fmt: skip
 
 LUMA = (0.299, 0.587, 0.114)
@@ -84,6 +84,9 @@ class Plan:
     outputs: list[Output] = field(default_factory=list)
     norms: list[range] = field(default_factory=list)
     """Runs of features that are each divided by their own length."""
+    values: list[int] = field(default_factory=list)
+    points: list[int] = field(default_factory=list)
+    """Under ``head finds``: the map of each sentence after its ramp, and of each class's points."""
     ready: int = 0
     """How many maps follow the images' channels. Only a Program takes any."""
 

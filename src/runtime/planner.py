@@ -1,10 +1,12 @@
 """A Graph to a Plan, in which each distinct map is made once."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import assert_never
 
 from ..graph.frozen import changed
 from ..graph.graph import Graph
+from ..graph.heads import Finding
 from ..graph.layers import Layer
 from ..graph.nodes import (
     And,
@@ -213,6 +215,24 @@ class Planner(_Steps):
                         plan.norms.append(columns)
             if layer.normalise == "layer" and column > first:
                 plan.norms.append(range(first, column))
+        if isinstance(graph.head, Finding):
+            self._add_votes(graph, graph.head)
+
+    def _add_votes(self, graph: Graph, head: Finding) -> None:
+        """The maps of a page that finds: each sentence after its ramp, and each class's points."""
+        cell, named = graph.voting_cell, dict[str | None, int]()
+        for layer in (layer for layer in graph.layers if not layer.hidden):
+            for detector, slot in zip(layer.detectors, self.plan.maps[layer.name], strict=True):
+                low, high = detector.pooling.ramp or (0, 1)
+                ceiling = 1 if detector.pooling.ramp else math.inf
+                values = detector.pooling.power, 1 / (high - low), low / (low - high), ceiling
+                named[detector.name] = self._slot(Step("ramp", cell, (slot,), values))
+                self.plan.values.append(named[detector.name])
+        for each in head.classes:
+            # A step takes its size from its inputs, so a class without votes needs one too.
+            votes = [(named[name], count) for name, count in each.votes]
+            inputs, counts = zip(*votes or [(self.add(Word(name="border"), cell), 0)], strict=True)
+            self.plan.points.append(self._slot(Step("points", cell, inputs, (each.start, *counts))))
 
     def _named(self, node: Ref | Itself) -> int:
         assert isinstance(node, Ref)

@@ -98,6 +98,7 @@ def search_spec(
     limits = Limits(minutes, memory)
     fitting.check_device(device)
     graph = EMPTY_PAGE if base is None else as_graph(base)
+    graph.check_names_pictures("a search")
     config = graph.head if head in (None, graph.head.kind) else head_named(head)
     if forms is None and config.kind == "votes":
         chosen = changed(chosen, forms=FORMS)

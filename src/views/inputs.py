@@ -52,6 +52,7 @@ def look_at(image: Any) -> Look:
 
 def many_images(data: Any, subject: Graph | Model) -> tuple[Split, tuple[str, ...]]:
     """The training part of a data set, or the images given, and the names of their classes."""
+    graph_of(subject).check_names_pictures("a set of pictures of one size")
     like: Any = model_of(subject)
     if isinstance(data, tuple) and not like:  # Nothing is held out, so that rows keep their places.
         like = SimpleNamespace(preprocessing=rule_of(subject, partial(settle, data[0])), classes=())

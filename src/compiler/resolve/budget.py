@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from ...graph import limits
 from ...graph.diagnostics import Fatal, Span, SpecText
-from ..syntax.lexing import code_of
+from ..syntax.lexing import code_of, opens_votes
 
 _OPERATOR = re.compile(r"\b(?:and|or|unless)\b(?! *=)")
 _NO_SENTENCE = re.compile(r"(?:layer|define|head|import|says)\b|\w+ *=|$")
@@ -22,7 +22,7 @@ def check_written_size(source: SpecText) -> None:
         if _NO_SENTENCE.match(code):
             layer += code.startswith("layer")
             if re.match(r"(layer|head|define|import)\b", code):
-                voting = code.split()[:2] == ["head", "votes"]
+                voting = opens_votes(code.split())
         elif not voting and re.match(r"[\w(]", code):
             sentences.add((layer, code))
             terms += 1 + len(_OPERATOR.findall(code))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ...graph.diagnostics import Mistake
-from ...graph.heads import HEADS, settings_of
+from ...graph.heads import EVERY_HEAD, settings_of
 from ...graph.images import ImageRules
 from ...graph.kinds import expression as e
 from ...graph.kinds.effects import Effects, no_effect
@@ -36,7 +36,7 @@ def _misplaced(key: e.Name, library: Library, head: str) -> Mistake:
     if key.text in RAMP or key.text in ImageRules.model_fields:
         home = "at the end of a sentence" if key.text in RAMP else "on a line of its own"
         return Mistake(key.span, f"`{key.text}` is not a setting of a layer", f"put it {home}")
-    if key.text in settings_of(HEADS[head]):
+    if key.text in settings_of(EVERY_HEAD[head]):
         reason = f"`{key.text}` is a setting of the head"
         return Mistake(key.span, reason, "put it on the `head` line")
     return unknown_setting(key, [*TYPES, *library.options])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ...graph import limits, settings
 from ...graph.diagnostics import SpecText
 from ...graph.images import ImageRules
-from ..syntax.lexing import code_of
+from ..syntax.lexing import code_of, opens_votes
 
 _LONG = 4_000
 _FIRST = 500
@@ -55,7 +55,7 @@ def _bearing_on(lines: Sequence[tuple[int, str]], last: int) -> set[int]:
     layer, imports, voting = 0, 0, False
     for number, code in lines:
         if keyword := (found := _KEYWORD.match(code)) and found[1]:
-            voting = code.split()[:2] == ["head", "votes"]
+            voting = opens_votes(code.split())
             layer += keyword == "layer"
         if number <= last or layer > limits.LAYERS:
             continue

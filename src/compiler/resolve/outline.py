@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from ...graph import limits, settings
 from ...graph.diagnostics import Fatal, Mistake, Span, SpecText
-from ...graph.heads import HEADS, settings_of
+from ...graph.heads import HEADS, VOTING, settings_of
 from ...graph.images import ImageRules
 from ...graph.kinds import expression as e
 from ...graph.kinds.checks import check_name
@@ -66,7 +66,7 @@ class Outline:
                 raise
             except Mistake as mistake:
                 yield mistake
-        if not self.sections and self.head and self.head.kind.text == "votes":
+        if not self.sections and self.head and self.head.kind.text in VOTING:
             only = replace(self.preamble, name=PAGE_LAYER, settings=[])
             self.sections, self.preamble.sentences = ([only] if only.sentences else []), []
         elif not self.sections:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from ...graph import limits, settings
 from ...graph.diagnostics import Fatal, Mistake, Span, SpecText
 from ...graph.graph import Graph, Origin
-from ...graph.heads import default_normalise
+from ...graph.heads import VOTING, default_normalise
 from ...graph.kinds import expression as e
 from ...graph.kinds.binding import Scope
 from ...graph.kinds.calls import canonical_call
@@ -21,7 +21,7 @@ from ...graph.kinds.expand import Expander
 from ...graph.kinds.library import Library, parameters_of
 from ...graph.kinds.values import Chosen
 from ...graph.layers import Detector, Layer
-from ...graph.pooling import Pooling
+from ...graph.pooling import PEAK, Pooling
 from ...graph.settings import INHERITED, POOLING, STYLE, Values
 from ...graph.unfolded_size import TooLarge
 from ...graph.verify import verify_sentence
@@ -116,6 +116,7 @@ class Resolver:
         layers, given, used = [], list[Chosen](), list[set[str]]()
         for index, section in enumerate(outline.sections):
             defaults = {**STYLE, "rounds": None, "grid": settings.default_grid(index)}
+            defaults |= PEAK if head_name == "finds" else {}
             defaults["normalise"] = default_normalise(head_name)
             start = {**everywhere, **inherited} if index else {**inherited, **everywhere}
             implied = SECOND_LAYER if section.implied and index else {}
@@ -127,7 +128,7 @@ class Resolver:
                 used.append(keys_used(self._expander.effects))
             inherited = {key: holding[key] for key in INHERITED}
         head, images = read_head(outline, self.notes), read_images(outline, self.notes)
-        if head_name != "votes" and all(section.hidden for section in outline.sections):
+        if head_name not in VOTING and all(section.hidden for section in outline.sections):
             reason = "every layer is hidden, so the head would see nothing"
             self.notes.add(Mistake(outline.sections[-1].span, reason))
         if self.notes.mistakes or head is None or self.notes.last_line < math.inf:
@@ -218,6 +219,12 @@ class Resolver:
             reason = f"this sentence gives {pooling.dimensions} numbers, and votes need one"
             hint = (
                 "end it with a rectangle, such as `over r1-3c2-4` or `over all`, or hide its layer"
+            )
+            raise Mistake(sentence.span, reason, hint)
+        if head_kind(self.outline) == "finds" and not (section.hidden or pooling.is_peak):
+            reason = "under `head finds` a sentence votes at every cell, and is not pooled"
+            hint = (
+                "it takes only `power`, `from` and `to`; leave out regions with `head finds not in`"
             )
             raise Mistake(sentence.span, reason, hint)
         if section.hidden:

@@ -1,6 +1,7 @@
 """A line of text to tokens, whatever editor it was typed in."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from lark.exceptions import UnexpectedCharacters
 
 from ...graph import limits
 from ...graph.diagnostics import Mistake, Span
+from ...graph.heads import VOTING
 from ...graph.spelling import fold, quote, unquote
 from .context import is_offset
 
@@ -98,10 +100,14 @@ def _with_over(tokens: list[Token], code: str) -> list[Token]:
     return tokens
 
 
+def opens_votes(words: Sequence[str]) -> bool:
+    return len(words) > 1 and words[0] == "head" and words[1] in VOTING
+
+
 def is_voting(tokens: list[Token], before: bool) -> bool:
     """Whether the lines after this one are votes."""
     if tokens and tokens[0].type != "CLASS" and tokens[0] in ("layer", "define", "head", "import"):
-        return tokens[0].type != "KEY" and tokens[:2] == ["head", "votes"]
+        return tokens[0].type != "KEY" and opens_votes(tokens)
     return before
 
 

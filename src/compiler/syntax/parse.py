@@ -224,7 +224,9 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         return s.LayerLine(_name(parts[1]), hidden, _of(e.Setting, parts), self.whole)
 
     def head(self, parts: list[Any]) -> s.HeadLine:
-        return s.HeadLine(_name(parts[0]), tuple(parts[1:]), self.whole)
+        kind, *others = _of(Token, parts)
+        ignored = _name(others[-1]) if others else None
+        return s.HeadLine(_name(kind), tuple(_of(e.Setting, parts)), self.whole, ignored)
 
     def vote(self, parts: list[Token]) -> s.Vote:
         name = _name(parts.pop()) if parts[-1].type == "NAME" else None

@@ -39,6 +39,8 @@ class HeadLine(NamedTuple):
     kind: Name
     settings: tuple[Setting, ...]
     span: Span
+    ignored: Name | None = None
+    """The regions after ``not``."""
 
 
 class SettingsLine(NamedTuple):

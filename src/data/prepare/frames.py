@@ -20,7 +20,7 @@ _FRAME_SIDE = 200
 def is_one_frame(given: Any, array: NDArray[Any], rule: Preprocessing) -> bool:
     """``array`` holds the values of what was ``given``."""
     if array.ndim == 2:
-        return _is_grey_frame(array, rule)
+        return bool(rule.magnify) or _is_grey_frame(array, rule)
     if not _may_be_colour_or_three_greys(array.shape, rule):
         return is_frame_shape(array.shape, rule)
     # torch puts a picture's channels first; with NumPy they usually come last.
@@ -38,8 +38,10 @@ def is_frame_shape(shape: Shape, rule: Preprocessing) -> bool:
     """As far as the shape alone tells."""
     size = rule.shape[1:]
     if len(shape) == 2:
-        return (shape == size and size[0] > 1) or (
-            min(shape) > 4 and not fold(shape[1], None, rule) and not _is_flat_colour(shape[1])
+        return (
+            bool(rule.magnify)
+            or (shape == size and size[0] > 1)
+            or (min(shape) > 4 and not fold(shape[1], None, rule) and not _is_flat_colour(shape[1]))
         )
     if len(shape) != 3 or shape[1:] == rule.row_shape:
         return False

@@ -30,6 +30,7 @@ def conform(
 ) -> NDArray[Any]:
     """Bring uint8 or 0..1 images to a model's channels and size."""
     check_channels(images.shape[1], images.shape[1] > 4, preprocessing, name)
+    preprocessing = preprocessing.for_picture(*images.shape[2:])
     if images.dtype != np.uint8:
         levels = np.rint(images * 255)
         eight_bit = (np.abs(images * 255 - levels) < 1e-3).all(axis=(1, 2, 3))
@@ -45,7 +46,7 @@ def conform(
     if images.shape[2:] != preprocessing.shape[1:]:
         images = np.array([[_resize(plane, preprocessing) for plane in image] for image in images])
     if images.shape[1] > preprocessing.channels:
-        images = _like(images, sum(images[:, c, None] * np.float64(LUMA[c]) for c in range(3)))
+        images = _greyed(images)
     elif images.shape[1] < preprocessing.channels:
         images = images.repeat(3, axis=1)
     return np.require(images, requirements=["C", "W"])
@@ -80,6 +81,16 @@ def join(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
     if any(part.dtype != np.uint8 for part in parts):
         parts = [as_float(part) for part in parts]
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _greyed(images: NDArray[Any]) -> NDArray[Any]:
+    """Some rows at a time, since the sum is in double precision."""
+    grey, step = np.empty_like(images[:, :1], order="C"), 1 + 2**20 // images.shape[3]
+    for top in range(0, images.shape[2], step):
+        rows = images[:, :, top : top + step]
+        luma = sum(rows[:, c, None] * np.float64(LUMA[c]) for c in range(3))
+        grey[:, :, top : top + step] = _like(rows, luma)
+    return grey
 
 
 def _white(images: NDArray[Any]) -> int:

@@ -48,7 +48,7 @@ def read_pictures(folder: Path, reading: Reading) -> Iterator[Chunk]:
         )
         raise DataError(
             f"{folder}: it has {marks}, which mark places in its pictures, but a model needs a"
-            f" class for each whole picture; {remedy}"
+            f" class for each whole picture; {remedy}. A page with `head finds` learns from marks"
         ) from None
     if marks:
         reading.note(f"{folder}: left out {marks}, which mark places and are not examples")

@@ -67,6 +67,13 @@ def marks_among(files: Iterable[Path], root: Path) -> Marks:
     return Marks(masks, annotations, format)
 
 
+def marks_in(files: Sequence[Path], pictures: Sequence[Path]) -> Marks:
+    """Of files that the user gives as marks: every picture among them is a mask."""
+    partners = _Partners(pictures)
+    masks = {file: partners.of(file) for file in files if is_picture(file.name)}
+    return Marks(masks, *_annotations(pictures, files))
+
+
 def masks_among(pictures: Sequence[Path], root: Path) -> dict[Path, Path | None]:
     suspects = _suspects(pictures, root)
     if not suspects:
@@ -199,7 +206,8 @@ def _annotations(
         own = {file: of for file, of in paired.items() if of and file.suffix.lower() == suffix}
         filled = (file for file in own if file.stat().st_size)  # A clear picture's may be empty.
         if format := next(filter(None, map(format_of, islice(filled, _LOOKED_AT))), None):
-            return dict(own), format
+            alone = (f for f, of in paired.items() if not of and f.suffix.lower() == suffix)
+            return {**own, **dict.fromkeys(f for f in alone if format_of(f) == format)}, format
     lone = [file for file, of in paired.items() if not of and file.suffix.lower() == ".json"]
     whole = [file for file in lone[:_LOOKED_AT] if format_of(file) == "COCO"]
     return dict.fromkeys(whole), "COCO" if whole else None

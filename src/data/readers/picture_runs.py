@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,14 @@ _SURVEYED_BYTES = 2**25
 """Decoded at a time, if the pictures are like those just before."""
 
 
+class ReadPicture(NamedTuple):
+    image: NDArray[Any]
+    """In the one form, as (1, C, H, W)."""
+    flag: str
+    size: tuple[int, int]
+    """As it is stored."""
+
+
 def _each(work: Callable[[str], Result], paths: Sequence[str]) -> list[Result | DataError]:
     def tried(path: str) -> Result | DataError:
         try:
@@ -38,16 +46,17 @@ def _each(work: Callable[[str], Result], paths: Sequence[str]) -> list[Result | 
 
 def read_pictures_as(
     paths: Sequence[str], rule: Preprocessing, kept: Kept
-) -> list[tuple[NDArray[Any], str] | DataError]:
-    """Each in the one form, as (1, C, H, W), with its flag; or why it cannot be read."""
+) -> list[ReadPicture | DataError]:
+    """Each picture, or why it cannot be read."""
     remarks: dict[str, str] = {}
 
-    def read(path: str) -> tuple[NDArray[Any], str]:
+    def read(path: str) -> ReadPicture:
         decoded = kept.get(path) or decode(path, rule.decode)
         remarks[path], shown = decoded.remark, decoded.shown(rule)
         check_channels(shown.shape[1], decoded.measured, rule, path)
         image = conform(shown, rule)
-        return image, flags_of(image, decoded.rule(rule), decoded.values)[0]
+        (flag,) = flags_of(image, decoded.rule(rule), decoded.values)
+        return ReadPicture(image, flag, (shown.shape[2], shown.shape[3]))
 
     found = _each(read, paths)
     for remark in filter(None, dict.fromkeys(map(remarks.get, paths))):

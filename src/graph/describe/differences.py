@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from ..layers import Detector
-from ..nodes import And, Node, Of, Slack, Turned, Turning, Unless, Use, Word
+from ..nodes import And, Average, Long, Node, Of, Slack, Turned, Turning, Unless, Use, Word
 from ..trees import written
 from .facts import facts
 from .looks import bright_side, first_term, has_angle, lean, slope, within
@@ -116,7 +116,7 @@ def _second(node: Node, turn: Turning | None = None) -> Difference:
         return Difference(f"without {noun(node.veto, turn, whole=True)}", "after")
     if isinstance(node, Turned):
         return _second(node.source, within(turn, node))
-    if isinstance(node, Slack):
+    if isinstance(node, Slack | Average):
         return _second(node.source, turn)
     return Difference("plain" if node.length == 1 else "compound", "before")
 
@@ -158,6 +158,16 @@ def _slack(group: Group) -> Telling:
     return _ranked(cells, "tightest, tight, fairly loose, loose, loosest")
 
 
+def _average(group: Group) -> Telling:
+    cells = [sum(n.cells for n in written(each.node) if isinstance(n, Average)) for each in group]
+    return _ranked(cells, "smallest, small, medium, wide, widest")
+
+
+def _length(group: Group) -> Telling:
+    pixels = [sum(n.pixels for n in written(each.node) if isinstance(n, Long)) for each in group]
+    return _ranked(pixels, "shortest, shorter, medium, longer, longest")
+
+
 def _strength(group: Group) -> Telling:
     """For one measurement under several ramps."""
     ramps = [each.pooling.ramp for each in group]
@@ -182,4 +192,6 @@ _WAYS: tuple[Callable[[Group], Telling], ...] = (
     _place,
     _pool,
     _slack,
+    _average,
+    _length,
 )

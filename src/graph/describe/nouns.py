@@ -112,7 +112,7 @@ def noun(node: Node, turn: Turning | None = None, *, whole: bool = False) -> str
         case Shift() | Slack() | Exceeds():
             return inner(node.source)
         case Average():
-            return f"{inner(node.source)} area"
+            return inner(node.source) + (" area" if node.cells > 1 else "")
         case Long():
             return f"long {inner(node.source)}"
         case Somewhere():

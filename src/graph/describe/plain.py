@@ -66,10 +66,10 @@ class Phrasebook:
         placed = [each for each in sentences if len(each.columns) == 1]
         others = [each for each in sentences if len(each.columns) != 1]
         columns = [Column(each, *each.detector.pooling.kept[0]) for each in placed]
-        texts = [*(phrase.text for phrase in self.phrases(columns)), *self._shapes(others)]
+        texts = [*(phrase.text for phrase in self.phrases(columns)), *self.shapes(others)]
         return dict(zip([*placed, *others], texts, strict=True))
 
-    def _shapes(self, sentences: Sequence[Sentence]) -> list[str]:
+    def shapes(self, sentences: Sequence[Sentence]) -> list[str]:
         """What each finds, without a place. Sentences with different maps get different words."""
         texts = [self._thing(each, each.detector.node).one for each in sentences]
         maps = [Detector(node=each.detector.node) for each in sentences]

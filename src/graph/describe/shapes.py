@@ -127,6 +127,8 @@ class Sayer:
                 return self._of(node)
             case Shift() | Slack() | Exceeds():
                 return self.thing(node.source)
+            case Average() if node.cells == 1:  # It only steadies what it averages.
+                return self.thing(node.source)
             case Average():
                 size = "small" if node.cells <= NEAR else "wide"
                 return countable(size, "area").followed_by(f" of {self.thing(node.source).many}")

@@ -81,6 +81,8 @@ def _is_whole(pooling: Pooling) -> bool:
 
 
 def _where(pooling: Pooling) -> str:
+    if pooling.is_peak and not pooling.over:  # On a page that finds, every sentence is anywhere.
+        return ""
     count = "count" if pooling.pool == "count" else ""
     if pooling.dimensions > 1:
         return f"{count} by region"

@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
-from ..heads import HeadSpec, Votes, default_normalise, settings_of
+from ..heads import HeadSpec, Voting, default_normalise, settings_of
 from ..images import ImageRules
 from ..kinds.expression import Definition
 from ..kinds.library import library_of, recognised
 from ..nodes import Word
-from ..pooling import Pooling
+from ..pooling import PEAK, Pooling
 from ..settings import INHERITED, LAYER, POOLING, STYLE, Values, default_grid
 from ..spelling import quote
 from ..words import WORDS, choices
 from .alignment import WIDTH, PageRow, aligned, label_width
-from .line import assignments, prevailing, write_ramp
+from .line import assignments, prevailing, write_ramp, write_regions
 from .names import Sentence
 
 _LAYER_WIDE = (*POOLING, "orientations", "gamma", "contrast", "light", "and")
@@ -45,13 +45,13 @@ def spec_lines(
     imports = "\n".join(sorted({f"import {kind.library}" for kind in graph.kinds if kind.library}))
     for block in filter(None, [imports, "" if shadowed else " ".join(rules), *graph.definitions]):
         yield from ((line, ()) for line in f"{block}\n".split("\n"))
-    for members, defaults, holding in layer_settings(graph.sentences):
+    for members, defaults, holding in layer_settings(graph.sentences, graph.head.kind == "finds"):
         layer = members[0].layer
         defaults = {**defaults, "normalise": default_normalise(graph.head.kind)}
-        always = {} if layer.hidden else {"grid": None}
+        always = {} if layer.hidden or graph.head.kind == "finds" else {"grid": None}
         opening = ["layer", layer.name, *(["hidden"] if layer.hidden else [])]
         yield " ".join([*opening, *assignments(holding, {**defaults, **always})]), ()
-        if isinstance(graph.head, Votes):
+        if isinstance(graph.head, Voting):
             yield from _page_lines(members, holding)
         else:
             yield from _plain_lines(members, holding, comments or {})
@@ -101,12 +101,16 @@ def _page_lines(
 
 def head_line(head: HeadSpec) -> str:
     values = {key: getattr(head, key) for key in settings_of(type(head))}
-    return " ".join(["head", head.kind, *assignments(values, dict(type(head)()))])
+    words = ["head", head.kind, *assignments(values, dict(type(head)()))]
+    if head.kind == "finds" and head.ignored:
+        kept = Pooling.model_construct(grid=head.grid, regions=head.ignored)
+        words += ["not", write_regions(kept)]
+    return " ".join(words)
 
 
 def votes_lines(head: HeadSpec) -> list[str]:
     """Each class with its votes, which run on to further lines."""
-    classes = head.classes if isinstance(head, Votes) else ()
+    classes = head.classes if isinstance(head, Voting) else ()
     labels = [f"{c.name if _BARE.fullmatch(c.name) else quote(c.name)}:" for c in classes]
     rows: list[PageRow] = []
     for label, each in zip(labels, classes, strict=True):
@@ -123,7 +127,7 @@ def votes_lines(head: HeadSpec) -> list[str]:
 
 
 def layer_settings(
-    sentences: Sequence[Sentence],
+    sentences: Sequence[Sentence], finds: bool = False
 ) -> Iterator[tuple[list[Sentence], Values, Values]]:
     """Each layer's sentences, its defaults, and the settings that hold once it is printed."""
     inherited: dict[str, Any] = {"cell": 1}
@@ -131,7 +135,9 @@ def layer_settings(
     for index, (_, group) in enumerate(groups):
         members = list(group)
         layer = members[0].layer
-        pooling = Pooling(grid=default_grid(index)).model_dump(include={*POOLING})
+        pooling = (Pooling(**PEAK) if finds else Pooling(grid=default_grid(index))).model_dump(
+            include={*POOLING}
+        )
         defaults = {
             **inherited,
             **pooling,
@@ -141,7 +147,7 @@ def layer_settings(
             "rounds": None,
         }
         common = prevailing((member.settings for member in members), _LAYER_WIDE)
-        if all(member.detector.pooling.over for member in members):
+        if finds or all(member.detector.pooling.over for member in members):
             # On a page a sentence states what is odd about it, never that it is usual.
             shared = (
                 k for k in common if all(m.settings.get(k, common[k]) == common[k] for m in members)

@@ -54,7 +54,9 @@ def export_onnx(model: Entry, path: str | os.PathLike[str], *, raw: bool = False
     if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
         raise ModelError(f"exporting needs the onnx extra: {install_command('onnx')}")
     check_binary(path)
-    warn_if_empty(fitted := open_model(model))
+    fitted = open_model(model)
+    fitted.graph.check_names_pictures("an export")
+    warn_if_empty(fitted)
     if (size := sum(buffer.nbytes for buffer in fitted.head.buffers())) > _LIMIT:
         raise ModelError(f"the head takes {size / 1e9:.1f} GB, and an ONNX file holds at most 2 GB")
     with replacing(path) as scratch:

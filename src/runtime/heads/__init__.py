@@ -28,7 +28,7 @@ def _head_type(config: HeadSpec) -> type[Head]:
             return CentroidHead
         case "discriminant":
             return DiscriminantHead
-        case "ridge" | "logistic" | "votes":
+        case "ridge" | "logistic" | "votes" | "finds":
             return LinearHead
         case "kernel":
             return KernelHead
@@ -54,7 +54,7 @@ def fit_head(
     of one image, the original first. Those, and rows of one of the ``groups``, are held out
     together when the head chooses its settings and is calibrated. It comes back on the CPU.
     """
-    if config.kind == "votes":
+    if config.kind in ("votes", "finds"):
         raise ModelError("votes are fitted to the named sentences of a page; choose another head")
     training = Training.checked(
         features, labels, n_classes, seed, class_weight, originals, groups, device

@@ -19,7 +19,7 @@ from torch.nn.functional import one_hot
 
 from ...graph import limits
 from ...graph.graph import Graph
-from ...graph.heads import Votes
+from ...graph.heads import Votes, Voting
 from ..program.lower import page_head
 from .linear import LinearHead
 from .softmax import Softmax, in_use, with_signs
@@ -36,7 +36,7 @@ Tuning = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 def votes_head(graph: Graph) -> LinearHead:
     """The head that a page states. A class's score is its points."""
-    assert isinstance(graph.head, Votes)
+    assert isinstance(graph.head, Voting)
     weights, starts, _ = page_head(graph)
     return _linear(graph.head, torch.from_numpy(weights).float(), torch.from_numpy(starts).float())
 
@@ -46,7 +46,7 @@ def real_head(config: Votes, weights: Tensor) -> LinearHead:
     return _linear(config, weights[:, :-1], weights[:, -1])
 
 
-def _linear(config: Votes, weights: Tensor, bias: Tensor) -> LinearHead:
+def _linear(config: Voting, weights: Tensor, bias: Tensor) -> LinearHead:
     zeros = {"mean": torch.zeros(weights.shape[1]), "penalty": torch.tensor(0.0)}
     temperature = torch.tensor(config.temperature)
     return LinearHead(config, weights=weights, bias=bias, temperature=temperature, **zeros)
@@ -109,10 +109,12 @@ def choose_votes(
     classes: int,
     given: Sequence[Ramp | None],
     most: int | None,
+    silent_first: bool = False,
 ) -> FittedVotes:
     """Votes for the weighted ``rows``, with the signs of the leads in the ``plain`` images.
 
-    Ramps that are not ``given`` are fitted too.
+    Ramps that are not ``given`` are fitted too. With ``silent_first``, the first class gives no
+    votes, and the others' are then measured against it.
     """
     firsts = [ramp or first_ramp(own) for ramp, own in zip(given, rows.values.T, strict=True)]
     ends = rows.values.new_tensor(firsts).view(-1, 2).T.contiguous()
@@ -122,7 +124,8 @@ def choose_votes(
         return Softmax.of(_ramped(rows.values, ends), rows.labels, weights, classes)
 
     def signs_at(ends: Tensor) -> Tensor:
-        return lead_signs(_ramped(plain.values, ends), plain.labels, classes)
+        signs = lead_signs(_ramped(plain.values, ends), plain.labels, classes)
+        return torch.cat([0 * signs[:1], signs[1:]]) if silent_first else signs
 
     def tuned(real: Tensor, ends: Tensor, loose: Tensor) -> tuple[Tensor, Tensor]:
         directions = _directions(problem(ends), real, in_use(real))

@@ -9,7 +9,7 @@ import numpy as np
 from ...data.preprocessing import Preprocessing
 from ...errors import ModelError
 from ...graph.graph import Graph
-from ...graph.heads import Votes
+from ...graph.heads import CLEAR, ClassVotes, Voting
 from ..plan import Plan, check_channels, needed
 from ..planner import plan_of
 from .builder import Builder
@@ -60,6 +60,7 @@ def lower_model(
     ``head`` is a fitted ``LinearHead.lowered``, which a page does not need. ``raw`` is the shape
     of the pictures as they come, if it is not the model's own.
     """
+    graph.check_names_pictures("naming whole pictures")
     shape, head = Shape(*rule.shape), head or page_head(graph)
     graph.check_size(shape.height, shape.width)
     check_channels(graph, shape.channels, shape.width)
@@ -72,12 +73,13 @@ def lower_model(
 
 def page_head(graph: Graph) -> Linear:
     page = graph.head
-    if not isinstance(page, Votes) or not page.classes:
+    if not isinstance(page, Voting) or not page.classes:
         raise ModelError("only a page with votes states its head; give a fitted linear one")
     columns = {s.detector.name: s.columns.start for s in graph.sentences if s.columns}
-    weights = np.zeros((len(page.classes), graph.dimensions))
-    for row, each in zip(weights, page.classes, strict=True):
+    classes = (ClassVotes(name=CLEAR), *page.classes) if page.kind == "finds" else page.classes
+    weights = np.zeros((len(classes), graph.dimensions))
+    for row, each in zip(weights, classes, strict=True):
         for name, votes in each.votes:
             row[columns[name]] = votes
-    starts = np.array([each.start for each in page.classes], np.float64)
+    starts = np.array([each.start for each in classes], np.float64)
     return Linear(weights, starts, float(np.float32(page.temperature)))  # As a head stores it.

@@ -81,12 +81,19 @@ class Maps:
             case "average":
                 reach = int(step.values[0])
                 if (cell, reach) not in self._window_sizes:
-                    ones = builder.compute(ops.fill, cell, [], 1.0)
-                    self._window_sizes[cell, reach] = self._window_sum(ones, cell, reach)
+                    full = builder.compute(ops.fill, cell, [], 1.0)
+                    self._window_sizes[cell, reach] = self._window_sum(full, cell, reach)
                 total = self._window_sum(self._unshifted(next(reads), cell), cell, reach)
                 return builder.compute(ops.quotient, cell, [total, self._window_sizes[cell, reach]])
             case "along":
                 return self._mean_along(next(reads), step)
+            case "ramp":
+                powered = builder.raised(cell, next(reads), step.values[0])
+                return builder.compute(ops.clipped, cell, [powered], *step.values[1:])
+            case "points":
+                start, *votes = step.values
+                terms = [(builder.compute(ops.fill, cell, [], start), 1.0)]
+                return builder.weighted(cell, [*terms, *zip(reads, votes, strict=True)])
             case "border":
                 ones = builder.compute(ops.fill, cell, [], 1.0).source
                 inner = self._joined(ops.minimum, cell, [Read(ones, -1, -1), Read(ones, 1, 1)])

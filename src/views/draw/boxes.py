@@ -13,7 +13,7 @@ from ...graph.describe.names import Sentence
 from ...graph.describe.whole_spec import head_line
 from ...graph.diagnostics import SpecError
 from ...graph.graph import Graph
-from ...graph.heads import ClassVotes, Votes
+from ...graph.heads import ClassVotes, Voting
 from ...graph.kinds.expression import OPERATORS
 from ...graph.layers import Layer
 from ...graph.nodes import Leaf, Node, Ref, Shift, Unless, Use, Word
@@ -263,7 +263,7 @@ def _add_head(diagram: Diagram, pooled: list[Hashable]) -> None:
 
 
 def _voters(graph: Graph) -> tuple[ClassVotes, ...]:
-    return graph.head.classes if isinstance(graph.head, Votes) else ()
+    return graph.head.classes if isinstance(graph.head, Voting) else ()
 
 
 def _add_votes(diagram: Diagram, boxes: Mapping[str | None, Hashable]) -> None:

@@ -15,6 +15,7 @@ import graphviz
 from ...compiler.spec_files import Spec, as_graph
 from ...errors import SightwordError
 from ...files import output_suffix, write_bytes, write_text
+from ...graph.heads import VOTING
 from .boxes import Box, Diagram, focused, overview
 
 FORMATS = ("dot", "gv", "svg", "png", "pdf")
@@ -107,7 +108,7 @@ def draw_graph(
     if focus is not None:
         diagram = focused(graph, (height, width), focus)
     else:
-        many = len(graph.sentences) > FOLD_ABOVE and graph.head.kind != "votes"
+        many = len(graph.sentences) > FOLD_ABOVE and graph.head.kind not in VOTING
         fold = many if fold is None else fold
         diagram = overview(graph, (height, width), fold)
     return GraphDrawing(_dot(diagram), len(diagram.links), graph.to_spec())

@@ -171,4 +171,5 @@ def _opened(model: Entry, data: Any, top: int | None) -> tuple[Model, int | None
         raise SightwordError(f"an explanation gives at least 1 reason, not {top}")
     usual = Preprocessing(height=28, width=28)  # A page's rectangles are the same at any size.
     fitted = open_model(model, lambda: usual if data is None else as_dataset(data).preprocessing)
+    fitted.graph.check_names_pictures("describing a class")
     return fitted, top or (None if fitted.graph.head.kind == "votes" else 5)

@@ -80,6 +80,7 @@ def explain(
     if not 1 <= top <= MOST_REASONS:
         raise SightwordError(f"an explanation gives 1 to {MOST_REASONS} reasons, not {top}")
     fitted = open_model(model, look_at(image))
+    fitted.graph.check_names_pictures("a whole picture's explanation")
     pixels = one_image(image, fitted.preprocessing)
     features = extract(fitted.graph, pixels)[0]
     scores = fitted.head.scores(features[None])

@@ -17,7 +17,7 @@ from ...files import check_writable, output_suffix, write_text
 from ...graph.graph import Graph
 from ...models.baselines.baseline import Baseline
 from ...models.model import Model
-from ...models.opener import model_of, open_all
+from ...models.opener import graph_of, model_of, open_all
 from ...models.reading import data_for
 from ...models.scoring.compare import Progress
 from ...models.scoring.metrics import metric_name
@@ -58,6 +58,8 @@ def write_report(
     """
     check_path(path)
     subject, run, name = _open(target)
+    if isinstance(subject, Graph | Model):
+        graph_of(subject).check_names_pictures("a report")
     rivals = open_all(compare, Graph, Baseline, Model)
     if data is None and (rivals or split or metric or seeds != 1):
         raise SightwordError("--compare, --split, --seeds and --metric need --data")

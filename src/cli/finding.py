@@ -1,0 +1,224 @@
+"""What ``fit``, ``score``, ``predict`` and ``explain`` do with a page that finds things."""
+
+import io
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from ..data.batches import Batch, read_batches
+from ..data.marked.load import MarkedSet, load_marked
+from ..errors import DataError, SightwordError
+from ..files import check_writable, output_suffix, write_bytes, write_text
+from ..models import fitting
+from ..models.export.features import csv_line
+from ..models.finding.finds import Finds, finds_in
+from ..models.finding.fit import fitted_finder
+from ..models.finding.measures import TOLERANCE, FindingScore
+from ..models.finding.score import scored_on
+from ..models.model import Model, page_model
+from ..own_files import OwnFiles
+from ..wording import counted
+from . import console
+from .data_options import DataOptions
+from .predictions import Prediction
+
+_COLUMNS = (
+    *("source", "class", "left", "top", "right", "bottom", "x", "y"),
+    *("area", "length", "points", "sentence"),
+)
+
+
+def check_unused(options: dict[str, object]) -> None:
+    for flag in (flag for flag, value in options.items() if value):
+        raise SightwordError(f"{flag} does not go with a page that finds")
+
+
+def _marked(data: DataOptions, marks: Path | None) -> MarkedSet:
+    check_unused({f"--{key.replace('_', '-')}": True for key in data.keywords()})
+    found = load_marked(data.source, marks)
+    for note in found.notes:
+        console.notice(f"note: {note}")
+    return found
+
+
+def fit(
+    spec: Path,
+    data: DataOptions,
+    marks: Path | None,
+    output: Path,
+    most: int | None,
+    keep_ramps: bool,
+) -> None:
+    check_writable(output)
+    marked = _marked(data, marks)
+    with console.progress() as report:
+        report(f"fitting on {counted(len(marked.train), 'picture')}", 0, None)
+        page = fitted_finder(spec, marked, most, keep_ramps, validate=True)
+    if output_suffix(output, ".sight", ".model") == ".sight":
+        write_text(output, page.text)
+    else:
+        page_model(page.graph).save(output)
+    print(f"wrote {console.plain(output)}, fitted on {counted(len(marked.train), 'picture')}")
+    if page.validation is None:
+        print("There are too few marked pictures for a validation figure.")
+    else:
+        print()
+        print_score(page.validation, "validation")
+
+
+def score(
+    named: Sequence[tuple[str, Model]], data: DataOptions, marks: Path | None, as_json: bool
+) -> None:
+    for name in (name for name, model in named if not model.graph.finds):
+        raise SightwordError(f"{name} names whole pictures; marks score a page with `head finds`")
+    marked = _marked(data, marks)
+    scores = [(name, scored_on(model, marked.test, marked.classes)) for name, model in named]
+    if as_json:
+        console.print_json([{"spec": name, **each.to_dict()} for name, each in scores])
+    for number, (name, each) in enumerate(() if as_json else scores):
+        print(f"\n{console.plain(name)}" if number else console.plain(name))
+        print_score(each, "test")
+
+
+def print_score(found: FindingScore, part: str) -> None:
+    headers = ["class", "marked", "hit", "finds", "false", "F1", "F1 of pixels", "count error"]
+    rows = [
+        [
+            name,
+            *(f"{count:,}" for count in (each.marked, each.hit, each.finds, each.false)),
+            *("" if f1 is None else f"{100 * f1:.1f}" for f1 in (each.f1, each.pixel_f1)),
+            f"{each.count_error:.2f}",
+        ]
+        for name, each in found.classes.items()
+    ]
+    console.print_table(headers, rows, right=range(1, len(headers)))
+    clear = found.pictures - found.marked_pictures
+    print(f"\nOn {counted(found.pictures, f'{part} picture')}.", end=" ")
+    print(f"A find and a mark agree if they come within {TOLERANCE} pixels.")
+    kinds = (found.caught, found.marked_pictures, "marked"), (found.false_alarms, clear, "clear")
+    shares = [f"{some:,} of the {every:,} {kind}" for some, every, kind in kinds if every]
+    print(f"It finds something in {' and '.join(shares)} pictures.")
+    if found.average_precision is not None and found.area_under_roc is not None:
+        print(
+            f"Pictures ranked by their highest points: average precision"
+            f" {100 * found.average_precision:.1f}%, area under the ROC curve"
+            f" {100 * found.area_under_roc:.1f}%."
+        )
+
+
+def explain(
+    model: Model, image: str, top: int, exact: bool, output: Path | None, as_json: bool
+) -> None:
+    from ..views.finds import receipt_lines
+
+    if output is not None and output_suffix(output, ".png") != ".png":
+        raise SightwordError(f"cannot draw {output}: finds are drawn as .png")
+    found = model.find(image)
+    if output is not None:
+        write_bytes(output, _png(_overlay(model, image, found)))
+        console.notice(f"wrote {output}")
+    if as_json:
+        console.print_json(found.to_frame().to_dict("records"))
+    else:
+        print("\n".join(map(console.plain, receipt_lines(model.graph, found, top, exact))))
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What ``predict`` writes beside its answers."""
+
+    table: Path | None
+    masks: Path | None
+    overlays: Path | None
+
+
+class Predictor:
+    """Answers batches, and writes each picture's mask and overlay as it goes."""
+
+    def __init__(self, model: Model, inputs: Sequence[str], outputs: Outputs) -> None:
+        if outputs.table is not None:
+            check_writable(outputs.table)
+            if output_suffix(outputs.table, ".csv", ".json") not in (".csv", ".json"):
+                raise SightwordError(f"cannot write {outputs.table}: finds go in .csv or .json")
+        self._model, self._outputs = model, outputs
+        self._masks, self._overlays = (
+            folder and OwnFiles(folder, folder / ".written.json")
+            for folder in (outputs.masks, outputs.overlays)
+        )
+        places = [Path(each).resolve() for each in inputs]
+        self._root = Path(os.path.commonpath([p if p.is_dir() else p.parent for p in places]))
+        written = [folder.resolve() for folder in (outputs.masks, outputs.overlays) if folder]
+        if len(set(written)) < len(written) or any(
+            f.is_relative_to(p) for f in written for p in places
+        ):
+            raise SightwordError("--masks and --overlays each need a folder apart from the inputs")
+        self._rows: list[dict[str, Any]] = []
+        self._names: set[str] = set()
+
+    def answers(self, batch: Batch, probabilities: bool) -> Iterator[Prediction]:
+        model = self._model
+        each = zip(
+            batch.names, batch.flags, finds_in(model.graph, model.classes, batch), strict=True
+        )
+        for (source, flag, found), pixels in zip(each, batch.images, strict=True):
+            odds = fitting.probabilities(model.head, found.peaks[None])[0].tolist()
+            self._write(source, found, pixels)
+            shown = odds if probabilities else ()
+            yield Prediction(source, found.verdict, max(odds), flag, shown, counts=found.counts)
+
+    def finish(self) -> None:
+        if (path := self._outputs.table) is None:
+            return
+        if output_suffix(path, ".csv", ".json") == ".json":
+            text = json.dumps(self._rows, indent=1) + "\n"
+        else:
+            lines = [_COLUMNS, *([str(row[key]) for key in _COLUMNS] for row in self._rows)]
+            text = "".join(csv_line(line) + "\n" for line in lines)
+        write_text(path, text)
+        console.notice(f"wrote {path}: {counted(len(self._rows), 'find')}")
+
+    def _write(self, source: str, found: Finds, pixels: Any) -> None:
+        if self._outputs.table is not None:
+            self._rows += [{"source": source, **row} for row in found.to_frame().to_dict("records")]
+        name = self._file_name(source) if self._masks or self._overlays else ""
+        if self._masks:
+            step = np.uint8(255 if len(found.classes) == 2 else 1)
+            with self._masks.replacing(name) as scratch:
+                scratch.write_bytes(_png(Image.fromarray(found.mask * step)))
+        if self._overlays:
+            with self._overlays.replacing(name) as scratch:
+                scratch.write_bytes(_png(_overlay(self._model, source, found, pixels)))
+
+    def _file_name(self, source: str) -> str:
+        """The picture's own, below the inputs' folder. Its suffix stays if two would clash."""
+        path = Path(source).resolve() if Path(source).is_file() else Path(Path(source).name)
+        own = (
+            path.relative_to(self._root) if path.is_relative_to(self._root) else PurePath(path.name)
+        )
+        for name in (str(own.with_suffix(".png")), f"{own}.png"):
+            if name not in self._names:
+                self._names.add(name)
+                return name
+        raise DataError(f"{source}: its mask would have the name of another picture's")
+
+
+def _overlay(model: Model, source: str, found: Finds, pixels: Any = None) -> Image.Image:
+    """On the file at its own size and in its own colours, if it is one."""
+    from ..views.finds import overlay
+
+    if Path(source).is_file():
+        rule = model.preprocessing
+        own = {"magnify": 1, "channels": rule.channels if rule.measured else 3}
+        pixels = next(read_batches(source, rule.model_copy(update=own))).images[0]
+    return overlay(found, pixels)
+
+
+def _png(picture: Image.Image) -> bytes:
+    picture.save(file := io.BytesIO(), "PNG", compress_level=3)
+    return file.getvalue()

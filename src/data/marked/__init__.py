@@ -1,0 +1,1 @@
+"""Pictures with marks on the things to be found in them."""

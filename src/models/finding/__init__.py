@@ -1,0 +1,1 @@
+"""Pages that find things: their answers, their fitting and their measures."""
