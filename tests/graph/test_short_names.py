@@ -22,7 +22,7 @@ DICTIONARY = """
     slanting somewhere spot steep steeper steepest strong strongest tall tallest tee terms tight
     tightest times to together tone top up uphill upper upright usual veto way white wide widest
     width with without worst yellower pattern ramp reach hundred junction continuation bend stripe
-    gap channel outline stroke clues
+    gap channel outline stroke clues area long small smallest length shorter longer longest
 """
 KNOWN = {*DICTIONARY.split(), *(word for number in range(100) for word in spelt(number).split())}
 
