@@ -1,5 +1,5 @@
-from .building.build import Build as Build
 from .building.build import build as build
+from .building.outcome import Build as Build
 from .building.starter import starter_spec as starter_spec
 from .compiler.compile import compile_spec as compile_spec
 from .compiler.formatting import format_spec as format_spec

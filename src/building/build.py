@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,35 +14,37 @@ from ..data import splits
 from ..data.changes import Ignorable, ignorable_named
 from ..data.dataset import Dataset
 from ..data.load import Data
+from ..data.readers.choose import DataPath
 from ..errors import DataError, SightwordError
 from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..graph.heads import Votes, head_named
+from ..models.finding.fit import check_unused, counts
+from ..models.finding.lesson import Lesson
 from ..models.fit import model_of_page
 from ..models.fitting import ClassWeight, check_device, class_weights
-from ..models.model import Model
 from ..models.page_fit import with_threshold
 from ..models.pages import USUAL_VOTES, MostVotes
 from ..models.recall import Asked, WantedRecall, asked, set_aside
 from ..models.scoring.compare import Progress
 from ..models.scoring.metrics import metric_name
-from ..models.scoring.result import Score
 from ..models.sturdy import dependence
 from ..search.frame import usual_cell
 from ..search.limits import Limits, OutOfTime
 from ..search.objectives.page import page_text
 from ..search.propose.textures import tints_of
 from ..search.propose.vocabulary import usual_words
-from ..search.result import SearchResult
 from ..search.run import EMPTY_PAGE, run_search
 from ..search.settings import Settings
 from ..views.report.page import write_report
 from .accurate import most_accurate
 from .choosing import SAMPLE, Chooser
 from .design import Design
+from .finding import EMPTY_FINDER, FindingBuild
 from .folder import PAGE, BuildFolder
-from .job import Job, named
-from .pictures import Pictures, pictures_of, sizes_to_try
+from .job import CHOOSING, SEARCHING, Job, named
+from .outcome import Build
+from .pictures import Pictures, marked_of, pictures_of, sizes_to_try
 
 CANDIDATES = 240
 """In each step of the page's search, besides the single words. A grid gets a third as many, and a
@@ -51,27 +53,6 @@ _SHORT_PAGE = 25
 """Up to this many sentences, each is revisited twice. Longer pages get one pass, for time."""
 _UNEVEN = 1.5
 """From this ratio of the largest class to the smallest, accuracy rewards passing over the rare."""
-_CHOOSING, _SEARCHING = 0.35, 0.7
-"""The shares of a time limit by which the design, and the page of a whole build, must be done."""
-
-
-@dataclass(frozen=True)
-class Build:
-    """What ``build`` left in its folder. Scores are on the test images."""
-
-    folder: Path
-    page: Graph
-    search: SearchResult
-    """The page's: its controls and its front, before any ``recall`` has moved a start."""
-    page_score: Score
-    classes: tuple[str, ...]
-    best: Model | None = None
-    best_score: Score | None = None
-    """Neither is made with ``page_only``."""
-    files: tuple[str, ...] = (PAGE,)
-    """Those that were written, besides ``front/``."""
-    complete: bool = True
-    """False if the time limit cut any of the work short."""
 
 
 def build(
@@ -81,6 +62,10 @@ def build(
     sentences: int = 20,
     votes: MostVotes = USUAL_VOTES,
     page_only: bool = False,
+    marks: DataPath | None = None,
+    count: bool = False,
+    good_only: bool = False,
+    false_alarms: float | None = None,
     ignore: str | Iterable[str] = (),
     recall: WantedRecall = None,
     head: str | None = None,
@@ -107,7 +92,14 @@ def build(
     """
     limits, required = Limits(minutes, memory), ignorable_named(ignore)
     base = EMPTY_PAGE if start is None else as_graph(start)
-    base.check_names_pictures("a build")
+    is_asked = bool(marks or count or good_only or false_alarms is not None or base.finds)
+    marked = marked_of(data, marks, good_only, is_asked)
+    if marked:
+        unused = {"--head": head, "--metric": metric, "--class-weight": class_weight}
+        unused |= {"--forms": forms != "all", "--device": device != "cpu"}
+        check_unused(
+            unused | {"--start, unless it ends in `head finds`,": start and not base.finds}
+        )
     if not 1 <= sentences <= 500:
         raise SightwordError(f"a page has 1 to 500 sentences, not {sentences}")
     if head is not None and head_named(head).kind == "votes":
@@ -126,6 +118,12 @@ def build(
     )
     folder, say = BuildFolder(out, page_only), tell or (lambda _: None)
     progress = progress or (lambda *_: None)
+
+    if marked:
+        lesson = Lesson.of(marked, count or counts(base), false_alarms, recall, required)
+        finding = FindingBuild(lesson, folder, limits, progress, say)
+        base, settings = base if start else EMPTY_FINDER, changed(settings, ignore=required)
+        return finding.run(base, settings, page_only, scheduler)
 
     pictures = pictures_of(data, base)
     wanted = asked(recall, pictures.classes)
@@ -148,7 +146,7 @@ def build(
         replace(job.data, train=job.data.train.take(steering)) if wanted else job.data,
         _suited(settings, design),
         out=folder.search if chosen else None,  # A search under a hasty design is not resumed.
-        limits=limits if page_only else limits.part(_SEARCHING),
+        limits=limits if page_only else limits.part(SEARCHING),
         device=device,
         scheduler=scheduler,
         progress=named(progress, "page"),
@@ -229,12 +227,12 @@ def _design(
         design = replace(design, place="grid")  # The user's own sentences have places.
     asked_for = design, sizes, settings.class_weight, bool(base.layers), sample.fingerprint()
     key = hashlib.sha256(repr(asked_for).encode()).hexdigest()
-    if kept := folder.design(key):
+    if isinstance(kept := folder.design(key), Design):
         return kept, True
     trials = iter(range(1000))
 
     def tick() -> None:
-        limits.part(_CHOOSING).check_time()
+        limits.part(CHOOSING).check_time()
         progress("suiting the model to the pictures", next(trials), None)
 
     chooser = Chooser(

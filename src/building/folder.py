@@ -13,6 +13,7 @@ from ..models.comments import comment
 from ..models.model import Model, load_model
 from ..own_files import OwnFiles
 from .design import Design
+from .finding_design import FindingDesign
 
 PAGE = "page.sight"
 FROM_THE_PAGE = ("page.model", "best.sight", "best.model", "report.html")
@@ -26,7 +27,7 @@ class _Chosen(Frozen):
     version: int = VERSION
     key: str
     """A hash of the pictures and the options that it was chosen for."""
-    design: Design
+    design: Design | FindingDesign
 
 
 class BuildFolder:
@@ -53,7 +54,7 @@ class BuildFolder:
             best = load_model(self.path / "best.model").graph
         upgrade_build(self.files, best)
 
-    def design(self, key: str) -> Design | None:
+    def design(self, key: str) -> Design | FindingDesign | None:
         try:
             chosen = _Chosen.model_validate_json(self._chosen.read_bytes())
         except (FileNotFoundError, ValidationError):
@@ -65,7 +66,7 @@ class BuildFolder:
             )
         return chosen.design if chosen.key == key else None
 
-    def keep_design(self, key: str, design: Design) -> None:
+    def keep_design(self, key: str, design: Design | FindingDesign) -> None:
         self._chosen.parent.mkdir(parents=True, exist_ok=True)
         write_text(self._chosen, _Chosen(key=key, design=design).model_dump_json(indent=1) + "\n")
 

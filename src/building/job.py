@@ -14,6 +14,9 @@ from ..search.limits import Limits
 from ..search.settings import Settings
 from .design import Design
 
+CHOOSING, SEARCHING = 0.35, 0.7
+"""The shares of a time limit by which the design, and the page of a whole build, must be done."""
+
 
 @dataclass(frozen=True)
 class Job:

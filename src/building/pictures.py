@@ -1,6 +1,7 @@
 """The pictures of a build, which are looked at in part before they are read at the chosen size."""
 
 import math
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,12 +13,16 @@ from numpy.typing import NDArray
 from ..data import likeness
 from ..data.dataset import Dataset, Split
 from ..data.load import Data, load_data
+from ..data.marked.load import MarkedSet, is_for_finding
 from ..data.prepare.axes import Shape
 from ..data.preprocessing import Preprocessing
+from ..data.readers.choose import DataPath
 from ..data.source import Source
 from ..data.splits import Rows
+from ..errors import DataError
 from ..graph.graph import Graph
 from ..graph.pooling import Grid
+from ..models.finding.fit import FINDING_OPTIONS, marked_with
 from ..models.reading import data_for, stated
 
 USUAL_SIDE = 128
@@ -71,6 +76,21 @@ def pictures_of(data: Data | Callable[..., Dataset], start: Graph) -> Pictures:
     if callable(data) or isinstance(data, Dataset):
         return _Loaded(data_for(start, data() if callable(data) else data))
     return Source(data, stated=stated(start))
+
+
+def marked_of(
+    data: Data | Callable[..., Dataset], marks: DataPath | None, good_only: bool, is_asked: bool
+) -> MarkedSet | None:
+    """The pictures, if finding is asked for, or if they have marks and no class folders."""
+    is_partial = isinstance(data, partial) and data.func is load_data
+    source, options = (data.args[0], data.keywords) if is_partial else (data, {})  # type: ignore[union-attr]
+    if not isinstance(source, str | os.PathLike):
+        if is_asked:
+            raise DataError("a page that finds is learnt from a folder or a zip of pictures")
+        return None
+    if not (is_asked or (not options.keys() - FINDING_OPTIONS and is_for_finding(source))):
+        return None
+    return marked_with(source, marks, good_only, options)
 
 
 def sizes_to_try(pictures: Pictures, square: bool) -> list[Grid]:

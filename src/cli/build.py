@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,17 +11,25 @@ from . import console
 from .data_options import DataOptions, with_data
 from .options import (
     ClassWeightOption,
+    CountOption,
     DeviceOption,
+    FalseAlarmsOption,
+    GoodOnlyOption,
     IgnoreOption,
+    MarksOption,
     RecallOption,
     SchedulerOption,
     VotesOption,
     class_weight_of,
     option,
     recall_of,
+    share_of,
 )
 from .score import percent, print_alarms, span
 from .search import STOPPED, print_outcome
+
+if TYPE_CHECKING:
+    from ..building.outcome import Build
 
 commands = typer.Typer()
 
@@ -34,6 +42,10 @@ def build(
     sentences: Annotated[int, option("N", "The most sentences on the page.", min=1, max=500)] = 20,
     votes: VotesOption = None,
     page_only: Annotated[bool, option("--page-only", "Stop once the page is written.")] = False,
+    marks: MarksOption = None,
+    count: CountOption = False,
+    good_only: GoodOnlyOption = False,
+    false_alarms: FalseAlarmsOption = None,
     ignore: IgnoreOption = "",
     recall: RecallOption = None,
     head: Annotated[
@@ -54,7 +66,7 @@ def build(
     device: DeviceOption = "cpu",
     scheduler: SchedulerOption = None,
 ) -> None:
-    """From data to a model on one readable page, the most accurate model, and a report."""
+    """From pictures to a readable page that names or finds, the best model, and a report."""
     options = {key: value for key, value in locals().items() if key != "data"}
     from rich.filesize import decimal
 
@@ -64,11 +76,13 @@ def build(
     from ..models.comments import NO_SIGNAL, NO_TIME
     from ..models.model import watch_caveat
     from ..models.pages import USUAL_VOTES
+    from .finding import print_built
 
     options |= {
         "start": read_spec(start) if start else None,
         "votes": votes or USUAL_VOTES,
         "class_weight": class_weight_of(class_weight),
+        "false_alarms": share_of(false_alarms),
         "recall": (wanted := recall_of(recall)),
     }
     load = partial(load_data, data.source, **data.keywords())
@@ -83,13 +97,28 @@ def build(
     if not built.complete:
         console.notice(STOPPED)
     print("\n".join(map(console.plain, (out / "page.sight").read_text("utf-8").splitlines())))
-    print_outcome(built.search, "page.sight")
+    if built.page.finds:
+        print_built(built)
+    else:
+        _print_named(built, wanted)
     if not built.page.dimensions:
         print((NO_SIGNAL if built.search.complete else NO_TIME).replace("This", "The"))
+    if built.best and (caveat := watch_caveat(built.best)):
+        console.notice(f"note: {caveat}")
+    print(f"\nWrote front/ and these in {console.plain(out)}:")
+    sizes = [[name, decimal((out / name).stat().st_size)] for name in built.files]
+    console.print_table(["file", "size"], sizes, right=[1])
+
+
+def _print_named(built: "Build", wanted: dict[str, float] | None) -> None:
+    from ..models.scoring.result import Score
+
+    assert isinstance(built.page_score, Score)
+    print_outcome(built.search, "page.sight")
     if wanted and built.page.dimensions:
         print("\nThose figures are from before --recall moved a start of the page.")
         print_alarms(built.page_score, built.classes, wanted)
-    if built.best and (score := built.best_score):
+    if built.best and isinstance(score := built.best_score, Score):
         print(
             f"\nbest.model: {score.metric} {percent(score.value)}% on the test images (95% interval"
             f" {span(score.interval)}), with {counted(score.terms, 'term')},"
@@ -98,8 +127,3 @@ def build(
         if built.best.recall:
             print(console.plain(built.best.recall))
         print_alarms(score, built.classes, wanted)
-        if caveat := watch_caveat(built.best):
-            console.notice(f"note: {caveat}")
-    print(f"\nWrote front/ and these in {console.plain(out)}:")
-    sizes = [[name, decimal((out / name).stat().st_size)] for name in built.files]
-    console.print_table(["file", "size"], sizes, right=[1])

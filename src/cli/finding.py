@@ -1,32 +1,40 @@
-"""What ``fit``, ``score``, ``predict`` and ``explain`` do with a page that finds things."""
+"""What ``build``, ``fit``, ``score``, ``predict`` and ``explain`` do with a page that finds things."""
 
 import io
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
 from ..data.batches import Batch, read_batches
-from ..data.marked.load import MarkedSet, load_marked
+from ..data.marked.load import MarkedSet
 from ..errors import DataError, SightwordError
 from ..files import check_writable, output_suffix, write_bytes, write_text
 from ..models import fitting
 from ..models.export.features import csv_line
-from ..models.finding.finds import Finds, finds_in
-from ..models.finding.fit import fitted_finder
-from ..models.finding.measures import TOLERANCE, FindingScore
-from ..models.finding.score import scored_on
-from ..models.model import Model, page_model
+from ..models.familiar import UNFAMILIAR
+from ..models.finding.finds import Finds
+from ..models.finding.fit import check_finds, counts, finder_text, fitted_finder, marked_with
+from ..models.finding.lesson import Lesson
+from ..models.finding.measures import MEASURES, FindingScore
+from ..models.finding.score import seen_by, tallied
+from ..models.finding.truth import TOLERANCE
+from ..models.model import Model, finder_of, out_of_range
+from ..models.page_text import unvoted_text
 from ..own_files import OwnFiles
 from ..wording import counted
 from . import console
 from .data_options import DataOptions
 from .predictions import Prediction
+from .search import print_controls, print_front
+
+if TYPE_CHECKING:
+    from ..building.outcome import Build
 
 _COLUMNS = (
     *("source", "class", "left", "top", "right", "bottom", "x", "y"),
@@ -34,14 +42,8 @@ _COLUMNS = (
 )
 
 
-def check_unused(options: dict[str, object]) -> None:
-    for flag in (flag for flag, value in options.items() if value):
-        raise SightwordError(f"{flag} does not go with a page that finds")
-
-
-def _marked(data: DataOptions, marks: Path | None) -> MarkedSet:
-    check_unused({f"--{key.replace('_', '-')}": True for key in data.keywords()})
-    found = load_marked(data.source, marks)
+def marked(data: DataOptions, marks: Path | None, good_only: bool) -> MarkedSet:
+    found = marked_with(data.source, marks, good_only, data.keywords())
     for note in found.notes:
         console.notice(f"note: {note}")
     return found
@@ -49,41 +51,76 @@ def _marked(data: DataOptions, marks: Path | None) -> MarkedSet:
 
 def fit(
     spec: Path,
-    data: DataOptions,
-    marks: Path | None,
+    load: Callable[[], MarkedSet],
     output: Path,
     most: int | None,
     keep_ramps: bool,
+    count: bool,
+    **options: Any,
 ) -> None:
+    """``options`` are the further ones of a Lesson."""
     check_writable(output)
-    marked = _marked(data, marks)
+    as_text, (text, graph) = (
+        output_suffix(output, ".sight", ".model") == ".sight",
+        unvoted_text(spec),
+    )
+    check_finds(graph, as_text)
+    lesson = Lesson.of(load(), count or counts(graph), **options)
+    pictures = counted(len(lesson.data.train), "picture")
     with console.progress() as report:
-        report(f"fitting on {counted(len(marked.train), 'picture')}", 0, None)
-        page = fitted_finder(spec, marked, most, keep_ramps, validate=True)
-    if output_suffix(output, ".sight", ".model") == ".sight":
-        write_text(output, page.text)
+        report(f"fitting on {pictures}", 0, None)
+        found = fitted_finder(graph, lesson, most, keep_ramps)
+    if as_text:
+        write_text(output, finder_text(text, graph, found))
     else:
-        page_model(page.graph).save(output)
-    print(f"wrote {console.plain(output)}, fitted on {counted(len(marked.train), 'picture')}")
-    if page.validation is None:
+        lesson.model(*found).save(output)
+    print(f"wrote {console.plain(output)}, fitted on {pictures}")
+    if lesson.false_alarms:
+        aside, share = len(lesson.parted[1]), 100 * lesson.false_alarms
+        print(f"{aside:,} of them only set the limit, for false alarms on {share:g}%.")
+    elif found.fitted.validation is None:
         print("There are too few marked pictures for a validation figure.")
     else:
         print()
-        print_score(page.validation, "validation")
+        print_score(found.fitted.validation.score(), "validation")
+    if found.recall:
+        print(
+            f"Those figures are from before --recall moved a start. {console.plain(found.recall)}"
+        )
 
 
-def score(
-    named: Sequence[tuple[str, Model]], data: DataOptions, marks: Path | None, as_json: bool
-) -> None:
+def score(named: Sequence[tuple[str, Model]], load: Callable[[], MarkedSet], as_json: bool) -> None:
     for name in (name for name, model in named if not model.graph.finds):
         raise SightwordError(f"{name} names whole pictures; marks score a page with `head finds`")
-    marked = _marked(data, marks)
-    scores = [(name, scored_on(model, marked.test, marked.classes)) for name, model in named]
+    test = load().test
+    scores = [(name, tallied(model, seen_by(model, test)).score()) for name, model in named]
     if as_json:
         console.print_json([{"spec": name, **each.to_dict()} for name, each in scores])
     for number, (name, each) in enumerate(() if as_json else scores):
         print(f"\n{console.plain(name)}" if number else console.plain(name))
         print_score(each, "test")
+
+
+def print_built(built: "Build") -> None:
+    from ..building.folder import PAGE
+    from ..search.result import verdict
+
+    result = built.search
+    print_front(result)
+    print_controls(result, PAGE, "finding nothing")
+    rows = "made-up faults" if result.split == "folds" else "test pictures"
+    print(f"\nIn %, on {result.images:,} {rows}. {MEASURES[result.settings['metric']]}")
+    print("\n".join(verdict(result)))
+    scores = {PAGE: built.page_score}
+    if built.best and built.best.graph != built.page:
+        sentences = counted(built.best.graph.dimensions, "sentence")
+        scores[f"best.model, a small network on {sentences}"] = built.best_score
+    for name, each in scores.items():
+        assert isinstance(each, FindingScore)
+        print(f"\n{name}")
+        print_score(each, "test")
+    if built.best and len(scores) == 1:
+        print("\nbest.model is the page itself.")
 
 
 def print_score(found: FindingScore, part: str) -> None:
@@ -97,11 +134,16 @@ def print_score(found: FindingScore, part: str) -> None:
         ]
         for name, each in found.classes.items()
     ]
-    console.print_table(headers, rows, right=range(1, len(headers)))
+    is_placed = any(each.marked for each in found.classes.values())
+    if is_placed:
+        console.print_table(headers, rows, right=range(1, len(headers)))
+        print(f"\nA find and a mark agree if they come within {TOLERANCE} pixels.", end=" ")
+    print(f"On {counted(found.pictures, f'{part} picture')}:")
     clear = found.pictures - found.marked_pictures
-    print(f"\nOn {counted(found.pictures, f'{part} picture')}.", end=" ")
-    print(f"A find and a mark agree if they come within {TOLERANCE} pixels.")
-    kinds = (found.caught, found.marked_pictures, "marked"), (found.false_alarms, clear, "clear")
+    kinds = (
+        (found.caught, found.marked_pictures, "marked" if is_placed else "faulty"),
+        (found.false_alarms, clear, "clear"),
+    )
     shares = [f"{some:,} of the {every:,} {kind}" for some, every, kind in kinds if every]
     print(f"It finds something in {' and '.join(shares)} pictures.")
     if found.average_precision is not None and found.area_under_roc is not None:
@@ -163,14 +205,13 @@ class Predictor:
 
     def answers(self, batch: Batch, probabilities: bool) -> Iterator[Prediction]:
         model = self._model
-        each = zip(
-            batch.names, batch.flags, finds_in(model.graph, model.classes, batch), strict=True
-        )
-        for (source, flag, found), pixels in zip(each, batch.images, strict=True):
+        finds, reasons = finder_of(model).finds_in(batch), out_of_range(model, batch.images)
+        each = zip(batch.names, batch.flags, reasons, finds, batch.images, strict=True)
+        for source, flag, reason, found, pixels in each:
             odds = fitting.probabilities(model.head, found.peaks[None])[0].tolist()
             self._write(source, found, pixels)
-            shown = odds if probabilities else ()
-            yield Prediction(source, found.verdict, max(odds), flag, shown, counts=found.counts)
+            shown, flag = odds if probabilities else (), flag or (UNFAMILIAR if reason else "")
+            yield Prediction(source, found.verdict, max(odds), flag, shown, reason, found.counts)
 
     def finish(self) -> None:
         if (path := self._outputs.table) is None:
@@ -178,7 +219,8 @@ class Predictor:
         if output_suffix(path, ".csv", ".json") == ".json":
             text = json.dumps(self._rows, indent=1) + "\n"
         else:
-            lines = [_COLUMNS, *([str(row[key]) for key in _COLUMNS] for row in self._rows)]
+            keys = [*_COLUMNS, *["count"] * counts(self._model.graph)]
+            lines = [keys, *([str(row[key]) for key in keys] for row in self._rows)]
             text = "".join(csv_line(line) + "\n" for line in lines)
         write_text(path, text)
         console.notice(f"wrote {path}: {counted(len(self._rows), 'find')}")

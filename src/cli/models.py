@@ -24,7 +24,10 @@ from . import console
 from .data_options import DataOptions, ReadOptions, with_data
 from .options import (
     ClassWeightOption,
+    CountOption,
     DeviceOption,
+    FalseAlarmsOption,
+    GoodOnlyOption,
     HeadOption,
     MarksOption,
     RecallOption,
@@ -36,6 +39,7 @@ from .options import (
     option,
     output_option,
     recall_of,
+    share_of,
 )
 
 commands = typer.Typer()
@@ -87,11 +91,15 @@ def fit(
         bool, option("--all", "Fit on the test images too, and report no accuracy.")
     ] = False,
     marks: MarksOption = None,
+    count: CountOption = False,
+    good_only: GoodOnlyOption = False,
+    false_alarms: FalseAlarmsOption = None,
     device: DeviceOption = "cpu",
 ) -> None:
     """Fit a spec's head and save the model, or fit a page's votes and write them as text."""
     from ..graph.graph import Graph
     from ..models import fitting, pages
+    from ..models.finding.fit import check_unused
     from ..models.fit import fit_model, model_of_page
     from ..models.model import watch_caveat
     from ..models.opener import open_one
@@ -101,14 +109,22 @@ def fit(
     from ..models.sturdy import ignored_in_fitting
     from .fitted import print_changes, print_model, print_test, print_validation, with_test_images
 
-    if marks or is_for_finds(spec):
+    if marks or count or good_only or false_alarms or is_for_finds(spec):
         from . import finding
 
-        unused = {"--head": head, "--class-weight": class_weight, "--recall": recall}
-        finding.check_unused(unused | {"--ignore": ignore, "--all": everything})
+        check_unused({"--head": head, "--class-weight": class_weight, "--all": everything})
         check_apart(output, None if output.suffix == ".sight" else spec, data.source, marks)
-        most = pages.most_votes(votes or pages.USUAL_VOTES)
-        return finding.fit(spec, data, marks, output, most, keep_ramps)
+        return finding.fit(
+            spec,
+            partial(finding.marked, data, marks, good_only),
+            output,
+            pages.most_votes(votes or pages.USUAL_VOTES),
+            keep_ramps,
+            count,
+            false_alarms=share_of(false_alarms),
+            recall=recall_of(recall),
+            ignore=ignored_in_fitting(ignore),
+        )
     as_text = output_suffix(output, ".sight", ".model") == ".sight" and (
         head == "votes" if head else is_for_votes(spec)
     )
@@ -196,7 +212,7 @@ def predict(
         check_not_spec(output)
 
     with _importing():
-        from ..data.batches import read_batches, settle_inputs
+        from ..data.batches import Batch, read_batches, settle_inputs
         from ..data.prepare.arrays import with_scale
         from ..models import fitting
         from ..models.familiar import UNFAMILIAR
@@ -224,34 +240,27 @@ def predict(
         inputs, model.preprocessing, skip_unreadable=skip_unreadable, **reading.keywords()
     )
 
+    def named(batch: Batch) -> list[Prediction]:
+        scores = score(batch.images)
+        odds = fitting.probabilities(model.head, scores).tolist()
+        reasons, winners = out_of_range(model, batch.images), scores.argmax(axis=1).tolist()
+        rows = zip(batch.names, winners, batch.flags, odds, reasons, strict=True)
+        return [
+            Prediction(
+                name,
+                model.classes[best],
+                each[best],
+                flag or (UNFAMILIAR if reason else ""),
+                each if probabilities else (),
+                reason,
+            )
+            for name, best, flag, each, reason in rows
+        ]
+
     def predictions(report: console.Report) -> Iterator[list[Prediction]]:
         done, strange = 0, 0
         for batch in watched(batches, with_scale(model.preprocessing, reading.scale)):
-            if finder:
-                yield [*finder.answers(batch, probabilities)]
-                report("finding", done := done + len(batch), None)
-                continue
-            scores = score(batch.images)
-            odds = fitting.probabilities(model.head, scores).tolist()
-            reasons = out_of_range(model, batch.images)
-            flags = [
-                flag or (UNFAMILIAR if reason else "")
-                for flag, reason in zip(batch.flags, reasons, strict=True)
-            ]
-            rows = zip(
-                batch.names, scores.argmax(axis=1).tolist(), flags, odds, reasons, strict=True
-            )
-            found = [
-                Prediction(
-                    name,
-                    model.classes[best],
-                    each[best],
-                    flag,
-                    each if probabilities else (),
-                    reason,
-                )
-                for name, best, flag, each, reason in rows
-            ]
+            found = [*finder.answers(batch, probabilities)] if finder else named(batch)
             yield found
             for row in (row for row in found if row.flag == UNFAMILIAR):
                 if (strange := strange + 1) <= _NAMED:

@@ -94,9 +94,23 @@ MarksOption = Annotated[
         " among the pictures.",
     ),
 ]
+CountOption = Annotated[
+    bool, option("--count", "The marks are dots or boxes, and their number is what matters.")
+]
+GoodOnlyOption = Annotated[
+    bool, option("--good-only", "Every training picture is good; find whatever is unlike them.")
+]
+FalseAlarmsOption = Annotated[
+    str | None,
+    option(
+        "--false-alarms SHARE", "The share of good pictures that may get a find; 0.02 by default."
+    ),
+]
 SkipOption = Annotated[
     bool, option("--skip-unreadable", "List pictures that cannot be read, and carry on.")
 ]
+
+_SHARE = re.compile(r" *(\d*[.,]?\d+) *(%?) *")
 
 
 def class_weight_of(given: list[str] | None) -> str | dict[str, float] | None:
@@ -125,10 +139,18 @@ def class_weight_of(given: list[str] | None) -> str | dict[str, float] | None:
 def recall_of(given: str | None) -> dict[str, float] | None:
     if given is None:
         return None
-    found = re.fullmatch(r"(.+)= *(\d*[.,]?\d+) *(%?)", given.strip())
-    if not found:
+    name, _, share = given.rpartition("=")
+    if not (name.strip() and _SHARE.fullmatch(share)):
         raise SightwordError(f"--recall is CLASS=SHARE, such as faulty=0.95, not {given!r}")
-    return {found[1].strip(): float(found[2].replace(",", ".")) / (100 if found[3] else 1)}
+    return {name.strip(): share_of(share) or 0.0}
+
+
+def share_of(given: str | None) -> float | None:
+    if given is None:
+        return None
+    if not (found := _SHARE.fullmatch(given)):
+        raise SightwordError(f"a share is written as 0.02 or 2%, not {given!r}")
+    return float(found[1].replace(",", ".")) / (100 if found[2] else 1)
 
 
 def check_apart(output: Path, *inputs: str | Path | None) -> None:

@@ -13,6 +13,7 @@ from .data_options import DataOptions, with_data
 from .options import (
     ClassWeightOption,
     DeviceOption,
+    GoodOnlyOption,
     HeadOption,
     MarksOption,
     MetricOption,
@@ -56,6 +57,7 @@ def score(
         ),
     ] = None,
     marks: MarksOption = None,
+    good_only: GoodOnlyOption = False,
     device: DeviceOption = "cpu",
     scheduler: SchedulerOption = None,
     as_json: Annotated[bool, option("--json", "Print one object a spec.")] = False,
@@ -69,13 +71,14 @@ def score(
     weights = class_weight_of(class_weight)
     options = Options(seeds, head, split and split.value, folds, metric, weights, device, scheduler)
     named = open_all(specs, Graph, Model)
-    if marks or any(graph_of(each).finds for _, each in named):
+    if marks or good_only or any(graph_of(each).finds for _, each in named):
+        from ..models.finding.fit import check_unused
         from . import finding
 
         unused = {"--head": head, "--split": split, "--folds": folds, "--seeds": seeds > 1}
-        finding.check_unused(unused | {"--class-weight": class_weight})
+        check_unused(unused | {"--class-weight": class_weight})
         models = [(name, open_model(each)) for name, each in named]
-        return finding.score(models, data, marks, as_json)
+        return finding.score(models, lambda: finding.marked(data, marks, good_only), as_json)
     with console.progress() as report:
         scores = score_named(
             named,

@@ -145,32 +145,39 @@ def print_outcome(result: "SearchResult", name: str) -> None:
     """The front with its pick, and then the pick against its controls."""
     from ..search.result import verdict
 
-    metric, short = result.settings["metric"], Path(name).stem
-    points = [
-        [p.terms, p.sentences, percent(p.score), "← picked" if p.picked else ""]
-        for p in result.front
-    ]
-    print()
-    console.print_table(["terms", "sentences", f"validation {metric}", ""], points, right=[0, 1, 2])
-    rows = [[name, percent(result.score), "", ""]]
-    rows += [
-        [c.name, percent(c.score), percent(c.difference, "+"), span((c.low, c.high), "+")]
-        for c in result.controls
-        if c.name != "base" or result.base.dimensions  # An empty base is the majority class.
-    ]
-    rows.append(["majority class", percent(result.majority), "", ""])
+    print_front(result)
     if len(result.recall) <= 30:
         print()
-        print_recall([result], [short])
-    print()
-    console.print_table(
-        ["spec", metric, f"{short} minus it", "paired interval"], rows, right=[1, 2, 3]
-    )
+        print_recall([result], [Path(name).stem])
+    print_controls(result, name, "majority class")
     print(
         f"\nIn %, on {result.images:,} {result.split} images, scored after the search ended."
         f" It was chosen at {percent(result.validation)} on validation images, which steered it."
     )
     print("\n".join(verdict(result)))
+
+
+def print_front(result: "SearchResult") -> None:
+    points = [
+        [p.terms, p.sentences, percent(p.score), "← picked" if p.picked else ""]
+        for p in result.front
+    ]
+    print()
+    headers = ["terms", "sentences", f"validation {result.settings['metric']}", ""]
+    console.print_table(headers, points, right=[0, 1, 2])
+
+
+def print_controls(result: "SearchResult", name: str, guessing: str) -> None:
+    rows = [[name, percent(result.score), "", ""]]
+    rows += [
+        [c.name, percent(c.score), percent(c.difference, "+"), span((c.low, c.high), "+")]
+        for c in result.controls
+        if c.name != "base" or result.base.dimensions  # An empty base only guesses.
+    ]
+    rows.append([guessing, percent(result.majority), "", ""])
+    print()
+    headers = ["spec", result.settings["metric"], f"{Path(name).stem} minus it", "paired interval"]
+    console.print_table(headers, rows, right=[1, 2, 3])
 
 
 @commands.command()

@@ -143,10 +143,11 @@ def explain(
         check_apart(heat, model, image)
     subject = open_subject(model)
     if graph_of(subject).finds:
+        from ..models.finding.fit import check_unused
         from . import finding
 
         unused = {"--class": name, "--all-classes": every, "--against": against, "--heat": heat}
-        finding.check_unused(unused | {"--data": data.source, "--head": head})
+        check_unused(unused | {"--data": data.source, "--head": head})
         return finding.explain(open_model(subject), image or "", top or 5, exact, output, as_json)
     if isinstance(subject, Model) and head is not None:
         raise SightwordError(f"{model} is fitted already; leave out --head")

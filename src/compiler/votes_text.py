@@ -120,7 +120,9 @@ def with_votes_of(text: str, before: Graph, after: Graph) -> str:
                 _write_sentence(edits, source, sentence, *changes[sentence.span.line])
             elif not section.hidden:
                 _comment_out(edits, sentence)
-    for setting in edits.set_values(outline.head_settings, {"temperature": after.head.temperature}):
+    each = getattr(after.head, "each", 0)
+    fitted = {"each": each} if each else {"temperature": after.head.temperature}
+    for setting in edits.set_values(outline.head_settings, fitted):
         edits.append(outline.head.kind.span, setting)
     _write_image_rules(edits, source, outline, before.images, after.images)
     comments = VoteComments(_lines(text))

@@ -125,6 +125,15 @@ class Finding(HeadBase):
     grid: tuple[GridSide, GridSide] = Field(
         default=(10, 10), description="the grid that `not in` counts on"
     )
+    each: float = Field(
+        default=0.0,
+        ge=0,
+        le=1e9,
+        description="the points that add up to one thing; 0 counts each find as one",
+    )
+    hidden: int = Field(
+        default=0, ge=0, le=64, description="units of a small network in place of the votes"
+    )
     ignored: tuple[tuple[NonNegativeInt, NonNegativeInt], ...] = ()
     """The (row, column) of each region of that grid in which nothing is found."""
     classes: Annotated[tuple[ClassVotes, ...], Field(max_length=255)] = ()
@@ -136,6 +145,8 @@ class Finding(HeadBase):
             raise ValueError(f"each class is named once, and none `{CLEAR}`, which means no find")
         if any(len(dict(each.votes)) < len(each.votes) for each in self.classes):
             raise ValueError("a class votes on a sentence once")
+        if self.hidden and self.classes:
+            raise ValueError("with `hidden`, a network takes the place of the votes")
         rows, columns = self.grid
         if self.mirror or self.shift or any(r >= rows or c >= columns for r, c in self.ignored):
             raise ValueError("head `finds` has no `mirror` or `shift`, nor regions beyond its grid")

@@ -10,6 +10,12 @@ HOW_TO_READ = (
     "A sentence is 0 up to its `from` and 1 from its `to`. Each class multiplies its sentences by"
     " their votes and adds them up, and the most points win."
 )
+HOW_TO_READ_FINDS = (
+    "A sentence is 0 up to its `from` and 1 from its `to`. In each cell, a class multiplies its"
+    " sentences by their votes and adds them up. Cells with points above 0 are found."
+)
+HOW_TO_READ_COUNTS = "The count is the sum of those points, divided by `each`."
+HOW_TO_READ_LIMITS = "Each `from` is the most that the usual good picture reaches."
 STEERED = "Those images also chose its sentences, so new ones may score lower."
 STOPPED_EARLY = "The time limit stopped the search early."
 NO_SIGNAL = "This page is empty: no sentence told the classes apart better than chance."

@@ -6,7 +6,7 @@ every training picture that is kept.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
@@ -36,6 +36,7 @@ _NEIGHBOURS, _ALIKE = 2, 50
 _SAMPLES = 32, 6
 """One in so many of the kept pictures is tried first."""
 _AT_ONCE = 2048
+_WATCHED = 256
 _FLOOR = 0.002
 """Added before the logarithm, so that differences among values near 0 do not count."""
 
@@ -147,6 +148,13 @@ class Familiar:
             f"{self.graph.sentences[worst].english} is {row[worst]:.2g}, where {similar}training"
             f" pictures have {known.low[worst]:.2g} to {known.high[worst]:.2g}"
         )
+
+
+def middle_of(images: NDArray[Any], size: Sequence[int] = (_WATCHED, _WATCHED)) -> NDArray[Any]:
+    """A page that finds takes pictures of any size, and keeps watch on this part of each."""
+    height, width = (min(side, _WATCHED) for side in size)
+    top, left = max(0, images.shape[2] - height) // 2, max(0, images.shape[3] - width) // 2
+    return images[:, :, top : top + height, left : left + width]
 
 
 class _Range(NamedTuple):

@@ -33,12 +33,13 @@ from ..graph.graph import Graph
 from ..pickling import recorded
 from ..runtime.extract import extract
 from ..runtime.heads import Head, PrototypeHead, restore_head
+from ..runtime.heads.cells import CellNetwork
 from ..runtime.heads.votes import votes_head
 from ..wording import counted
 from . import fitting
 from .container import VERSIONS, check_version, part_of, read_container, write_container
-from .familiar import ENOUGH_TO_WATCH, FEWEST, Familiar
-from .finding.finds import Finds, finds_in
+from .familiar import ENOUGH_TO_WATCH, FEWEST, Familiar, middle_of
+from .finding.finds import Finder, Finds
 from .pages import classes_of, has_votes
 from .raw_frames import shrunk
 from .reading import own_rule
@@ -97,8 +98,10 @@ class Model:
         """
         if doubt := watch_caveat(self):
             warnings.warn(doubt, stacklevel=2)
-        batches = self._read(images)
-        return [reason for batch in batches for reason in out_of_range(self, batch)]
+        if self.graph.finds:
+            batches = (batch.images for batch in read_batches(images, self.preprocessing))
+            return [reason for batch in batches for reason in out_of_range(self, batch)]
+        return [reason for batch in self._read(images) for reason in out_of_range(self, batch)]
 
     def learn(self, name: str, images: Any, *, seed: int = 0) -> Self:
         """A model with one more class, made from these images alone. Other scores do not move."""
@@ -179,6 +182,11 @@ class Model:
     def _names(self) -> NDArray[np.str_]:
         return np.array(self.classes)
 
+    @cached_property
+    def _finder(self) -> Finder:
+        network = self.head if isinstance(self.head, CellNetwork) else None
+        return Finder(self.graph, self.classes, network)
+
     def _scores(self, images: Any, device: str) -> NDArray[np.float64]:
         if self.graph.finds:
             parts = [found.peaks[None] for found in self._finds_in(images)]
@@ -193,7 +201,7 @@ class Model:
             raise ModelError("this model names whole pictures; only a page with `head finds` finds")
         rule = self.preprocessing
         for batch in with_warnings(read_batches(images, rule), rule):
-            yield from finds_in(self.graph, self.classes, batch)
+            yield from self._finder.finds_in(batch)
 
     def _read(self, images: Any) -> Iterable[NDArray[Any]]:
         self.graph.check_names_pictures("features of whole pictures")
@@ -214,6 +222,10 @@ def scorer_of(model: Model, device: str) -> fitting.Scorer:
     warn_if_empty(model)
     fitting.check_device(device)
     return partial(fitting.scores_of, model.graph, model.head, device=device)
+
+
+def finder_of(model: Model) -> Finder:
+    return model._finder
 
 
 def warn_if_empty(model: Model) -> None:
@@ -245,6 +257,8 @@ def watch_caveat(model: Model) -> str:
 
 def page_model(graph: Graph, rule: Preprocessing | None = None, name: str = "the page") -> Model:
     """A page as the model that it is. ``rule`` is how its images are read, if that is known."""
+    if getattr(graph.head, "hidden", 0):
+        raise ModelError(f"{name} is a spec, not a model; `sightword fit` writes models")
     if not has_votes(graph):
         raise ModelError(f"{name} has no votes yet; `sightword fit` writes them")
     if (rule := rule or own_rule(graph)) is None:
@@ -256,9 +270,9 @@ def page_model(graph: Graph, rule: Preprocessing | None = None, name: str = "the
 
 def out_of_range(model: Model, images: NDArray[Any]) -> list[str]:
     """``Model.unfamiliar`` for prepared images."""
-    return (
-        model._familiar.reasons(images) if model._familiar and len(images) else [""] * len(images)
-    )
+    if not (model._familiar and len(images)):
+        return [""] * len(images)
+    return model._familiar.reasons(middle_of(images) if model.graph.finds else images)
 
 
 def fitted_on(model: Model, images: NDArray[Any]) -> NDArray[np.bool_]:

@@ -146,7 +146,7 @@ def with_votes(graph: Graph, classes: Sequence[str], found: FittedVotes) -> Grap
         pairs = [pair for pair in zip(names, counts, strict=True) if pair[1]]
         pairs.sort(key=lambda pair: (pair[1] < 0, -abs(pair[1])))
         voters.append(ClassVotes(name=name, votes=tuple(pairs), start=start))
-    graph = _with_ramps(graph, dict(zip(names, found.ramps, strict=True)))
+    graph = with_ramps(graph, dict(zip(names, found.ramps, strict=True)))
     return changed(graph, head=changed(graph.head, classes=voters, temperature=found.temperature))
 
 
@@ -162,7 +162,7 @@ def log_odds(page: Graph, values: NDArray[np.float32]) -> Floats:
 
 def with_lean(page: Graph, index: int, log_odds: float) -> Graph:
     """The page with one class's start moved by so much, which is a whole number of points."""
-    assert isinstance(page.head, Votes)
+    assert isinstance(page.head, Voting)
     classes = list(page.head.classes)
     start = classes[index].start + round(log_odds * page.head.temperature)
     classes[index] = changed(classes[index], start=min(max(start, -limits.START), limits.START))
@@ -173,7 +173,7 @@ def without_ramps(graph: Graph) -> Graph:
     return rewrite.replace(graph, lambda detector: rewrite.repooled(detector, ramp=None))
 
 
-def _with_ramps(graph: Graph, ramps: Mapping[Any, Any]) -> Graph:
+def with_ramps(graph: Graph, ramps: Mapping[Any, Any]) -> Graph:
     return rewrite.replace(
         graph, lambda d: rewrite.repooled(d, ramp=ramps[d.name]) if d.name in ramps else d
     )

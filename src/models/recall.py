@@ -95,14 +95,29 @@ def parts_for(train: Split, wanted: Asked, among: Rows | None = None) -> Parts:
 
 
 def set_aside(train: Split, wanted: Asked) -> tuple[Rows, Rows]:
-    """The images that may steer choices, and those that are kept for the threshold alone.
-
-    Those are a fifth, or up to two fifths so that about three of the class may be missed.
-    """
+    """The images that may steer choices, and those that are kept for the threshold alone."""
     count = train.take(train.targets == wanted.index).independent
+    return train.holdout(share_aside(count, wanted))
+
+
+def share_aside(count: int, wanted: Asked) -> float:
+    """A fifth, or up to two fifths so that about three of the class's images may be missed."""
     if count < 3:
         raise DataError(f"a recall of {wanted.name!r} needs three or more training images of it")
-    return train.holdout(min(max(3 / (count * (1.001 - wanted.share)), 0.2), 0.4))
+    return min(max(3 / (count * (1.001 - wanted.share)), 0.2), 0.4)
+
+
+def least_to_find(margins: Floats, wanted: Asked, noun: str) -> float:
+    """A new one is as likely to fall in each gap between the sorted margins, or beyond them."""
+    count = len(margins)
+    spared = math.floor((count + 1) * (1 - wanted.share) + 1e-9)
+    if not spared:
+        warnings.warn(
+            f"{counted(count, noun)} of {wanted.name!r} can vouch for a recall of"
+            f" at most {count / (count + 1):.1%}, so the threshold is set to find them all",
+            stacklevel=5,
+        )
+    return float(np.sort(margins)[max(spared, 1) - 1])
 
 
 def threshold(
@@ -118,15 +133,7 @@ def threshold(
             " new ones. `build --recall` keeps images aside for the threshold",
             stacklevel=4,
         )
-    # A new image is as likely to fall in each gap between the sorted ones, or beyond them.
-    spared = math.floor((own.sum() + 1) * (1 - wanted.share) + 1e-9)
-    if not spared:
-        warnings.warn(
-            f"{counted(own.sum(), 'training image')} of {wanted.name!r} can vouch for a recall of"
-            f" at most {own.sum() / (own.sum() + 1):.1%}, so the threshold is set to find them all",
-            stacklevel=4,
-        )
-    last = np.sort(found[own])[max(spared, 1) - 1]
+    last = least_to_find(found[own], wanted, "training image")
     # Lowering the threshold is free as far as the next of the others; it goes halfway there.
     next_other = found[~own & (found < last)].max(initial=last - 20)
     lean = float(-(last + next_other) / 2)

@@ -24,7 +24,7 @@ from .geometry import cells
 from .machine.executable import Executable, Results
 from .network import Network, features_in_torch
 from .plan import Plan, check_channels
-from .planner import plan_of
+from .planner import Dense, plan_of
 from .program.lower import lower
 from .program.records import Shape
 
@@ -49,26 +49,20 @@ def extract_maps(
     return _extractor_of(graph, "cpu").maps(images, layers)
 
 
-def extract_points(graph: Graph, images: NDArray[Any]) -> NDArray[np.float32]:
-    """Under ``head finds``: each class's points, ``(N, classes, rows, columns)``; on the CPU."""
-    extractor = _extractor_of(graph, "cpu")
-    return extractor.voting_maps(images, extractor.plan.points)
-
-
-def extract_values(
-    graph: Graph, images: NDArray[Any], sentences: slice = slice(None)
-) -> NDArray[np.float32]:
-    """Likewise the values that those sentences are voted on by, after their powers and ramps."""
-    extractor = _extractor_of(graph, "cpu")
-    return extractor.voting_maps(images, extractor.plan.values[sentences])
-
-
 class Extractor:
     """One Graph's plan on one device. The CPU runs its Program, and any other device runs torch."""
 
-    def __init__(self, graph: Graph, device: str = "cpu", *, ready: Sequence[Call] = ()) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        device: str = "cpu",
+        *,
+        ready: Sequence[Call] = (),
+        network: Sequence[Dense] = (),
+    ) -> None:
         """``ready`` are kinds whose maps, as bytes, come with each batch: see ``plan_of``."""
         self.graph, self._device, self._ready = graph, torch.device(device), ready
+        self._dense = network
         self._on_cpu = self._device.type == "cpu"
         self._executables: dict[tuple[tuple[int, ...], tuple[int, ...]], Executable] = {}
 
@@ -100,7 +94,15 @@ class Extractor:
             found[layer.name] = own.reshape(len(images), *shape)
         return found
 
-    def voting_maps(self, images: NDArray[Any], slots: Sequence[int]) -> NDArray[np.float32]:
+    def points(self, images: NDArray[Any]) -> NDArray[np.float32]:
+        """Under ``head finds``: each class's, ``(N, classes, rows, columns)``; on the CPU."""
+        return self._voting_maps(images, self.plan.points)
+
+    def values(self, images: NDArray[Any], sentences: slice = slice(None)) -> NDArray[np.float32]:
+        """Likewise the values that those sentences are voted on by, after powers and ramps."""
+        return self._voting_maps(images, self.plan.values[sentences])
+
+    def _voting_maps(self, images: NDArray[Any], slots: Sequence[int]) -> NDArray[np.float32]:
         _check(self.graph, images)
         size = (cells(side, self.graph.voting_cell) for side in images.shape[2:])
         shape = len(images), len(slots), *size
@@ -110,11 +112,12 @@ class Extractor:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """What it has planned holds addresses, which mean nothing in a copy."""
-        return partial(Extractor, ready=self._ready), (self.graph, str(self._device))
+        again = partial(Extractor, ready=self._ready, network=self._dense)
+        return again, (self.graph, str(self._device))
 
     @cached_property
     def plan(self) -> Plan:
-        return plan_of(self.graph, self._ready)
+        return plan_of(self.graph, self._ready, self._dense)
 
     @cached_property
     def _network(self) -> Network:

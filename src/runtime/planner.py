@@ -36,11 +36,16 @@ from .plan import ROUNDING, SILENCE, Loop, Operation, Output, Plan, Step, needed
 
 Member = tuple[int, Pose]
 """One map of a loop: which of its sentences, in which pose."""
+Dense = Sequence[Sequence[float]]
+"""A layer of a network: for each unit, its bias and then its weights."""
 
 
-def plan_of(graph: Graph, ready: Sequence[Call] = ()) -> Plan:
-    """``ready`` are shapes whose maps are at hand."""
-    return Planner(graph, ready).plan
+def plan_of(graph: Graph, ready: Sequence[Call] = (), network: Sequence[Dense] = ()) -> Plan:
+    """``ready`` are shapes whose maps are at hand. A ``network`` gives the points of every cell."""
+    planner = Planner(graph, ready)
+    if network:
+        planner.add_network(network, graph.voting_cell)
+    return planner.plan
 
 
 class _Steps:
@@ -233,6 +238,15 @@ class Planner(_Steps):
             votes = [(named[name], count) for name, count in each.votes]
             inputs, counts = zip(*votes or [(self.add(Word(name="border"), cell), 0)], strict=True)
             self.plan.points.append(self._slot(Step("points", cell, inputs, (each.start, *counts))))
+
+    def add_network(self, layers: Sequence[Dense], cell: int) -> None:
+        """Its layers are joined by rectifiers."""
+        slots = self.plan.values
+        for depth, layer in enumerate(layers):
+            if depth:
+                slots = [self._slot(Step("ramp", cell, (n,), (1, 1, 0, math.inf))) for n in slots]
+            slots = [self._slot(Step("points", cell, (*slots,), (*unit,))) for unit in layer]
+        self.plan.points[:] = slots
 
     def _named(self, node: Ref | Itself) -> int:
         assert isinstance(node, Ref)

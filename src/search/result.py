@@ -107,7 +107,8 @@ class SearchResult(Frozen):
 
 def verdict(result: SearchResult) -> list[str]:
     """In words, whether the search beat its controls."""
-    rival = "base" if result.base.dimensions else "majority class"
+    guessing = "empty page" if result.base.finds else "majority class"
+    rival = "base" if result.base.dimensions else guessing
     lines = [
         f"It beats the {rival} by more than noise."
         if result.gained
@@ -118,7 +119,8 @@ def verdict(result: SearchResult) -> list[str]:
     if result.controls[-1].name != RANDOM:
         return [*lines, "There was no time to compare it with random sentences."]
     if result.controls[-1].low <= 0:
-        return [*lines, "Random sentences with the same pooling do as well, within noise."]
+        alike = "" if result.base.finds else " with the same pooling"
+        return [*lines, f"Random sentences{alike} do as well, within noise."]
     return [
         *lines,
         "It also beats random sentences." if result.gained else "It beats random sentences.",

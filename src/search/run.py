@@ -145,7 +145,6 @@ def run_search(
     fitting.checked_graph(objective.base, None, size)
     objective.proposer(objective.first.frame)  # Refuses bad words before a folder is made.
     limits.check_room(len(data.train), objective.base.dimensions + objective.most_added, _COPIES)
-    images, report = objective.held_out.images, progress or (lambda *_: None)
     identity = Identity(
         settings=settings,
         base=objective.base,
@@ -155,6 +154,20 @@ def run_search(
         test_fingerprint=data.test.fingerprint(),
         vocabulary=known,
     )
+    return pursue(objective, identity, out, limits, scheduler, progress or (lambda *_: None))
+
+
+@single_precision()
+def pursue(
+    objective: Objective,
+    identity: Identity,
+    out: str | os.PathLike[str] | None,
+    limits: Limits,
+    scheduler: str | None,
+    report: Progress,
+) -> tuple[SearchResult, dict[str, str]]:
+    """The loop itself, for any kind of model."""
+    settings, images = objective.settings, objective.held_out.images
     with ExitStack() as stack, torch.no_grad():
         path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
         folder = stack.enter_context(RunFolder.opened(path, identity))

@@ -45,6 +45,8 @@ class Settings(Frozen):
     scales: tuple[int, ...] | None = added(None)
     variation: Variation | None = added(None)
     """``build`` sets these four from its design. They hold for the whole of a page."""
+    false_alarms: float | None = added(None)
+    """Of a page that is learnt from good pictures alone."""
     metric: str = "accuracy"
     class_weight: Literal["balanced"] | dict[str, float] | None = None
     folds: int | None = Field(default=None, ge=2, le=50)

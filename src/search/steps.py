@@ -16,7 +16,6 @@ from ..graph.layers import Detector
 from ..models.workers import Workers
 from .cost import cost_beside
 from .evaluate.halving import Halving
-from .evaluate.images import Images
 from .evaluate.judge import Judge
 from .evaluate.linear import LinearJudge
 from .frame import Frame
@@ -59,7 +58,7 @@ class Finalist(NamedTuple):
 
 class Stepper:
     def __init__(
-        self, objective: Objective, workers: Workers[Images], tick: Callable[[], None]
+        self, objective: Objective, workers: Workers[Any], tick: Callable[[], None]
     ) -> None:
         """``tick`` is called between pieces of work, and may raise to abandon the step."""
         self._objective, self._workers, self._tick = objective, workers, tick
@@ -86,7 +85,7 @@ class Stepper:
         is_new = last is None or (last.chosen, last.frame) != (state.chosen, state.pruned)
         if is_new and not state.revisits and not (pruning and state.doubted):
             graph = (state.pruned or state.frame).graph(state.detectors)
-            score = self._held_out.score(self._held_out.predictions(graph))
+            score = self._held_out.validated(graph)
             # Only additions can be luck.
             evidence = state.evidence if state.chosen else None
             milestone = Milestone(
@@ -171,9 +170,7 @@ class Stepper:
         }
 
         def overall(finalist: Finalist) -> float:
-            held = (len(judge.sample.rows) - judge.sample.fitted) / len(
-                self._held_out.images.pixels
-            )
+            held = (len(judge.sample.rows) - judge.sample.fitted) / len(self._held_out.images)
             return finalist.gain * (1 - held) + float(finalist.held.mean()) * held - finalist.charge
 
         if "swap" in moves:
@@ -217,8 +214,9 @@ class Stepper:
         limit = most if "regions" in settings.moves else None
         charge = self._charger(judge, present)
         schedule = self._objective.schedule
+        sizes = schedule.pixels, schedule.task
         halving = Halving(
-            self._workers, judge, state.frame.alone, limit, self._tick, charge, schedule.pixels
+            self._workers, judge, state.frame.alone, limit, self._tick, charge, *sizes
         )
 
         def offer(detectors: list[Detector], skip: int, slow: bool = False) -> list[Detector]:
@@ -279,7 +277,7 @@ class Stepper:
         values = images.features(frame.alone(detectors), judge.sample.rows).to(images.device)
         loss = max(float(judge.losses[judge.sample.fitted :].mean()), 1e-9)
         finalists = []
-        blocks = values.split([detector.pooling.dimensions for detector in detectors], dim=1)
+        blocks = values.split([*map(images.width, detectors)], dim=1)
         for detector, block in zip(detectors, blocks, strict=True):
             placings = judge.placings(detector, block, most, tidy=self._settings.term_price > 0)
             found = (Finalist(*tried, loss, charge(tried.detector), detector) for tried in placings)

@@ -5,7 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,16 +16,20 @@ from ...wording import counted, listed
 from .. import splits
 from ..readers.archives import is_zip, unpacked
 from ..readers.choose import DataPath
-from ..readers.chunks import natural_order
+from ..readers.chunks import natural_order, words_of
 from ..readers.folders import files_under
+from ..readers.layouts import group_of
 from ..readers.marks import Marks, marks_among, marks_in
-from ..readers.parts import part_called
+from ..readers.parts import part_called, part_in
 from ..readers.pictures import is_picture
 from .outlines import Outlines, read_coco, read_labelme, read_voc, read_yolo, yolo_names
 from .things import MOST_VALUES, Thing, mask_values, things_masked, things_outlined, value_name
 
 UNNAMED = "marked"
 """The class of a mask's things, if it has only one value."""
+
+_GOOD = {"good", "ok", "normal", "pass", "clear"}
+"""The names of a folder of good pictures."""
 
 Reader = Callable[[tuple[int, int]], list[Thing]]
 """Reads one file's things, given its picture's height and width."""
@@ -36,6 +40,10 @@ class MarkedPicture(NamedTuple):
     readers: tuple[Reader, ...]
     names: frozenset[str]
     """The classes that are marked in it. With none, it is clear."""
+    digest: str
+    """Of its file and those of its marks."""
+    group: str
+    """Pictures of one group, and copies of one file, stay on one side of every split."""
 
     def things(self, size: tuple[int, int]) -> list[Thing]:
         return [thing for read in self.readers for thing in read(size)]
@@ -49,13 +57,81 @@ class MarkedSet:
     classes: tuple[str, ...]
     notes: tuple[str, ...]
 
+    @property
+    def is_good_only(self) -> bool:
+        return not any(each.names for each in self.train)
 
-Marking = tuple[Path, Reader, set[str]]
-"""A picture, the reader of one of its files, and the classes in that."""
+
+class Marking(NamedTuple):
+    """One file's marks on one picture."""
+
+    picture: Path
+    file: Path
+    read: Reader
+    names: set[str]
 
 
-def load_marked(data: DataPath, marks: DataPath | None = None) -> MarkedSet:
-    """Without ``marks``, a folder or a COCO file, they are looked for among the pictures."""
+def load_marked(
+    data: DataPath,
+    marks: DataPath | None = None,
+    *,
+    good_only: bool = False,
+    test: DataPath | None = None,
+    groups: str | None = None,
+) -> MarkedSet:
+    """Without ``marks``, a folder or a COCO file, they are looked for among the pictures.
+
+    With ``good_only`` none is needed, and no faulty picture is trained on. ``test`` is a second
+    folder, and ``groups`` a regular expression that finds each picture's group in its path.
+    """
+    every, found = _listed(data, marks, good_only, groups)
+    if test is not None:
+        train, held, how = every, _listed(test, None, good_only, groups)[0], f"those of {test}"
+    else:
+        train, held, how = _split(every, _folder(data), good_only)
+    notes = []
+    if good_only and (faulty := [each for each in train if each.names]):
+        train = [each for each in train if not each.names]
+        notes.append(f"{counted(len(faulty), 'faulty training picture')} left out: --good-only")
+    if not train:
+        raise DataError(f"{data}: there is no{' good' * good_only} picture to train on")
+    names = {name for each in train + held for name in each.names}
+    classes = tuple(sorted(names, key=natural_order))
+    if not (classes or good_only):
+        raise DataError(f"{marks or data}: it has {found}, but nothing is marked in them")
+    marked = f", with marks of {listed(classes, 10)}" if found and classes else ""
+    opening = f"{data} is read with {found or 'no marks'}: {len(train):,} training and"
+    notes.insert(0, f"{opening} {len(held):,} test pictures ({how}){marked}")
+    if found and not good_only and (bare := sum(not each.readers for each in every)):
+        notes.append(f"{counted(bare, 'picture')} with no file of marks: taken to be clear")
+    return MarkedSet(str(data), train, held, classes, tuple(notes))
+
+
+def is_for_finding(data: DataPath) -> bool:
+    """Whether it is a folder or a zip with marks, whose training pictures have no class folders."""
+    path = Path(os.path.expanduser(data))  # noqa: PTH111
+    if not (path.is_dir() or (is_zip(path) and path.is_file())):
+        return False
+    folder = _folder(data)
+    files = [*files_under(folder)]
+    found = marks_among(files, folder)
+    has_table = any(file.suffix.lower() in (".csv", ".tsv", ".xlsx") for file in folder.iterdir())
+    pictures = [file for file in files if is_picture(file.name) and file not in found.masks]
+    folders = {
+        tuple(name for name in file.relative_to(folder).parts[:-1] if not _is_no_class(name))
+        for file in pictures
+        if _part_of(file, folder) == "train"
+    }
+    return bool(found) and not has_table and len(folders - {()}) < 2
+
+
+def _is_no_class(name: str) -> bool:
+    return bool(part_in(name) or {*words_of(name)} & {"image", "images", "img", "imgs"})
+
+
+def _listed(
+    data: DataPath, marks: DataPath | None, good_only: bool, groups: str | None
+) -> tuple[list[MarkedPicture], Marks]:
     folder = _folder(data)
     files = [*files_under(folder)]
     found = marks_among(files, folder)
@@ -67,36 +143,66 @@ def load_marked(data: DataPath, marks: DataPath | None = None) -> MarkedSet:
             apart = {file.resolve() for file in given}
             pictures = [picture for picture in pictures if picture.resolve() not in apart]
             found = marks_in(given, pictures)
-    if not found:
+    if not found and (marks or not good_only):
         raise DataError(
             f"{marks or data}: there are no masks, nor YOLO, Pascal VOC, COCO or LabelMe files;"
             " if they lie elsewhere, give --marks"
         )
+    if not pictures:
+        raise DataError(f"{data}: there are no pictures in it")
     for file in (file for file, picture in found.masks.items() if picture is None):
         raise DataError(f"{file}: this mask has no picture in {data}")
     markings = _annotated(found, pictures, folder) if found.annotations else _masked(found)
     own: dict[Path, list[Marking]] = defaultdict(list)
     for marking in markings:
-        own[marking[0]].append(marking)
+        own[marking.picture].append(marking)
+    faulty = _faulty_by_folder(pictures, folder) if good_only and not found else set()
+    digest = cache(lambda file: hashlib.sha256(file.read_bytes()).hexdigest())
+    joined = _groups(pictures, [*map(digest, pictures)], folder, groups)
     every = [
         MarkedPicture(
             path,
-            tuple(reader for _, reader, _ in own[path]),
-            frozenset(name for *_, names in own[path] for name in names),
+            tuple(each.read for each in own[path]),
+            frozenset([UNNAMED] * (path in faulty)).union(*(each.names for each in own[path])),
+            "".join(map(digest, [path, *(each.file for each in own[path])])),
+            group,
         )
-        for path in pictures
+        for path, group in zip(pictures, joined, strict=True)
     ]
-    classes = tuple(sorted({name for each in every for name in each.names}, key=natural_order))
-    if not classes:
-        raise DataError(f"{marks or data}: it has {found}, but nothing is marked in them")
-    train, test, how = _split(every, folder)
-    notes = [
-        f"{data} is read with {found}: {len(train):,} training and {len(test):,} test pictures"
-        f" ({how}), with marks of {listed(classes, 10)}"
-    ]
-    if bare := sum(not each.readers for each in every):
-        notes.append(f"{counted(bare, 'picture')} with no file of marks: taken to be clear")
-    return MarkedSet(str(data), train, test, classes, tuple(notes))
+    return every, found
+
+
+def _faulty_by_folder(pictures: Sequence[Path], folder: Path) -> set[Path]:
+    """Those in the class folders beside one that is called good."""
+    names = {path: path.relative_to(folder).parts[:-1] for path in pictures}
+    classes = {
+        path: {name.casefold() for name in own if not _is_no_class(name)}
+        for path, own in names.items()
+    }
+    common = set.intersection(*classes.values())
+    if any(own & _GOOD for own in classes.values()):
+        return {path for path, own in classes.items() if own - common and not own & _GOOD}
+    trained = [own for path, own in classes.items() if _part_of(path, folder) == "train"]
+    if len(others := set().union(*trained) - common) > 1:
+        raise DataError(
+            f"{folder}: it has the folders {listed(sorted(others), 5)}, and none is called good;"
+            " name the folder of good pictures itself, or put them all under one called good"
+        )
+    return {path for path, own in classes.items() if own - common - others}
+
+
+def _groups(
+    pictures: Sequence[Path], digests: list[str], folder: Path, pattern: str | None
+) -> list[str]:
+    if pattern is None:
+        return digests
+    named = [group_of(folder, path, pattern) for path in pictures]
+    return [digests[row] for row in _firsts(splits.joined_groups(named, digests))]
+
+
+def _firsts(codes: splits.Rows) -> splits.Rows:
+    """For each row, the first with its code."""
+    return np.unique(codes, return_index=True)[1][codes]
 
 
 def _folder(given: DataPath) -> Path:
@@ -114,8 +220,9 @@ def _masked(found: Marks) -> list[Marking]:
     every = set().union(*values.values())
     names = {int(v): value_name(int(v)) for v in every} if 1 < len(every) <= MOST_VALUES else {}
     return [
-        (
+        Marking(
             picture,
+            file,
             partial(things_masked, file, names=names, otherwise=UNNAMED),
             {names.get(int(value), UNNAMED) for value in values[file]},
         )
@@ -129,7 +236,7 @@ def _annotated(found: Marks, pictures: Sequence[Path], folder: Path) -> list[Mar
         if picture is None:
             raise DataError(f"{file}: it marks a picture that is not in {folder}")
         names = {outline.name for outline in marks.outlines}
-        return picture, partial(things_outlined, marks, file=file), names
+        return Marking(picture, file, partial(things_outlined, marks, file=file), names)
 
     files = found.annotations
     if found.format == "COCO":
@@ -151,23 +258,45 @@ def _nearest(namesakes: list[Path], written: Path) -> Path | None:
     return max(namesakes, key=lambda each: len({*each.parts} & {*written.parts}), default=None)
 
 
+def _part_of(picture: Path, folder: Path) -> str:
+    return next(filter(None, map(part_called, picture.relative_to(folder).parts[:-1])), "train")
+
+
 def _split(
-    pictures: list[MarkedPicture], folder: Path
+    pictures: list[MarkedPicture], folder: Path, good_only: bool
 ) -> tuple[list[MarkedPicture], list[MarkedPicture], str]:
-    """By their folders, if these are parts and the training part has marks."""
-    names = (each.path.relative_to(folder).parts[:-1] for each in pictures)
-    parts = [next(filter(None, map(part_called, own)), "train") for own in names]
+    """By their folders, if these are parts."""
+    parts = [_part_of(each.path, folder) for each in pictures]
     held = "test" if "test" in parts else "validation"
     train = [each for each, part in zip(pictures, parts, strict=True) if part != held]
     test = [each for each, part in zip(pictures, parts, strict=True) if part == held]
-    if test and any(each.names for each in train):
+    if test and train:
         return train, test, "as its folders part them"
-    return *held_out(pictures), "a fifth held out, with seed 0"
+    if not good_only:
+        return *held_out(pictures), "a fifth held out, with seed 0"
+    train, test = held_out([each for each in pictures if not each.names])
+    faulty = [each for each in pictures if each.names]
+    how = "a fifth of the good ones" + " and all the faulty ones" * bool(faulty)
+    return train, test + faulty, how
 
 
-def held_out(pictures: list[MarkedPicture]) -> tuple[list[MarkedPicture], list[MarkedPicture]]:
-    """A fifth of those with marks and of those without. Copies of a file stay together."""
-    labels = np.array([bool(each.names) for each in pictures], np.int64)
-    digests = (hashlib.sha256(each.path.read_bytes()).digest() for each in pictures)
-    kept, held = splits.holdout(labels, groups=splits.with_copies(labels, None, digests))
+def fingerprint(pictures: Sequence[MarkedPicture]) -> str:
+    said = [(each.digest, each.group, sorted(each.names)) for each in pictures]
+    return hashlib.sha256(repr(said).encode()).hexdigest()
+
+
+def groups_of(pictures: Sequence[MarkedPicture]) -> splits.Rows | None:
+    """None if each is a group of its own, or if the groups would leave nothing to hold out."""
+    labels = [bool(each.names) for each in pictures]
+    return splits.with_copies(labels, None, (each.group for each in pictures)) if labels else None
+
+
+def held_out(
+    pictures: Sequence[MarkedPicture], fraction: float = 0.2, name: str | None = None
+) -> tuple[list[MarkedPicture], list[MarkedPicture]]:
+    """That share of those with marks, or with marks of one class, and of those without."""
+    if len(pictures) < 2:
+        raise DataError(f"one of {counted(len(pictures), 'picture')} cannot be held out to test on")
+    labels = np.array([name in p.names if name else bool(p.names) for p in pictures], np.int64)
+    kept, held = splits.holdout(labels, groups=groups_of(pictures), fraction=fraction)
     return [pictures[row] for row in kept], [pictures[row] for row in held]

@@ -107,7 +107,16 @@ def things_masked(
     """Touching pixels of one value are one thing. A value not in ``names`` is ``otherwise``."""
     values = mask_values(file)
     _check_size(values.shape, size, file)
-    return [*_pieces(values, names, otherwise)]
+    things = [*_pieces(values, names, otherwise)]
+    if sum(thing.inside.size == 1 for thing in things) < 0.8 * len(things):
+        return things
+    # Among dots of one pixel, a few more pixels are dots that touch.
+    return [dot for thing in things for dot in ([thing] if thing.is_exact else _dots(thing))]
+
+
+def _dots(thing: Thing) -> Iterator[Thing]:
+    for y, x in np.argwhere(thing.inside).tolist():
+        yield Thing(thing.name, thing.top + y, thing.left + x, np.ones((1, 1), bool), False)
 
 
 def _pieces(values: NDArray[Any], names: Mapping[int, str], otherwise: str) -> Iterator[Thing]:

@@ -48,7 +48,7 @@ def read_pictures(folder: Path, reading: Reading) -> Iterator[Chunk]:
         )
         raise DataError(
             f"{folder}: it has {marks}, which mark places in its pictures, but a model needs a"
-            f" class for each whole picture; {remedy}. A page with `head finds` learns from marks"
+            f" class for each whole picture; {remedy}. `build` and `fit` learn to find from marks"
         ) from None
     if marks:
         reading.note(f"{folder}: left out {marks}, which mark places and are not examples")
@@ -275,12 +275,12 @@ def _chunks(
             str(root),
             paths=[str(path) for path in paths],
             labels=None if label is None else [label] * len(paths),
-            groups=[_group(root, p, reading.groups) for p in paths] if reading.groups else None,
+            groups=[group_of(root, p, reading.groups) for p in paths] if reading.groups else None,
             part=part,
         )
 
 
-def _group(root: Path, path: Path, pattern: str) -> str:
+def group_of(root: Path, path: Path, pattern: str) -> str:
     relative = path.relative_to(root).as_posix()
     try:
         found = re.search(pattern, relative)

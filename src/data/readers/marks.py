@@ -23,7 +23,7 @@ from .pictures import decode, is_picture
 
 Format = Literal["YOLO", "Pascal VOC", "LabelMe", "COCO"]
 
-_MASK = r"masks?|gt|ground[-_ ]?truths?|labels?|anno(?:tations?)?|seg|segmentations?|segmented"
+_MASK = r"masks?|dots|gt|ground[-_ ]?truths?|labels?|anno(?:tations?)?|seg|segmentations?|segmented"
 _MASK_FOLDER = re.compile(rf"(.* )?({_MASK}|gt\w+|trimaps?|manual)( .*)?")
 _MASK_IN_NAME = re.compile(rf"(?i)^({_MASK})[-_. ]|[-_. ]({_MASK})([-_. ]?\d{{1,3}})?$")
 _PICTURE_IN_NAME = re.compile(r"(?i)^(images?|img)[-_. ]|[-_. ](images?|img)$")

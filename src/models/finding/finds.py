@@ -12,32 +12,19 @@ from numpy.typing import NDArray
 from ...data.batches import Batch
 from ...graph.graph import Graph
 from ...graph.heads import Finding
-from ...runtime.extract import extract_points, extract_values
+from ...runtime.extract import Extractor
+from ...runtime.heads.cells import CellNetwork
+from ...runtime.program.lower import page_head
 from ..pages import shown
+from .grid import Cells, Floats, Indices, cells_of, highest_of, ignored_cells, winners_of
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Floats = NDArray[np.float32]
-Indices = NDArray[np.int64]
 
 _DIRECTIONS = 16
 """A find's length is its greatest extent in so many."""
 _HELD_VALUES = 2**26
 """Of the sentences' maps, while their values at the finds are read."""
-
-
-class Cells(NamedTuple):
-    """Along one side of a picture: which of its own pixels each cell holds."""
-
-    of_pixel: Indices
-    edges: Indices
-    """Each cell's first pixel, and then the side's length."""
-
-    @classmethod
-    def along(cls, own: int, magnified: int, cell: int) -> "Cells":
-        of_pixel = (2 * np.arange(own) + 1) * magnified // (2 * own * cell)
-        return cls(of_pixel, np.searchsorted(of_pixel, np.arange(-(-magnified // cell) + 1)))
 
 
 class Regions(NamedTuple):
@@ -59,7 +46,7 @@ class Finds:
     """``clear``, and then the page's own. ``mask`` counts in these."""
     size: tuple[int, int]
     """The picture's own height and width."""
-    _graph: Graph
+    _finder: "Finder"
     _pixels: NDArray[Any]
     """(C, H, W), as the page sees it."""
     _class_points: Floats
@@ -92,12 +79,13 @@ class Finds:
 
     @property
     def count(self) -> int:
-        return len(self._regions.peaks[0])
+        """The number of things. Each find is one, unless the page counts by adding up points."""
+        return sum(self.counts.values())
 
     @property
     def counts(self) -> dict[str, int]:
-        found = np.bincount(self._winners[self._regions.peaks], minlength=len(self.classes))
-        return dict(zip(self.classes[1:], found[1:].tolist(), strict=True))
+        found = np.bincount(self._winners[self._regions.peaks], self._things, len(self.classes))
+        return dict(zip(self.classes[1:], map(round, found[1:].tolist()), strict=True))
 
     @cached_property
     def numbered(self) -> NDArray[np.int32]:
@@ -108,7 +96,7 @@ class Finds:
         """A row for each find, strongest first. A box holds left ≤ x < right, top ≤ y < bottom."""
         import pandas as pd
 
-        peaks, names = self._regions.peaks, [str(each.name) for each in shown(self._graph)]
+        peaks, names = self._regions.peaks, [str(each.name) for each in shown(self._finder.graph)]
         added = self.contributions
         most = [names[row.argmax()] if row.max(initial=0) > 0 else "" for row in added]
         return pd.DataFrame(
@@ -117,31 +105,29 @@ class Finds:
                 **self._measured(),
                 "points": self._highest[peaks].astype(float).round(4),
                 "sentence": pd.Series(most, dtype=str),
+                **({"count": self._things.round(2)} if self._finder.head.each else {}),
             }
         )
 
     @cached_property
     def values(self) -> Floats:
         """(finds, sentences): each sentence's value in each find's highest cell."""
-        (rows, columns), count = self._regions.peaks, self._graph.dimensions
+        (rows, columns), count = self._regions.peaks, self._finder.graph.dimensions
         step = max(1, _HELD_VALUES // self._highest.size)
-        found = np.zeros((self.count, count), np.float32)
-        for first in range(0, count if self.count else 0, step):
+        found = np.zeros((len(rows), count), np.float32)
+        for first in range(0, count if len(rows) else 0, step):
             some = slice(first, first + step)
-            found[:, some] = extract_values(self._graph, self._pixels[None], some)[0][
-                :, rows, columns
-            ].T
+            (maps,) = self._finder.extractor.values(self._pixels[None], some)
+            found[:, some] = maps[:, rows, columns].T
         return found
 
     @property
     def contributions(self) -> Floats:
-        """(finds, sentences): those values times the votes of the find's class."""
-        head = self._graph.head
-        assert isinstance(head, Finding)
-        names = [each.name for each in shown(self._graph)]
-        votes = [[dict(each.votes).get(str(name), 0) for name in names] for each in head.classes]
-        own = np.array(votes, np.float32)[self._winners[self._regions.peaks] - 1]
-        return np.asarray(self.values * own)
+        """(finds, sentences): those values times the votes of the find's class.
+
+        Under a network, it is what the points would lose if the value were 0.
+        """
+        return self._finder.contributions(self.values, self._winners[self._regions.peaks])
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{count:,} {name}" for name, count in self.counts.items() if count)
@@ -149,20 +135,23 @@ class Finds:
 
     @cached_property
     def _highest(self) -> Floats:
-        points = self._class_points
-        return np.asarray(points.max(axis=0) if len(points) > 1 else points[0])
+        return highest_of(self._class_points)
 
     @cached_property
     def _winners(self) -> NDArray[np.uint8]:
-        """Of classes that tie, the first."""
-        winners = np.zeros(self._highest.shape, np.uint8)
-        for number, points in reversed([*enumerate(self._class_points, 1)]):
-            winners[(points == self._highest) & (points > 0)] = number
-        return winners
+        return winners_of(self._class_points)
+
+    @cached_property
+    def _things(self) -> NDArray[np.float64]:
+        """In each find."""
+        numbers, count = self._regions.numbers, len(self._regions.peaks[0])
+        if not (each := self._finder.head.each):
+            return np.ones(count)
+        return np.bincount(numbers[numbers > 0] - 1, self._highest[numbers > 0], count) / each
 
     @cached_property
     def _cells(self) -> tuple[Cells, Cells]:
-        return cells_of(self._graph, self.size, self._pixels.shape[1:])
+        return cells_of(self._finder.graph, self.size, self._pixels.shape[1:])
 
     def _in_pixels(self, cells: NDArray[Any]) -> NDArray[Any]:
         down, across = self._cells
@@ -186,13 +175,13 @@ class Finds:
 
     def _measured(self) -> dict[str, NDArray[Any]]:
         (down, across), (rows, columns) = self._cells, np.nonzero(self._regions.numbers)
-        owners = self._regions.numbers[rows, columns] - 1
+        owners, count = self._regions.numbers[rows, columns] - 1, len(self._regions.peaks[0])
         top, bottom = down.edges[rows], down.edges[rows + 1]
         left, right = across.edges[columns], across.edges[columns + 1]
         height, width, y, x = bottom - top, right - left, (top + bottom) / 2, (left + right) / 2
 
         def greatest(values: NDArray[Any]) -> NDArray[Any]:
-            found = np.full(self.count, values.min(initial=0))
+            found = np.full(count, values.min(initial=0))
             np.maximum.at(found, owners, values)
             return found
 
@@ -202,51 +191,44 @@ class Finds:
             middle, half = x * dx + y * dy, ((width - 1) * abs(dx) + (height - 1) * abs(dy)) / 2
             return np.asarray(greatest(middle + half) + greatest(half - middle) + 1)
 
-        area = np.bincount(owners, height * width, self.count)
+        area = np.bincount(owners, height * width, count)
         angles = np.arange(_DIRECTIONS) * math.pi / _DIRECTIONS
         return {
             "left": -greatest(-left),
             "top": -greatest(-top),
             "right": greatest(right),
             "bottom": greatest(bottom),
-            "x": (np.bincount(owners, height * width * x, self.count) / area).round(2),
-            "y": (np.bincount(owners, height * width * y, self.count) / area).round(2),
+            "x": (np.bincount(owners, height * width * x, count) / area).round(2),
+            "y": (np.bincount(owners, height * width * y, count) / area).round(2),
             "area": area.astype(np.int64),
             "length": np.max([extent(angle) for angle in angles], axis=0).round(1),
         }
 
 
-def cells_of(graph: Graph, own: Sequence[int], magnified: Sequence[int]) -> tuple[Cells, Cells]:
-    down, across = (
-        Cells.along(*pair, graph.voting_cell) for pair in zip(own, magnified, strict=True)
-    )
-    return down, across
+class Finder:
+    """A page's votes, or a network on its sentences, ready to run."""
 
+    def __init__(
+        self, graph: Graph, classes: Sequence[str], network: CellNetwork | None = None
+    ) -> None:
+        """``classes`` begin with ``clear``."""
+        assert isinstance(graph.head, Finding)
+        self.graph, self.head, self.classes, self.network = graph, graph.head, (*classes,), network
+        self.extractor = Extractor(graph, network=network.layers if network else ())
 
-def ignored_cells(graph: Graph, magnified: Sequence[int]) -> NDArray[np.bool_]:
-    """Those whose middles lie in a region that the head leaves out."""
-    head = graph.head
-    assert isinstance(head, Finding)
-    regions, cell = np.zeros(head.grid, bool), graph.voting_cell
-    for region in head.ignored:
-        regions[region] = True
-    rows, columns = (
-        np.minimum((2 * np.arange(0, side, cell) + cell) * parts // (2 * side), parts - 1)
-        for side, parts in zip(magnified, head.grid, strict=True)
-    )
-    return np.asarray(regions[np.ix_(rows, columns)])
+    def points(self, pixels: NDArray[Any]) -> Floats:
+        """Of (C, H, W) pixels as the page sees them: (classes, rows, columns)."""
+        points: Floats = self.extractor.points(pixels[None])[0]
+        if self.head.ignored:
+            np.minimum(points, 0, out=points, where=ignored_cells(self.graph, pixels.shape[1:]))
+        return points
 
+    def finds_in(self, batch: Batch) -> Iterator[Finds]:
+        for pixels, size in zip(batch.images, batch.sizes, strict=True):
+            yield Finds(self.classes, size, self, pixels, self.points(pixels))
 
-def finds_of(
-    graph: Graph, classes: tuple[str, ...], pixels: NDArray[Any], size: tuple[int, int]
-) -> Finds:
-    """``pixels`` are (C, H, W), as the page sees a picture of that ``size``."""
-    (points,) = extract_points(graph, pixels[None])
-    if getattr(graph.head, "ignored", ()):
-        np.minimum(points, 0, out=points, where=ignored_cells(graph, pixels.shape[1:]))
-    return Finds(classes, size, graph, pixels, points)
-
-
-def finds_in(graph: Graph, classes: tuple[str, ...], batch: Batch) -> Iterator[Finds]:
-    for pixels, size in zip(batch.images, batch.sizes, strict=True):
-        yield finds_of(graph, classes, pixels, size)
+    def contributions(self, values: Floats, winners: NDArray[np.uint8]) -> Floats:
+        """What each sentence's value adds to the points of each row's class."""
+        if self.network:
+            return self.network.contributions(values, winners)
+        return np.asarray(values * page_head(self.graph).weights[winners], np.float32)

@@ -1,46 +1,30 @@
-"""From a person's sentences and some marked pictures to a finished page that finds, as text."""
+"""From a person's sentences and some pictures to a finished page that finds, as text."""
 
-from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from ...compiler.spec_files import Spec
 from ...compiler.votes_text import with_votes_of
-from ...data.batches import settle_inputs
-from ...data.marked.load import MarkedPicture, MarkedSet, held_out, load_marked
+from ...data.changes import ignorable_named
+from ...data.marked.load import MarkedSet, load_marked
 from ...data.readers.choose import DataPath
-from ...errors import DataError, SightwordError
+from ...errors import SightwordError
 from ...graph.describe.short_names import with_names
-from ...graph.frozen import changed
 from ...graph.graph import Graph
-from ...graph.heads import CLEAR
 from ..comments import renewed
-from ..model import page_model
 from ..page_text import unvoted_text
-from ..pages import (
-    USUAL_VOTES,
-    MostVotes,
-    check_fittable,
-    most_votes,
-    shown,
-    with_votes,
-    without_ramps,
-)
-from ..reading import own_rule, stated
-from .cells import MarkedCells
-from .measures import FindingScore
-from .score import scored_on
-from .votes import fitted_votes
+from ..pages import USUAL_VOTES, MostVotes, check_fittable, most_votes, without_ramps
+from ..recall import Recall, WantedRecall
+from .learner import Fitted
+from .lesson import Lesson
+from .network import fitted_network
 
-_SURVEYED = 50
-"""The pictures from which the channels and the value of white are settled."""
+FINDING_OPTIONS = frozenset(["test", "groups"])
 
 
 class FittedFinder(NamedTuple):
-    text: str
-    graph: Graph
-    validation: FindingScore | None
-    """On a fifth of the training pictures, under votes that were fitted on the others."""
+    fitted: Fitted
+    recall: Recall | None
 
 
 def fit_finds(
@@ -48,52 +32,64 @@ def fit_finds(
     data: DataPath | MarkedSet,
     *,
     marks: DataPath | None = None,
+    count: bool = False,
+    good_only: bool = False,
+    false_alarms: float | None = None,
+    recall: WantedRecall = None,
     votes: MostVotes = USUAL_VOTES,
     keep_ramps: bool = False,
+    ignore: str | Iterable[str] = (),
 ) -> str:
-    """The text of a page with ``head finds``, with its ramps and votes fitted to marked pictures.
+    """The text of a page with ``head finds``, with its ramps and votes fitted afresh.
 
-    ``data`` is a folder or a zip. Comments stay, and a sentence without a name gets one.
+    ``data`` is a folder or a zip. Comments stay, and a sentence without a name gets one. The rest
+    are ``sightword fit``'s options.
     """
-    marked = data if isinstance(data, MarkedSet) else load_marked(data, marks)
-    return fitted_finder(spec, marked, most_votes(votes), keep_ramps, validate=False).text
+    text, graph = unvoted_text(spec)
+    check_finds(graph, as_text=True)
+    data = data if isinstance(data, MarkedSet) else load_marked(data, marks, good_only=good_only)
+    lesson = Lesson.of(data, count or counts(graph), false_alarms, recall, ignorable_named(ignore))
+    found = fitted_finder(graph, lesson, most_votes(votes), keep_ramps)
+    return finder_text(text, graph, found)
+
+
+def check_unused(options: Mapping[str, object]) -> None:
+    for flag in (flag for flag, value in options.items() if value):
+        raise SightwordError(f"{flag} does not go with a page that finds")
+
+
+def marked_with(
+    source: DataPath, marks: DataPath | None, good_only: bool, options: Mapping[str, Any]
+) -> MarkedSet:
+    """``options`` are the keywords of ``load_data`` that were given."""
+    check_unused({f"--{key.replace('_', '-')}": True for key in options.keys() - FINDING_OPTIONS})
+    return load_marked(source, marks, good_only=good_only, **options)
+
+
+def counts(graph: Graph) -> bool:
+    return bool(getattr(graph.head, "each", 0))
+
+
+def check_finds(graph: Graph, as_text: bool) -> None:
+    if not (graph.finds and graph.dimensions):
+        raise SightwordError("that is for a page of sentences that ends in `head finds`")
+    if as_text and getattr(graph.head, "hidden", 0):
+        raise SightwordError("with `hidden` there are no votes to write as text; write a .model")
 
 
 def fitted_finder(
-    spec: Spec, data: MarkedSet, most: int | None, keep_ramps: bool, validate: bool
+    written: Graph, lesson: Lesson, most: int | None, keep_ramps: bool
 ) -> FittedFinder:
-    text, written = unvoted_text(spec)
-    if not (written.finds and written.dimensions):
-        raise SightwordError("marks are for a page of sentences that ends in `head finds`")
-    if CLEAR in data.classes:
-        raise DataError(f"{data.name}: a class is called {CLEAR!r}, which means no find; rename it")
-    graph = _stating(with_names(written), data.train)
-    check_fittable(len(data.classes) + 1, graph.dimensions)
-    rule = own_rule(graph)
-    assert rule
-    cells = MarkedCells(without_ramps(graph), rule, data.classes)
-    ramps = [each.pooling.ramp if keep_ramps else None for each in shown(graph)]
-
-    def fitted(pictures: Sequence[MarkedPicture]) -> Graph:
-        found = fitted_votes(
-            partial(cells.of, pictures, graph.head.sturdy), data.classes, ramps, most
-        )
-        return with_votes(graph, data.classes, found)
-
-    page, validation = fitted(data.train), None
-    if validate and sum(bool(each.names) for each in data.train) >= 3:
-        kept, held = held_out(data.train)
-        if {*data.classes} == {name for each in kept for name in each.names}:
-            validation = scored_on(page_model(fitted(kept)), held, data.classes)
-    return FittedFinder(renewed(with_votes_of(text, written, page), ""), page, validation)
+    graph = lesson.stating(with_names(written), lesson.surveyed(written))
+    check_fittable(len(lesson.classes) + 1, graph.dimensions)
+    learner = lesson.learner(without_ramps(graph))
+    if getattr(graph.head, "hidden", 0):
+        fitted = fitted_network(learner, graph if keep_ramps else without_ramps(graph))
+    else:
+        fitted = learner.fitted(graph, most, keep_ramps)
+    return FittedFinder(*lesson.with_recall(learner, fitted))
 
 
-def _stating(graph: Graph, pictures: Sequence[MarkedPicture]) -> Graph:
-    """With the channels and the white that it leaves unsaid taken from the pictures."""
-    some = [each.path for each in pictures[:: -(-len(pictures) // _SURVEYED)]]
-    rule, own = settle_inputs(some, stated=stated(graph)), graph.images
-    graph.check_channels(rule.channels)
-    images = changed(own, channels=rule.channels if rule.measured else None)
-    if own.white is None and (rule.offset or rule.scale not in (255, 65535)):
-        images = changed(images, white=rule.offset + rule.scale, black=rule.offset)
-    return changed(graph, images=images)
+def finder_text(text: str, written: Graph, found: FittedFinder) -> str:
+    """``text`` and ``written`` are what ``unvoted_text`` gave."""
+    return renewed(with_votes_of(text, written, found.fitted.graph), str(found.recall or ""))

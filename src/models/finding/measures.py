@@ -1,18 +1,23 @@
 """How well finds agree with marks: by pictures, by things, by pixels and by counts."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data.marked.things import Thing
-from .finds import Finds
+from .truth import Tally
 
-TOLERANCE = 2
-"""In pixels. A mark that is drawn by hand is seldom truer than this."""
+MEASURES = {
+    "agreement": "Agreement is the F1 of pixels, or for boxes and dots that of finds. If some"
+    " pictures are clear, it is the mean of that and the average precision of pictures.",
+    "count-accuracy": "Count accuracy is 100%, less the count error as a share of the count.",
+    "made-up-faults-found": "Real faults may be easier or harder to find.",
+}
+"""What the figures of a build mean."""
+_MIXED = 0.1
+"""From this share of clear pictures, telling them from the marked ones is an aim."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class ClassScore:
     false: int
     """The finds that touch no thing of their class."""
     count_error: float
-    """The mean difference, in a picture, between the numbers of finds and of marked things."""
+    """The mean difference, in a picture, between the things counted and those marked."""
     pixel_f1: float | None
     """Within the tolerance. None if things are marked by boxes or dots."""
 
@@ -32,6 +37,11 @@ class ClassScore:
     def f1(self) -> float:
         """Of finds. Each true one counts for one thing, so a blanket over many scores low."""
         return 2 * min(self.hit, self.finds - self.false) / max(self.marked + self.finds, 1)
+
+    @property
+    def agreement(self) -> float:
+        """The F1 of pixels, or for boxes and dots that of finds."""
+        return self.f1 if self.pixel_f1 is None else self.pixel_f1
 
 
 @dataclass(frozen=True)
@@ -54,69 +64,74 @@ class FindingScore:
         return found
 
 
-def measured(
-    answers: Iterable[tuple[Finds, Sequence[Thing]]], names: Sequence[str]
-) -> FindingScore:
-    from sklearn.metrics import average_precision_score, roc_auc_score
+class Tallies(NamedTuple):
+    """Of some pictures."""
 
-    tallies, scores, marked = {name: Counter[str]() for name in names}, [], []
-    for finds, things in answers:
-        scores.append(finds.score)
-        marked.append(bool(things))
-        for name, tally in tallies.items():
-            tally.update(_tally(finds, name, [thing for thing in things if thing.name == name]))
-    truth, alarms = np.array(marked), np.array(scores) > 0
-    is_mixed = 0 < truth.sum() < len(truth)
-    return FindingScore(
-        pictures=len(truth),
-        marked_pictures=int(truth.sum()),
-        caught=int(alarms[truth].sum()),
-        false_alarms=int(alarms[~truth].sum()),
-        average_precision=float(average_precision_score(truth, scores)) if is_mixed else None,
-        area_under_roc=float(roc_auc_score(truth, scores)) if is_mixed else None,
-        classes={name: _class_score(tally, len(truth)) for name, tally in tallies.items()},
-    )
+    names: Sequence[str]
+    counts: NDArray[np.int64]
+    """(pictures, classes, tallies)."""
+    highest: NDArray[np.float64]
+    is_marked: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, names: Sequence[str], rows: Sequence[tuple[Any, float, bool]]) -> "Tallies":
+        counts, highest, is_marked = map(np.array, zip(*rows, strict=True))
+        return cls(names, counts, highest, is_marked)
+
+    def take(self, rows: NDArray[np.int64]) -> "Tallies":
+        return Tallies(self.names, self.counts[rows], self.highest[rows], self.is_marked[rows])
+
+    def score(self) -> FindingScore:
+        from sklearn.metrics import roc_auc_score
+
+        truth, alarms = self.is_marked, self.highest > 0
+        has_both = 0 < truth.sum() < len(truth)
+        return FindingScore(
+            pictures=len(truth),
+            marked_pictures=int(truth.sum()),
+            caught=int(alarms[truth].sum()),
+            false_alarms=int(alarms[~truth].sum()),
+            average_precision=self.average_precision if has_both else None,
+            area_under_roc=float(roc_auc_score(truth, self.highest)) if has_both else None,
+            classes={name: class_score(self.counts[:, n]) for n, name in enumerate(self.names)},
+        )
+
+    @property
+    def average_precision(self) -> float:
+        """The mean, over the marked pictures, of the precision among those that rank as high."""
+        own = self.highest[self.is_marked]
+        marked, every = (len(a) - np.searchsorted(np.sort(a), own) for a in (own, self.highest))
+        return float((marked / every).mean()) if len(own) else 0.0
+
+    def agreement(self, with_pictures: bool) -> float:
+        """The classes' mean F1; ``with_pictures``, the mean of that and the average precision."""
+        scores = [class_score(own) for own in self.counts.swapaxes(0, 1)]
+        f1 = float(np.mean([each.agreement for each in scores if each.marked] or 0))
+        return (f1 + self.average_precision) / 2 if with_pictures else f1
+
+    @property
+    def count_accuracy(self) -> float:
+        """1, less the count error as a share of the count; the mean of the classes."""
+        marked, counted = self.counts[..., Tally.MARKED], self.counts[..., Tally.COUNTED]
+        errors = np.abs(counted - marked).sum(axis=0) / marked.sum(axis=0).clip(min=1)
+        return float((1 - errors).clip(min=0).mean())
 
 
-def _tally(finds: Finds, name: str, things: Sequence[Thing]) -> dict[str, int]:
-    count = finds.counts.get(name, 0)
-    tally = {"marked": len(things), "finds": count, "miscounted": abs(count - len(things))}
-    tally["exact"] = sum(int(thing.inside.sum()) for thing in things if thing.is_exact)
-    tally["boxed"] = sum(int(thing.inside.sum()) for thing in things if not thing.is_exact)
-    if not (count or things):
-        return tally
-    truth = np.zeros(finds.size, bool)
-    for thing in things:
-        truth[thing.box] |= thing.inside
-    found = finds.mask == finds.classes.index(name) if count else np.zeros(finds.size, bool)
-    near_found, true = _near(found), found & _near(truth)
-    return tally | {
-        "hit": sum(bool((near_found[thing.box] & thing.inside).any()) for thing in things),
-        "true": len(np.unique(finds.numbered[true])),
-        "found pixels": int(found.sum()),
-        "true pixels": int(true.sum()),
-        "marked pixels": int(truth.sum()),
-        "hit pixels": int((truth & near_found).sum()),
-    }
+def is_mixed(is_marked: Sequence[bool] | NDArray[np.bool_]) -> bool:
+    return bool(0 < np.mean(is_marked) <= 1 - _MIXED)
 
 
-def _near(pixels: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    from scipy import ndimage
-
-    y, x = np.ogrid[-TOLERANCE : TOLERANCE + 1, -TOLERANCE : TOLERANCE + 1]
-    disc = x * x + y * y <= TOLERANCE**2
-    return np.asarray(ndimage.binary_dilation(pixels, disc)) if pixels.any() else pixels
-
-
-def _class_score(tally: Counter[str], pictures: int) -> ClassScore:
-    precision = tally["true pixels"] / max(tally["found pixels"], 1)
-    recall = tally["hit pixels"] / max(tally["marked pixels"], 1)
+def class_score(counts: NDArray[np.int64]) -> ClassScore:
+    """From (pictures, tallies)."""
+    total = counts.sum(axis=0).tolist()
+    precision = total[Tally.TRUE_PIXELS] / max(total[Tally.FOUND_PIXELS], 1)
+    recall = total[Tally.HIT_PIXELS] / max(total[Tally.MARKED_PIXELS], 1)
     f1 = 2 * precision * recall / (precision + recall or 1)
     return ClassScore(
-        marked=tally["marked"],
-        hit=tally["hit"],
-        finds=tally["finds"],
-        false=tally["finds"] - tally["true"],
-        count_error=tally["miscounted"] / max(pictures, 1),
-        pixel_f1=f1 if tally["exact"] > tally["boxed"] else None,
+        marked=total[Tally.MARKED],
+        hit=total[Tally.HIT],
+        finds=total[Tally.FINDS],
+        false=total[Tally.FINDS] - total[Tally.TRUE],
+        count_error=float(np.abs(counts[:, Tally.COUNTED] - counts[:, Tally.MARKED]).mean()),
+        pixel_f1=f1 if total[Tally.MARKED_PIXELS] > total[Tally.BOXED_PIXELS] else None,
     )

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ...data.marked.load import MarkedPicture, MarkedSet, load_marked
 from ...data.readers.choose import DataPath
-from ..model import Model
+from ..model import Model, finder_of
 from ..opener import Entry, open_model
-from .measures import FindingScore, measured
+from .measures import FindingScore, Tallies
+from .seen import SeenPictures
 
 
 def score_finds(
@@ -15,20 +18,17 @@ def score_finds(
     """With its votes as written, on the test pictures. ``data`` is a folder or a zip."""
     model = open_model(page)
     marked = data if isinstance(data, MarkedSet) else load_marked(data, marks)
-    return scored_on(model, marked.test, marked.classes)
+    return tallied(model, seen_by(model, marked.test)).score()
 
 
-def scored_on(
-    model: Model, pictures: Sequence[MarkedPicture], classes: Sequence[str]
-) -> FindingScore:
-    """One class of the page and one of the marks are the same, whatever each is called."""
-    own = model.classes[1:]
-    renamed = dict(zip(classes, own, strict=True)) if len(own) == len(classes) == 1 else {}
-    finds = ((model.find(picture.path), picture) for picture in pictures)
-    answers = (
-        (found, [t._replace(name=renamed.get(t.name, t.name)) for t in picture.things(found.size)])
-        for found, picture in finds
-    )
-    return measured(
-        answers, [*dict.fromkeys([*own, *(renamed.get(name, name) for name in classes)])]
-    )
+def seen_by(model: Model, pictures: Sequence[MarkedPicture], keeps: bool = False) -> SeenPictures:
+    """A page of one class that no mark is named after is for all the marks."""
+    own, names = model.classes[1:], sorted({name for each in pictures for name in each.names})
+    renamed = dict.fromkeys(names, own[0]) if len(own) == 1 and own[0] not in names else {}
+    classes = [*dict.fromkeys([*own, *(renamed.get(name, name) for name in names)])]
+    return SeenPictures(pictures, model.graph, model.preprocessing, classes, renamed, keeps=keeps)
+
+
+def tallied(model: Model, pictures: SeenPictures) -> Tallies:
+    finder, every = finder_of(model), np.arange(len(pictures))
+    return pictures.tallies(lambda seen: finder.points(seen.pixels), every, finder.head.each)

@@ -11,6 +11,7 @@ from ...errors import ModelError
 from ...graph.heads import HeadSpec
 from ..precision import single_precision
 from .base import Head
+from .cells import CellNetwork
 from .discriminant import DiscriminantHead
 from .kernel import KernelHead
 from .linear import LinearHead
@@ -28,8 +29,10 @@ def _head_type(config: HeadSpec) -> type[Head]:
             return CentroidHead
         case "discriminant":
             return DiscriminantHead
-        case "ridge" | "logistic" | "votes" | "finds":
+        case "ridge" | "logistic" | "votes":
             return LinearHead
+        case "finds":
+            return CellNetwork
         case "kernel":
             return KernelHead
     assert_never(config.kind)

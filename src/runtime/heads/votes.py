@@ -95,6 +95,20 @@ def lead_signs(values: Tensor, labels: Tensor, classes: int, each: Tensor | None
     return (signs * (clear & present)).double()
 
 
+def cell_lead_signs(values: Tensor, labels: Tensor, classes: int, each: Tensor) -> Tensor:
+    """The same for cells, of which a row stands for ``each``. The first class is clear: no votes.
+
+    What tells against a find may be rare, so a lead is also enough if it is a tenth of the value.
+    """
+    members = (one_hot(labels, classes).T * each).to(values)
+    counts, sums = members.sum(dim=1, keepdim=True), members @ values
+    means = sums / counts.clamp(min=1e-9)
+    others = (sums.sum(dim=0) - sums) / (counts.sum() - counts).clamp(min=1e-9)
+    enough = (0.1 * torch.maximum(means, others)).clamp(1e-4, LEAST_LEAD)
+    signs = (means - others).sign() * (((means - others).abs() >= enough) & (counts > 0))
+    return torch.cat([0 * signs[:1], signs[1:]]).double()
+
+
 class Measured(NamedTuple):
     """The sentences' values before any ramp, and the images' classes."""
 
@@ -109,23 +123,21 @@ def choose_votes(
     classes: int,
     given: Sequence[Ramp | None],
     most: int | None,
-    silent_first: bool = False,
+    leads: Callable[[Tensor, Tensor, int], Tensor] = lead_signs,
 ) -> FittedVotes:
     """Votes for the weighted ``rows``, with the signs of the leads in the ``plain`` images.
 
-    Ramps that are not ``given`` are fitted too. With ``silent_first``, the first class gives no
-    votes, and the others' are then measured against it.
+    Ramps that are not ``given`` are fitted too.
     """
     firsts = [ramp or first_ramp(own) for ramp, own in zip(given, rows.values.T, strict=True)]
     ends = rows.values.new_tensor(firsts).view(-1, 2).T.contiguous()
     loose = rows.values.new_tensor([ramp is None for ramp in given], dtype=torch.bool)
 
     def problem(ends: Tensor) -> Softmax:
-        return Softmax.of(_ramped(rows.values, ends), rows.labels, weights, classes)
+        return Softmax.of(all_ramped(rows.values, ends), rows.labels, weights, classes)
 
     def signs_at(ends: Tensor) -> Tensor:
-        signs = lead_signs(_ramped(plain.values, ends), plain.labels, classes)
-        return torch.cat([0 * signs[:1], signs[1:]]) if silent_first else signs
+        return leads(all_ramped(plain.values, ends), plain.labels, classes)
 
     def tuned(real: Tensor, ends: Tensor, loose: Tensor) -> tuple[Tensor, Tensor]:
         directions = _directions(problem(ends), real, in_use(real))
@@ -156,7 +168,8 @@ def choose_votes(
     return FittedVotes(votes.long(), found, float(f"{min(1 / unit, 1000):.2g}"))
 
 
-def _ramped(values: Tensor, ends: Tensor) -> Tensor:
+def all_ramped(values: Tensor, ends: Tensor) -> Tensor:
+    """``ends`` are ``(2, sentences)``."""
     return ((values - ends[0]) / (ends[1] - ends[0])).clamp(0, 1)
 
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...graph.graph import Graph
 from ...graph.layers import Detector
 from ...models.workers import Workers
-from .images import Images
+from .images import Examples
 from .judge import BulkEstimate, Judge
 
 _TASK = 192
@@ -37,13 +37,13 @@ class Estimated(NamedTuple):
 
 
 def estimate_gains(
-    images: Images, task: tuple[Graph, BulkEstimate, NDArray[np.int64], int | None]
+    images: Examples, task: tuple[Graph, BulkEstimate, NDArray[np.int64], int | None]
 ) -> list[float]:
     """One piece of work: each detector's gain from its best ``most`` regions."""
     graph, estimate, rows, most = task
     made = images.rough_blocks(graph, rows, max(16, _BLOCK_FLOATS // graph.dimensions))
     blocks = (block.to(images.device) for block in made)
-    sizes = [detector.pooling.dimensions for detector in graph.layers[-1].detectors]
+    sizes = [*map(images.width, graph.layers[-1].detectors)]
     return estimate.gains(blocks, sizes, most)
 
 
@@ -52,14 +52,17 @@ class Halving:
 
     def __init__(
         self,
-        workers: Workers[Images],
+        workers: Workers[Any],
         judge: Judge,
         graph_of: Callable[[Sequence[Detector]], Graph],
         most: int | None,
         tick: Callable[[], None] = lambda: None,
         charge: Callable[[Detector], float] = lambda _: 0.0,
         pixels: int = 1,
+        task: int | None = None,
     ) -> None:
+        """``task`` is the most candidates in one piece of work."""
+        self._task = task
         rows = judge.sample.rows[: judge.sample.fitted]
         self._workers, self._rows, self._graph_of = workers, rows, graph_of
         self._most, self._tick, self._charge = most, tick, charge
@@ -97,7 +100,7 @@ class Halving:
         # Candidates of one number are cheap, and share much of their work.
         weight = sum(10 if d.pooling.dimensions > 1 or d.node.is_simple else 1 for d in detectors)
         pieces = max(-(-weight // (10 * _TASK)), -(-watched // _KEPT_FLOATS))
-        pieces = min(pieces, len(detectors))
+        pieces = -(-len(detectors) // self._task) if self._task else min(pieces, len(detectors))
         bounds = np.linspace(0, len(detectors), pieces + 1).astype(int)
         tasks = (
             (

@@ -1,5 +1,7 @@
 """The training images of a search: refitting the head on them, and judges made from it."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -16,19 +18,43 @@ from ...models.scoring.metrics import measure, paired_interval
 from ...runtime.heads import Head, LinearHead, fit_head
 from ..frame import Frame
 from ..settings import Settings
-from .images import Images
+from .images import Examples, Images
 from .judge import Judge, Sample
 from .linear import LinearJudge
 from .prototypes import PrototypeJudge
 
 _LOST = 0.4
-"""From this error, the nearest rivals say little about which classes get conis_large."""
+"""From this error, the nearest rivals say little about which classes get confused."""
 _WORTH_KEEPING = 10_000_000
 """The pixels times candidates in a step from which maps are kept."""
 
 
-class HeldOut:
-    """Its rows are the versions of the training images. It keeps no test image."""
+class Validation(ABC):
+    """What the search's steps ask of the training images. It keeps no test image."""
+
+    images: Examples
+    folds: int | None
+
+    @abstractmethod
+    def features(self, graph: Graph) -> Tensor: ...
+
+    @abstractmethod
+    def validated(self, graph: Graph) -> float:
+        """Its score on held-out rows, under a head that is fitted on the others."""
+
+    @abstractmethod
+    def judge(self, frame: Frame, detectors: list[Detector], step: int) -> Judge:
+        """A judge of what would add to these detectors. Folds, if any, take turns."""
+
+    @abstractmethod
+    def release(self) -> None:
+        """Drop what was kept for further steps."""
+
+
+class HeldOut(Validation):
+    """Its rows are the versions of the training images."""
+
+    images: Images
 
     def __init__(self, data: Dataset, train: Varied, settings: Settings, device: str) -> None:
         is_large = device == "cpu" and train.images.size * settings.candidates >= _WORTH_KEEPING
@@ -101,13 +127,15 @@ class HeldOut:
         labels = self._labels[self._held]
         return measure(self._settings.metric, labels, predictions, len(self._classes))
 
+    def validated(self, graph: Graph) -> float:
+        return self.score(self.predictions(graph))
+
     def difference(self, ours: NDArray[np.int64], other: NDArray[np.int64]) -> tuple[float, float]:
         labels, groups = self._labels[self._held], self._groups[self._held]
         metric, count = self._settings.metric, len(self._classes)
         return paired_interval(metric, labels, ours, other, count, groups=groups)
 
     def judge(self, frame: Frame, detectors: list[Detector], step: int) -> Judge:
-        """A judge of what would add to these detectors. Folds, if any, take turns."""
         graph, part, device = frame.graph(detectors), step % len(self._rows), self.images.device
         fitted, held = self._rows[part]
         shuffled = np.random.default_rng([self._settings.seed, step]).permutation(fitted)

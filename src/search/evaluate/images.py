@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -28,6 +28,17 @@ _CACHES = threading.Lock()
 without it. It is no field, since a lock cannot be sent to a worker."""
 
 
+class Examples(Protocol):
+    """The rows that sentences are judged on: images, or cells and regions of them."""
+
+    @property
+    def device(self) -> str: ...
+    def __len__(self) -> int: ...
+    def width(self, detector: Detector) -> int: ...
+    def features(self, graph: Graph, rows: Rows | None = None) -> Tensor: ...
+    def rough_blocks(self, graph: Graph, rows: Rows, size: int) -> Iterator[Tensor]: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Images:
     pixels: NDArray[Any]
@@ -43,6 +54,12 @@ class Images:
     """Of the sentences that give one number for the whole image; NaN in the rows not yet made."""
     _grids: dict[tuple[int, Detector], NDArray[np.float16]] = field(default_factory=dict)
     """The regions of single words, in half precision, which is enough to screen by."""
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    def width(self, detector: Detector) -> int:
+        return detector.pooling.dimensions
 
     def features(self, graph: Graph, rows: Rows | None = None) -> Tensor:
         rows = np.arange(len(self.pixels)) if rows is None else rows

@@ -152,9 +152,12 @@ class Judge(ABC):
     @abstractmethod
     def bulk(self, rows: int) -> BulkEstimate: ...
 
-    @abstractmethod
     def trial(self, block: Tensor, most: int | None) -> Trial:
-        """Keep the best ``most`` of a block's dimensions or fewer; with None, keep them all."""
+        """Keep the best ``most`` of a block's dimensions or fewer; with None, keep them all.
+
+        A judge that has its own ``placings`` needs none.
+        """
+        raise NotImplementedError
 
     def placings(
         self, detector: Detector, block: Tensor, most: int | None, tidy: bool

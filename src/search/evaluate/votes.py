@@ -102,7 +102,7 @@ class VotesJudge(Judge):
         # The ramps are fitted again in the end, so a sentence must be new under a wide one too.
         present = [problem.values[:, :-1]]
         for column in () if unramped is None else unramped[order].T:
-            present.append(ramped(column, _ramps(column, self._stands_for)[0])[:, None])
+            present.append(ramped(column, ramps_to_try(column, self._stands_for)[0])[:, None])
         self._present = self._standard(torch.cat(present, dim=1))
 
     def _repeats(self, columns: Tensor) -> Tensor:
@@ -203,7 +203,7 @@ class VotesJudge(Judge):
         def best_of(rectangles: list[int]) -> Tried:
             """The best rectangle under a wide ramp, and then its best ramp."""
             values, shares = _over(block, masks[:, rectangles], detector), self._problem.shares
-            ramps = [_ramps(column[:fitted], shares) for column in values.T]
+            ramps = [ramps_to_try(column[:fitted], shares) for column in values.T]
             wide = torch.stack(
                 [ramped(column, own[0]) for column, own in zip(values.T, ramps, strict=True)], dim=1
             )
@@ -267,7 +267,7 @@ def _varied(gains: Tensor, masks: Tensor) -> list[int]:
     return chosen
 
 
-def _ramps(values: Tensor, shares: Tensor) -> list[Ramp]:
+def ramps_to_try(values: Tensor, shares: Tensor) -> list[Ramp]:
     ordered, order = values[:: len(values) // 3000 + 1].sort()
     below = shares[:: len(values) // 3000 + 1][order].cumsum(dim=0)
     places = torch.searchsorted(below, below[-1] * below.new_tensor(_RAMPS)).clamp(

@@ -1,19 +1,17 @@
 """The interface between the search's loop and the kind of model that it is after."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ...data.dataset import Dataset
 from ...graph.graph import Graph
 from ...graph.parts import with_parts
 from ...models.scoring.compare import Progress
-from ...models.scoring.result import Score
-from ..evaluate.held_out import HeldOut
+from ..evaluate.held_out import Validation
 from ..frame import Frame
 from ..limits import Limits
-from ..propose.candidates import Vocabulary
-from ..propose.moves import Proposer
+from ..propose.proposals import Proposals
+from ..result import Control
 from ..settings import Settings
 from ..state import Milestone, State
 
@@ -38,6 +36,22 @@ class Schedule(NamedTuple):
     """The rounds skipped by the best candidates of the step before."""
     skipped_by_early: int
     """The rounds skipped by the first generations of bred candidates. Later ones skip one."""
+    task: int | None = None
+    """The most candidates in one piece of work, if each is slow to measure."""
+
+
+class Outcome(NamedTuple):
+    """The winner on the test images, in the fields of a SearchResult."""
+
+    split: str
+    images: int
+    score: float
+    interval: tuple[float, float]
+    recall: dict[str, float]
+    support: dict[str, int]
+    majority: float
+    majority_class: str
+    controls: tuple[Control, ...]
 
 
 class Objective(ABC):
@@ -45,22 +59,20 @@ class Objective(ABC):
 
     base: Graph
     """The spec that the search starts from, which its winner is compared with."""
-    data: Dataset
     settings: Settings
     """With the defaults of this kind of model filled in."""
     first: State
-    most_added: int
-    """The dimensions that the search may add."""
     schedule: Schedule
-    given: Vocabulary | None
+    random_vocabularies = 5
+    """How many the winner is compared with."""
 
     @property
     @abstractmethod
-    def held_out(self) -> HeldOut:
+    def held_out(self) -> Validation:
         """It refits the head, and makes the judge of each step."""
 
     @abstractmethod
-    def proposer(self, frame: Frame) -> Proposer: ...
+    def proposer(self, frame: Frame) -> Proposals: ...
 
     def tuned(self, state: State) -> tuple[Graph, tuple[str, ...]]:
         """The base after the move ``base``, and the names of the changes made to it."""
@@ -83,7 +95,9 @@ class Objective(ABC):
         """The spec's file."""
 
     @abstractmethod
-    def scores(self, graphs: dict[str, Graph], seeds: int, report: Progress) -> list[Score]:
+    def tested(
+        self, winner: Graph, rivals: dict[str, Graph], random: Iterable[Graph], report: Progress
+    ) -> Outcome:
         """On the test images, or on held-out training images if there are none."""
 
     def pick(self, specs: Sequence[Finished]) -> Finished:

@@ -22,14 +22,15 @@ from ..propose.candidates import Vocabulary
 from ..propose.moves import Proposer
 from ..settings import Settings
 from ..state import State
-from .base import Finished, Objective, Schedule, credible, unmatched
+from .base import Finished, Schedule, credible, unmatched
+from .naming import NamingObjective
 
 _DISCOUNT = 0.25
 """Accuracy comes first here. Terms paid their price in each step, and now only break near-ties."""
 _RESCORED = 3
 
 
-class FeatureObjective(Objective):
+class FeatureObjective(NamingObjective):
     schedule = Schedule(pixels=1, skipped_by_best=2, skipped_by_early=1)
 
     def __init__(

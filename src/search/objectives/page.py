@@ -42,7 +42,8 @@ from ..propose.candidates import Vocabulary
 from ..propose.page_moves import PageProposer
 from ..settings import Settings
 from ..state import State
-from .base import Finished, Objective, Schedule, credible, unmatched
+from .base import Finished, Schedule, credible, unmatched
+from .naming import NamingObjective
 from .page_layout import in_one_layer, laid_out
 
 _PAGES = 6
@@ -50,7 +51,7 @@ _PAGES = 6
 _TESTED = 1000
 
 
-class PageObjective(Objective):
+class PageObjective(NamingObjective):
     def __init__(
         self,
         base: Graph,

@@ -24,6 +24,7 @@ from .candidates import Candidate, Vocabulary, call_of
 from .clauses import Clause, Clauses
 from .depth import Depth, is_sound, shapes
 from .forms import LEVELS
+from .proposals import Proposals
 from .vocabulary import leaves_of, vocabulary
 
 _STRENGTHS = (0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 8.0)
@@ -39,10 +40,7 @@ _SAMPLED_ORDER = 3
 """Longer sentences are only bred: at random they are nearly always silent."""
 
 
-class Proposer:
-    is_placeless = False
-    """Whether every sentence gives one number for the whole image."""
-
+class Proposer(Proposals):
     def __init__(
         self,
         base: Graph,
@@ -80,17 +78,12 @@ class Proposer:
         self._known: list[Node] = []
 
     def beside(self, present: Sequence[Detector]) -> Self:
-        """The proposer for a step at which these sentences stand, and may lend their parts."""
+        """Those that are present may lend their parts."""
         own, nodes = copy.copy(self), [detector.node for detector in present]
         own._present, own._known = present, [*parts_of(nodes if "parts" in self._forms else ())]
         return own
 
-    def singles(self) -> list[Detector]:
-        """Simple sentences that are worth trying at every step."""
-        return []
-
     def first_words(self) -> list[Detector]:
-        """What is tried when there is time for nothing else."""
         return [Detector(node=leaf, pooling=self._plain) for leaf in self._leaves]
 
     def shapes(self, random: Random, stuck: bool) -> list[Detector]:
@@ -110,12 +103,7 @@ class Proposer:
         counts = self._depth.counts() if stuck or last is None else []
         return [*placed, *self._depth.singles(), *pairs, *counts]
 
-    def allowed(self, detector: Detector) -> Detector:
-        """The detector in the form in which it may compete."""
-        return detector
-
     def unplaced(self, detector: Detector) -> Detector:
-        """The detector as it was proposed, before a judge chose its regions."""
         return repooled(detector, regions=None) if detector.pooling.regions else detector
 
     def fresh(self, random: Random, count: int, most: int) -> list[Detector]:
@@ -212,10 +200,6 @@ class Proposer:
         except ValidationError:  # It would unfold to more than a sentence may have.
             return node, pooling
         return new if new.length <= max(self._order, node.length) or self._known else node, pooling
-
-    def looser(self, detector: Detector) -> list[Detector]:
-        """Forms of a promising sentence that breeding is too likely to miss."""
-        return []
 
     def plainer(self, detector: Detector) -> list[Detector]:
         """The detector without each of its terms in turn, and with one region for the image."""

@@ -1,0 +1,142 @@
+"""Suiting a page that finds to its pictures: the cell, the magnification and the light."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ..compiler.compile import compile_spec
+from ..compiler.resolve.outline import PAGE_LAYER
+from ..data.marked.sizes import spacing_of, thickness_of
+from ..data.marked.things import Thing
+from ..graph import rewrite
+from ..graph.frozen import changed
+from ..graph.graph import Graph
+from ..graph.heads import unvoted
+from ..graph.layers import Detector, Layer
+from ..graph.nodes import Word
+from ..models.finding.lesson import Lesson
+from ..models.finding.measures import is_mixed
+from ..search.propose.finding_moves import RIM, FindingProposer
+from ..search.settings import Settings
+
+_CELLS = 2, 4, 8
+"""In the pixels that the page sees."""
+_THINNEST = 1.5
+"""Nine in ten marks must stay so many pixels wide."""
+_BETTER = 0.85
+"""A slower or less sturdy design is taken if its held-out loss is below this share of the other's."""
+_MEASURED, _THINGS = 12, 20
+"""The pictures of each class whose marks are measured, and the marks of it in each."""
+_SMALL = 100
+_CONTRAST = 8
+
+
+@dataclass(frozen=True)
+class FindingDesign:
+    magnify: float
+    cell: int
+    light: Literal["relative", "absolute"]
+    contrast: int = 0
+
+    def __str__(self) -> str:
+        size = "at their own size" if self.magnify == 1 else f"shrunk to 1/{1 / self.magnify:g}"
+        light = "each in the light of its own mean" if self.light == "relative" else "as lit"
+        evened = ", with local contrast evened out" if self.contrast else ""
+        return f"pictures {size}, {light}{evened}; cells of {self.cell / self.magnify:g} pixels"
+
+    def settings(self, settings: Settings) -> Settings:
+        ignore = [*settings.ignore, *["light"] * (self.light == "relative")]
+        return changed(settings, cell=self.cell, ignore=ignore, contrast=self.contrast)
+
+    def base(self, start: Graph, lesson: Lesson) -> Graph:
+        """What the search starts from."""
+        magnify = self.magnify if self.magnify != 1 or start.images.magnify else None
+        base = changed(start, images=changed(start.images, magnify=magnify))
+        if not lesson.false_alarms or any(d.name == RIM for y in base.layers for d in y.detectors):
+            return base
+        (rim,) = compile_spec(
+            f"layer parts hidden cell={self.cell} light={self.light}\n"
+            f"{RIM}: (edge 0 scale 8 with any turn > 0.5) with slack 3\nhead finds"
+        ).layers
+        rim = changed(rim, name=rewrite.new_layer_name(base, rim.name))
+        return changed(base, layers=(rim, *base.layers))
+
+    def first_look(self, start: Graph, lesson: Lesson, settings: Settings) -> Graph:
+        """A few quick sentences of every kind, by which designs are compared and cells drawn."""
+        words = FindingProposer(self.settings(settings), lesson.count).first_words()
+        return self.with_sentences(rewrite.remove(self.base(start, lesson), lambda *_: True), words)
+
+    def with_sentences(self, below: Graph, sentences: Sequence[Detector]) -> Graph:
+        name = rewrite.new_layer_name(below, PAGE_LAYER)
+        layer = Layer(name=name, cell=self.cell, normalise="none", detectors=(*sentences,))
+        return rewrite.add(below, layer, head=unvoted(below.head))
+
+
+def designs(
+    lesson: Lesson, start: Graph, settings: Settings, tick: Callable[[], None]
+) -> Iterator[FindingDesign]:
+    """The safest first, and then each that takes its place. What ``start`` states is kept."""
+    sizes = _sizes(lesson, start)
+    lights = {node.light for node in start.nodes if isinstance(node, Word) and node.style}
+    is_absolute = lights == {"absolute"} and "light" not in settings.ignore
+    options = [FindingDesign(*size, "absolute" if is_absolute else "relative") for size in sizes]
+    yield options[-1]
+
+    def loss(design: FindingDesign) -> float:
+        tick()
+        return lesson.learner(design.first_look(start, lesson, settings), tick).rough_loss()
+
+    if lights and len(options) == 1:
+        return
+    losses = {design: loss(design) for design in options}
+    yield (best := next(d for d in options if min(losses.values()) >= _BETTER * losses[d]))
+    if not (lights or "light" in settings.ignore):
+        absolute = replace(best, light="absolute")
+        losses[absolute] = loss(absolute)
+        yield (best := absolute if losses[absolute] < _BETTER * losses[best] else best)
+    if not (lights or lesson.count):
+        evened = replace(best, contrast=_CONTRAST)
+        losses[evened] = loss(evened)
+        yield evened if losses[evened] < _BETTER * losses[best] else best
+    print("LOSSES", losses)
+
+
+def _sizes(lesson: Lesson, start: Graph) -> list[tuple[float, int]]:
+    """Magnifications and their cells, smallest first. All have the same cells in the picture."""
+    given = start.images.magnify
+    if start.dimensions:
+        return [(given or 1, start.voting_cell)]
+    own = changed(start, images=changed(start.images, magnify=None))
+    pictures = lesson.seen(lesson.parted[0], own)
+    least = 1 if math.sqrt(pictures.usual_pixels) < _SMALL else 2
+    if lesson.false_alarms:  # Nothing shows how small a fault may be, so none is shrunk.
+        return [(given or 1, 2 * least)]
+    side, thinnest = math.inf, math.inf
+    for name in lesson.classes:
+        rows = [n for n, each in enumerate(pictures.pictures) if name in each.names]
+        some = (pictures[n].things for n in rows[:: -(-len(rows) // _MEASURED) or 1])
+        things = [[thing for thing in own if thing.name == name] for own in some]
+        own_side, own_thinnest = _cell_for(things, is_mixed(pictures.is_marked))
+        side, thinnest = min(side, own_side), min(thinnest, own_thinnest)
+    side = max(least, 2 ** math.floor(math.log2(min(max(side, 1), 64))))
+    if given:
+        return [(given, max(1, round(side * given)))]
+    allowed = [cell for cell in _CELLS if cell <= side and thinnest * cell / side >= _THINNEST]
+    return [(cell / side, cell) for cell in allowed] or [(1, side)]
+
+
+def _cell_for(pictures: Sequence[Sequence[Thing]], is_inspection: bool) -> tuple[float, float]:
+    """The widest cell that suits one class's things, and the width of the thinner ones."""
+    things = [thing for own in pictures for thing in own[:: len(own) // _THINGS + 1]]
+    if not things:
+        return math.inf, math.inf
+    thin, usual = np.quantile([*map(thickness_of, things)], [0.1, 0.5]).tolist()
+    if np.mean([thing.is_exact for thing in things]) > 0.5:
+        # A mask's outline matters less where the question is whether a picture has a fault.
+        return min(usual / 1.5, 8 if is_inspection else 4), thin
+    if usual <= 3:  # Dots say only how close together things are.
+        return min(spacing_of(pictures) / 3, 4), spacing_of(pictures) / 3
+    return usual / 4, thin

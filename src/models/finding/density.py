@@ -1,0 +1,170 @@
+"""Counting by density (Lempitsky and Zisserman, 2010): points that add up to one for each thing."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import avg_pool2d
+
+from ...graph.graph import Graph
+from ...graph.layers import Detector
+from ...runtime.heads.votes import Ramp, rounded_ramp
+from .grid import Floats
+from .measuring import Columns, Measurer, half, maps_of
+from .seen import Seen
+from .windows import Window
+
+_RAMPS = (0.02, 0.999), (0.02, 0.5), (0.3, 0.7), (0.3, 0.999), (0.6, 0.999), (0.85, 0.999)
+"""Quantiles among cells, of which those on things and the others count alike."""
+_RAMP_WINDOWS = 8
+_BLOCK = 6
+"""From one row's middle to the next, in σ of a thing's density."""
+_WHOLE = 2.0
+"""Each row also holds so many times its window's mean, since a bias does not average out."""
+_SCALES = 2, 6, 18
+"""The sides, in σ, of the squares in which counts must agree; and so must those of windows."""
+_LEAK = 0.1
+
+
+def density_of(seen: Seen, dot: float) -> Floats:
+    """(classes, rows, columns): a Gaussian of mass 1 for each thing, of σ ``dot`` cells at least."""
+    found = np.zeros((len(seen.names), *seen.ignored.shape), np.float32)
+    for thing in seen.things:
+        place, bells = [], []
+        for cells, side in zip(seen.cells, thing.box, strict=True):
+            count = len(cells.edges) - 1
+            start, stop = np.interp([side.start, side.stop], cells.edges, np.arange(count + 1))
+            middle, sigma = (start + stop) / 2, max(dot, (stop - start) / 6)
+            first, last = max(0, int(middle - 3 * sigma)), min(count, int(middle + 3 * sigma) + 1)
+            bell = np.exp(-(((np.arange(first, last) + 0.5 - middle) / sigma) ** 2) / 2)
+            place.append(slice(first, last))
+            bells.append(bell / bell.sum())
+        found[seen.names.index(thing.name), *place] += np.outer(*bells)
+    return found * ~seen.ignored
+
+
+@cache
+def _tents(cells: int, step: int) -> Tensor:
+    """(rows, cells): triangles that overlap by half, and add up to 1 in every cell."""
+    count = max(1, round(cells / step))
+    places = (torch.arange(cells) + 0.5) * count / cells
+    return (1 - (places - torch.arange(count + 1)[:, None]).abs()).relu()
+
+
+class Blocks(Measurer):
+    """Its rows are sums over soft blocks of cells. A sentence has a column for each of its ramps."""
+
+    def __init__(self, windows: Sequence[Window], sigma: float) -> None:
+        """The windows have the planes ``density`` and ``counted``. ``sigma`` is in cells."""
+        self._step = max(2, round(_BLOCK * sigma))
+        self._ramps: dict[Detector, list[Ramp]] = {}
+        parts = [self._summed(window, window.planes["density"]) for window in windows]
+        self.targets = torch.cat(parts, dim=1).T
+        """(rows, classes)."""
+        ones = (np.ones_like(window.planes["density"][:1]) for window in windows)
+        self.areas = torch.cat([*map(self._summed, windows, ones)], dim=1)[0]
+        """What a constant of 1 comes to."""
+        owners = np.repeat([each.picture for each in windows], [part.shape[1] for part in parts])
+        super().__init__(windows, owners)
+
+    def width(self, detector: Detector) -> int:
+        return 1 if detector.pooling.ramp else len(_RAMPS)
+
+    def ramps(self, graph: Graph, detectors: Sequence[Detector]) -> list[list[Ramp]]:
+        """Those of each sentence's columns."""
+        keys = [self._key(each) for each in detectors]
+        if missing := [key for key in keys if not (key.pooling.ramp or key in self._ramps)]:
+            self._ramps.update(zip(missing, self._usual_ramps(graph, missing), strict=True))
+        return [[key.pooling.ramp] if key.pooling.ramp else self._ramps[key] for key in keys]
+
+    def _usual_ramps(self, graph: Graph, detectors: list[Detector]) -> list[list[Ramp]]:
+        maps, random, parts = maps_of(graph, detectors), np.random.default_rng(0), []
+        for window in self.windows[:: -(-len(self.windows) // _RAMP_WINDOWS)]:
+            density = window.planes["density"].sum(axis=0).ravel().astype(float)
+            chances = density + (density.mean() or 1)
+            cells = random.choice(len(density), 500, p=chances / chances.sum())
+            parts.append(maps.of(window).reshape(len(detectors), -1)[:, cells])
+        ends = np.quantile(np.hstack(parts), _RAMPS, axis=1).transpose(2, 0, 1)
+        return [[rounded_ramp(*pair) for pair in own] for own in ends.tolist()]
+
+    def _key(self, detector: Detector) -> Detector:
+        return Detector(node=detector.node, pooling=detector.pooling)
+
+    def _measured(self, graph: Graph, detectors: list[Detector]) -> list[Columns]:
+        ramps = self.ramps(graph, detectors)
+        # A sentence that has a ramp is under it already.
+        ends = [
+            [(0, 1)] if d.pooling.ramp else own for d, own in zip(detectors, ramps, strict=True)
+        ]
+        maps = maps_of(graph, detectors)
+
+        def summed(index: int) -> list[Columns]:
+            window, found = self.windows[index], []
+            for values, own in zip(torch.from_numpy(maps.of(window)), ends, strict=True):
+                low, high = torch.tensor(own).T[..., None, None]
+                found.append(self._summed(window, (values - low).div_(high - low).clamp_(0, 1)))
+            return [half(each.numpy()) for each in found]
+
+        return self._over_windows(summed)
+
+    def _summed(self, window: Window, maps: Any) -> Tensor:
+        """(maps, rows, columns) to (maps, its rows)."""
+        maps = torch.as_tensor(maps)
+        maps = maps if (counted := window.planes["counted"]).all() else maps * torch.tensor(counted)
+        down, across = (_tents(side, self._step) for side in maps.shape[1:])
+        sums = (down @ (maps @ across.T)).flatten(1) / self._step**2
+        return sums + _WHOLE * sums.mean(dim=1, keepdim=True)
+
+
+def counted(points: Tensor, density: Tensor) -> Tensor:
+    """Each class's points in the cells that it wins. Gradients also reach cells that it should."""
+    wins = (points > 0) & (points == points.amax(dim=0))
+    return points * wins + _LEAK * (points - points.detach()) * (~wins & (density > 0))
+
+
+def train(
+    points: Callable[[Tensor], Tensor],
+    parameters: Iterable[dict[str, Any]],
+    windows: Sequence[tuple[Tensor, Tensor]],
+    sigma: float,
+    steps: int,
+    tick: Callable[[], None] = lambda: None,
+) -> None:
+    """By Adam, so that counts agree in squares of several sizes, each to within its Poisson noise.
+
+    Each window has its (sentences, rows, columns) values and its density. ``points`` takes the
+    values, and gives points in units of ``peak_of(sigma)``.
+    """
+    optimiser, random = torch.optim.Adam(parameters), np.random.default_rng(0)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+    means = torch.stack([density.mean(dim=(1, 2)) for _, density in windows]).mean(dim=0)
+    size = max(1, 30_000 // windows[0][1][0].numel())
+    for _ in range(steps):
+        tick()
+        optimiser.zero_grad()
+        for row in random.integers(len(windows), size=size):
+            values, density = windows[row]
+            with torch.enable_grad():
+                errors = counted(points(values.float()), density) * peak_of(sigma) - density
+                errors = errors / means.clamp(min=1e-9).sqrt()[:, None, None]
+                sides = {min(max(1, round(scale * sigma)), *errors.shape[1:]) for scale in _SCALES}
+                loss = errors.mean(dim=(1, 2)).square().sum() * errors[0].numel()
+                for side in sorted(sides):
+                    loss = loss + avg_pool2d(errors, side).square().mean((1, 2)).sum() * side**2
+                loss.backward()
+        optimiser.step()
+        schedule.step()
+
+
+def peak_of(sigma: float) -> float:
+    """The density in the middle of a thing."""
+    return 1 / (2 * math.pi * sigma**2)
+
+
+def planes_of(seen: Seen, dot: float) -> dict[str, NDArray[Any]]:
+    return {"density": density_of(seen, dot), "counted": ~seen.ignored}

@@ -1,0 +1,214 @@
+"""Votes from marks: logistic regression on cells, and then each class's start by its finds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from ...data.splits import Rows
+from ...graph.graph import Graph
+from ...runtime.heads.softmax import with_ones
+from ...runtime.heads.votes import Measured, all_ramped, cell_lead_signs, choose_votes, first_ramp
+from ...runtime.precision import single_precision
+from ..pages import shown, with_lean, with_votes, without_ramps
+from .grid import Floats, highest_of
+from .learner import ASSESSED_PIXELS, PIXELS, READ_PIXELS, Fitted, Learner
+from .marked_cells import MarkedCells, planes_of
+from .measures import Tallies, class_score, is_mixed
+from .seen import Seen
+from .truth import Tally
+from .windows import Window, WindowMaps, sampled, windows_of
+
+_AREA, _CELLS = 2_500_000, 160_000
+"""The most cells in the windows, and those that are drawn from them."""
+_ROUGH_AREA, _ROUGH_CELLS = 400_000, 30_000
+"""The cells in the windows of a first look, and those that are drawn from them."""
+_VOTED_CELLS = 16_000
+_MARKED, _CLEAR = 3.0, 0.1
+"""The importance of a window with a mark, and the least of one without. The most is 1 more."""
+_LEADING, _TAIL = 6, 0.995
+"""Cells are in doubt too if one of a class's best sentences is higher than in most clear ones."""
+_LEANS = np.array([0, -0.5, 0.5, -1, 1, -1.5, 1.5, -2, 2, -3, 3, -4, 4])
+"""The changes of a class's log-odds that are tried, smallest first."""
+
+
+class Rough(NamedTuple):
+    """Real weights on some sentences, which tell the cells that are worth learning from."""
+
+    maps: WindowMaps
+    ends: Tensor
+    weights: Tensor
+    limits: Tensor
+    """Each sentence's, which few clear cells pass; infinite for most."""
+    clear_weight: float
+
+    def judged(self, window: Window) -> tuple[Window, float]:
+        """With the plane ``doubt``, and its importance."""
+        values = torch.from_numpy(self.maps.of(window)).flatten(1).T
+        scores = with_ones(all_ramped(values, self.ends)) @ self.weights.T
+        odds = scores[:, 1:].amax(dim=1) - scores[:, 0]
+        doubt = (odds + np.log(self.clear_weight)).sigmoid() + odds.sigmoid().sqrt()
+        doubt += 0.3 * (values > self.limits).any(dim=1) + 0.03
+        labels = window.planes["label"]
+        planes = {**window.planes, "doubt": doubt.view(labels.shape).numpy()}
+        importance = _MARKED if labels.max() > 0 else _CLEAR + float(odds.max().sigmoid().sqrt())
+        return window._replace(planes=planes), importance
+
+
+class MarkLearner(Learner):
+    """The sentences of the pictures' Graph choose the cells that any others are judged on."""
+
+    metric = "agreement"
+
+    def value(self, tallies: Tallies) -> float:
+        return tallies.agreement(with_pictures=is_mixed(self.pictures.is_marked))
+
+    def rough_loss(self) -> float:
+        cells, total = self._rough_cells(), 0.0
+        values = cells.features(self.pictures.graph)
+        values = all_ramped(values, wide_ramps(values))
+        for some, held in self.parts:
+            fitted, rows = cells.rows_of(some), cells.rows.take(own := cells.rows_of(held))
+            weights = cells.rows.take(fitted).solved(values[fitted], is_signed=False)
+            scores = with_ones(values[own]) @ weights.float().T
+            losses = cross_entropy(scores, rows.labels, reduction="none")
+            total += float(rows.reweighted(scores) @ losses) if len(own) else 0
+        return total
+
+    def _rough_cells(self) -> MarkedCells:
+        """Few, and drawn without regard to how hard they are. Any magnification gets as many."""
+        pixels = self.pictures.graph.voting_cell**2 * _ROUGH_AREA
+        return MarkedCells(self._windows(3 * pixels, pixels, None), self.classes, _ROUGH_CELLS)
+
+    @cached_property
+    def measurer(self) -> MarkedCells:
+        graph, cells = without_ramps(self.pictures.graph), self._rough_cells()
+        values, rows = cells.features(graph), cells.rows
+        ends = wide_ramps(values)
+        weights = rows.solved(all_ramped(values, ends), is_signed=False).float()
+        clear = values[rows.labels == 0]
+        tails = clear.quantile(_TAIL, dim=0)
+        is_leading = torch.zeros(len(tails), dtype=torch.bool)
+        for label in range(1, rows.classes):
+            passing = (values[rows.labels == label] > tails).float().mean(dim=0)
+            is_leading[passing.topk(min(_LEADING, len(tails))).indices] = True
+        limits, clear_weight = tails.where(is_leading, torch.inf), rows.weights[rows.labels == 0]
+        rough = Rough(WindowMaps(graph), ends, weights, limits, float(clear_weight.sum()))
+        pixels = min(PIXELS, _AREA * graph.voting_cell**2)
+        return MarkedCells(self._windows(READ_PIXELS, pixels, rough), self.classes, _CELLS)
+
+    def _windows(self, read: int, kept: int, rough: Rough | None) -> list[Window]:
+        pictures = self.pictures
+        marked, clear = (np.flatnonzero(pictures.is_marked == kind) for kind in (True, False))
+        rows = [pictures.sample(read / 2, own) for own in (marked, clear) if len(own)]
+        for name in self.classes:  # A rare class must not be passed over.
+            rows.append(
+                np.array([n for n in marked if name in pictures.pictures[n].names][:5], int)
+            )
+        read_rows = np.unique(np.concatenate(rows))
+        shares = {kind: pictures.is_marked[read_rows] == kind for kind in (True, False)}
+        passed = {
+            k: (pictures.is_marked == k).sum() / max(own.sum(), 1) for k, own in shares.items()
+        }
+
+        def cut(index: int) -> list[tuple[Window, float]]:
+            is_marked, planes = pictures.is_marked[index], planes_of(pictures[index])
+            versions = [*self.versions(index, kept, 2 if is_marked and len(marked) < 100 else 1)]
+            windows = (
+                window._replace(stands_for=passed[is_marked] / len(versions))
+                for pixels in versions
+                for window in windows_of(index, pixels, planes, pictures.graph)
+            )
+            return [
+                rough.judged(w) if rough else (w, _MARKED if w.planes["label"].max() > 0 else 1)
+                for w in windows
+            ]
+
+        def every() -> Iterator[tuple[Window, float]]:
+            for found in pictures.each(cut, read_rows):
+                self.tick()
+                yield from found
+
+        return sampled(every(), kept)
+
+    @single_precision()
+    def fitted(
+        self, graph: Graph, most: int | None, keep_ramps: bool = False, validate: bool = True
+    ) -> Fitted:
+        voted = partial(self._voted, graph, most, keep_ramps)
+        page, is_held = voted(None), validate and bool(self.parts)
+        if is_held:
+            finders = [self.finder(voted(some)) for some, _ in self.parts]
+            points = self.held_out_points(finders)
+            for finder, (_, held) in zip(finders, self.parts, strict=True):
+                for row in points.keys() & held.tolist():
+                    points[row] /= finder.head.temperature
+        else:
+            finder = self.finder(page)
+            points = self.points(lambda _: finder, self.pictures.sample(ASSESSED_PIXELS / 2))
+            points = {row: own / finder.head.temperature for row, own in points.items()}
+        leans, tallies = self.leaning(points)
+        for index, lean in enumerate(leans):
+            page = with_lean(page, index, lean)
+        return Fitted(page, tallies if is_held else None)
+
+    def _voted(self, graph: Graph, most: int | None, keep: bool, pictures: Rows | None) -> Graph:
+        some = self.measurer.rows_of(pictures)
+        values, rows = self.measurer.features(graph, some), self.measurer.rows.take(some)
+        wide = all_ramped(values, wide_ramps(values))
+        order, hard = rows.hardest(with_ones(wide) @ rows.solved(wide).float().T, _VOTED_CELLS)
+        plain = Measured(values[order], hard.labels)
+        found = choose_votes(
+            plain,
+            hard.weights,
+            plain,
+            rows.classes,
+            [each.pooling.ramp if keep else None for each in shown(graph)],
+            most,
+            partial(cell_lead_signs, each=hard.counts),
+        )
+        return with_votes(
+            graph, self.classes, found._replace(votes=found.votes[1:] - found.votes[0])
+        )
+
+    def leaning(self, odds: Mapping[int, Floats]) -> tuple[list[float], Tallies]:
+        """What to add to each class's log-odds in these pictures, and the tallies that then hold."""
+        pictures, rows = self.pictures, np.array(sorted(odds))
+        leans = np.zeros((len(self.classes), 1, 1), np.float32)
+        for index in range(len(leans)):  # One at a time, since the classes compete for cells.
+            work = partial(self._tallied, odds, leans, index)
+            counts = np.array([*pictures.each(work, rows)]).swapaxes(0, 1)
+            leans[index] += _LEANS[np.argmax([self._merit(own) for own in counts])]
+
+        def leant(seen: Seen) -> Floats:
+            own = odds[seen.index]
+            return np.where(seen.ignored, np.minimum(own, 0), own + leans)
+
+        return leans.ravel().tolist(), pictures.tallies(leant, rows)
+
+    def _tallied(
+        self, odds: Mapping[int, Floats], leans: Floats, index: int, row: int
+    ) -> Sequence[Sequence[int]]:
+        """(leans, tallies), of one class in one picture."""
+        seen, points = self.pictures[row], odds[row] + leans
+        own = points[index].copy()
+        points[index] = 0
+        margin = np.where(seen.ignored, -np.inf, own - highest_of(points))
+        return [seen.truth.tally_of(index, margin + lean > 0).tolist() for lean in _LEANS]
+
+    def _merit(self, counts: np.ndarray) -> float:
+        """A class's F1. If some pictures are clear, the F1 of the verdicts on pictures counts too."""
+        merit = class_score(counts).agreement
+        marked, found = counts[:, Tally.MARKED] > 0, counts[:, Tally.FINDS] > 0
+        if is_mixed(self.pictures.is_marked):
+            merit += 2 * (marked & found).sum() / max(marked.sum() + found.sum(), 1)
+        return merit
+
+
+def wide_ramps(values: Tensor) -> Tensor:
+    """(2, sentences)."""
+    return values.new_tensor([first_ramp(column) for column in values.T]).view(-1, 2).T

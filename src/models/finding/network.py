@@ -1,0 +1,206 @@
+"""A small network in place of the votes, and the choice of its sentences among many."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from ...data.splits import Rows
+from ...errors import SightwordError
+from ...graph.describe.short_names import with_names
+from ...graph.frozen import changed
+from ...graph.graph import Graph
+from ...graph.heads import Finding
+from ...runtime.heads.cells import CellNetwork
+from ...runtime.heads.votes import Ramp, all_ramped, rounded_ramp
+from ...runtime.precision import single_precision
+from ..pages import shown, with_ramps, without_ramps
+from .counting import CountLearner, Values
+from .density import counted, peak_of, train
+from .from_marks import MarkLearner
+from .learner import Fitted, Learner
+from .marked_cells import CellRows
+
+_STEPS, _BATCH = 2000, 512
+_COUNTING_STEPS = 900
+_NOISE = 0.15
+"""Added to the standard scores in training, so that no one sentence is trusted too far."""
+_EACH = 100
+
+
+class _Network(nn.Module):
+    """On standard scores. Its outputs are the classes' log-odds against ``clear``."""
+
+    def __init__(self, values: Tensor, hidden: int, classes: int) -> None:
+        super().__init__()
+        self.mean, self.spread = values.mean(dim=0), values.std(dim=0) + 0.02
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            self.first, self.last = nn.Linear(len(self.mean), hidden), nn.Linear(hidden, classes)
+
+    def forward(self, values: Tensor, noise: Tensor | float = 0) -> Tensor:
+        found: Tensor = self.last(self.first((values - self.mean) / self.spread + noise).relu())
+        return found
+
+    def head(self, config: Finding, scale: Tensor | float = 1) -> CellNetwork:
+        hidden = self.first.weight.detach() / self.spread
+        weights, bias = (
+            each.detach().T * scale for each in (self.last.weight, self.last.bias[:, None])
+        )
+        return CellNetwork(
+            config,
+            hidden=hidden,
+            hidden_bias=self.first.bias.detach() - hidden @ self.mean,
+            weights=torch.cat([torch.zeros(1, len(hidden)), weights.T]),
+            bias=torch.cat([torch.zeros(1), bias[0]]),
+            temperature=torch.tensor(1.0),
+        )
+
+
+@single_precision()
+def fitted_network(learner: Learner, graph: Graph, validate: bool = True) -> Fitted:
+    """Of a spec with ``head finds hidden=N``. A sentence without a ramp gets a wide one."""
+    graph = with_names(graph)
+    if isinstance(learner, CountLearner):
+        return _counting(learner, graph, validate)
+    if not isinstance(learner, MarkLearner):
+        raise SightwordError("a network needs marks; leave out `hidden`")
+    assert isinstance(config := graph.head, Finding)
+    cells = learner.measurer
+    values = cells.features(graph)
+    ramps = _ramps(graph, values)
+    graph, values = with_ramps(graph, ramps), all_ramped(values, torch.tensor([*ramps.values()]).T)
+
+    def head(pictures: Rows | None) -> CellNetwork:
+        rows = cells.rows_of(pictures)
+        return _trained(values[rows], cells.rows.take(rows), config.hidden, learner.tick).head(
+            config
+        )
+
+    network = head(None)
+    if learner.parts:
+        finders = [learner.finder(graph, head(some)) for some, _ in learner.parts]
+        points = learner.held_out_points(finders)
+    else:
+        finder = learner.finder(graph, network)
+        points = learner.points(lambda _: finder, learner.pictures.sample(0))
+    leans, tallies = learner.leaning(points)
+    for index, lean in enumerate(leans, 1):
+        network = network.leaning(index, lean)
+    return Fitted(graph, tallies if learner.parts else None, network)
+
+
+def _ramps(graph: Graph, values: Tensor) -> dict[str | None, Ramp]:
+    some = values[:: len(values) // 20_000 + 1]
+    ends = some.quantile(some.new_tensor([0.001, 0.999]), dim=0).T.tolist()
+    return {
+        d.name: d.pooling.ramp or rounded_ramp(*own)
+        for d, own in zip(shown(graph), ends, strict=True)
+    }
+
+
+def _trained(
+    values: Tensor, rows: CellRows, hidden: int, tick: Callable[[], None], sparse: float = 0
+) -> _Network:
+    """On batches that favour the cells in doubt. ``sparse`` is a group lasso on the sentences."""
+    network, random = _Network(values, hidden, rows.classes - 1), torch.Generator().manual_seed(0)
+    totals = torch.bincount(rows.labels, rows.weights, rows.classes).clamp(min=1e-6)
+    network.last.bias.data[:] = (totals[1:] / totals[0]).log()
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=_STEPS)
+
+    def scores(values: Tensor, noise: Tensor | float = 0) -> Tensor:
+        return nn.functional.pad(network(values, noise), (1, 0))
+
+    noise = _NOISE * torch.randn(2 * _BATCH, values.shape[1], generator=random)
+    for step in range(_STEPS):
+        if step % 250 == 0:
+            tick()
+            with torch.no_grad():
+                order, hard = rows.hardest(scores(values), 40_000, step)
+            weights = (
+                hard.weights / hard.weights[hard.labels > 0].sum().clamp(min=1e-9) * len(order)
+            )
+        some = torch.randint(len(order), (_BATCH,), generator=random)
+        optimiser.zero_grad()
+        with torch.enable_grad():
+            found = scores(values[order[some]], noise[step % _BATCH :][:_BATCH])
+            loss = (
+                weights[some] * cross_entropy(found, hard.labels[some], reduction="none")
+            ).mean()
+            (loss + sparse * network.first.weight.norm(dim=0).sum()).backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 5)
+        optimiser.step()
+        schedule.step()
+    return network
+
+
+def _counting(learner: CountLearner, graph: Graph, validate: bool) -> Fitted:
+    graph = changed(graph, head=changed(graph.head, each=_EACH))
+    assert isinstance(config := graph.head, Finding)
+    graph = with_ramps(graph, _ramps(graph, _some_cells(learner.values(without_ramps(graph)))))
+    values = learner.values(graph)
+
+    def head(some: Values) -> CellNetwork:
+        network = _Network(_some_cells(some), config.hidden, len(learner.classes))
+        network.last.weight.data *= 0.1
+        network.last.bias.data[:] = 0.1
+
+        def points(maps: Tensor) -> Tensor:
+            found: Tensor = network(maps.flatten(1).T).T.unflatten(1, maps.shape[1:])
+            return found
+
+        groups = [{"params": network.parameters(), "lr": 0.005}]
+        train(points, groups, some, learner.sigma, _COUNTING_STEPS, learner.tick)
+        with torch.no_grad():
+            total = sum(counted(points(maps.float()), own).sum(dim=(1, 2)) for maps, own in some)
+        things = sum(density.sum(dim=(1, 2)) for _, density in some)
+        usual = torch.tensor(peak_of(learner.sigma))
+        return network.head(config, _EACH * (things / total).where(total > 0, usual))
+
+    parts = learner.parts if validate else []
+    finders = [learner.finder(graph, head(learner.of_pictures(values, some))) for some, _ in parts]
+    return Fitted(graph, learner.held_out(finders) if finders else None, head(values))
+
+
+def _some_cells(windows: Values) -> Tensor:
+    """(cells, sentences)."""
+    step = sum(maps[0].numel() for maps, _ in windows) // 50_000 | 1
+    return torch.cat([maps.flatten(1)[:, ::step].T for maps, _ in windows]).float()
+
+
+@single_precision()
+def most_useful(learner: Learner, graph: Graph, count: int, hidden: int) -> Sequence[int]:
+    """The places of so many of the Graph's sentences, for a network to be fitted on."""
+    values = learner.measurer.features(graph)
+    if isinstance(learner, CountLearner):
+        blocks = learner.measurer
+        owners = np.repeat(np.arange(graph.dimensions), [*map(blocks.width, shown(graph))])
+        return _pursued(values, blocks.targets, blocks.areas, owners, count)
+    assert isinstance(learner, MarkLearner)
+    kept = torch.arange(values.shape[1])
+    for most in (2 * count, count):
+        if len(kept) > most:
+            network = _trained(values, learner.measurer.rows, hidden, learner.tick, sparse=3e-4)
+            worth = (network.first.weight * network.last.weight.norm(dim=0)[:, None]).norm(dim=0)
+            best = worth.topk(most).indices.sort().values
+            kept, values = kept[best], values[:, best]
+    return kept.tolist()
+
+
+def _pursued(values: Tensor, targets: Tensor, ones: Tensor, owners: Rows, count: int) -> list[int]:
+    """Forward selection by least squares, among columns that belong to the ``owners``."""
+    both = torch.cat([values, targets / targets.norm(dim=0).clamp(min=1e-9)], dim=1)
+    both -= torch.outer(ones, ones @ both / (ones @ ones))
+    gram, width = (both.T @ both).double(), values.shape[1]
+    ridge, chosen = 1e-3 * gram.diagonal()[:width] + 1e-9, dict[int, None]()
+    for _ in range(3 * count):
+        gains = gram[width:, :width].square().sum(dim=0) / (gram.diagonal()[:width].relu() + ridge)
+        best = int(gains.argmax())
+        chosen[int(owners[best])], column = None, gram[best].clone()
+        gram.addr_(column, column, alpha=-1 / max(float(column[best]), 1e-9))
+        if len(chosen) == count:
+            break
+    return sorted(chosen)

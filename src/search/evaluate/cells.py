@@ -1,0 +1,126 @@
+"""Validation and judge for a page that is learnt from marks: logistic regression on cells."""
+
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, normalize, one_hot
+
+from ...graph.graph import Graph
+from ...graph.layers import Detector
+from ...graph.rewrite import repooled
+from ...models.finding.from_marks import MarkLearner
+from ...models.finding.marked_cells import CellRows
+from ...models.pages import shown
+from ...runtime.heads.softmax import Softmax, with_ones
+from ...runtime.pooling import ramped
+from ..frame import Frame
+from .finding import FindingJudge, FindingValidation
+from .judge import Judge, Sample, Tried
+from .score_test import ScoreTest
+from .votes import ALIKE, ramps_to_try
+
+_ROWS = 14_000
+_REFITTED = 2
+"""Of one sentence's ramps."""
+
+
+class CellValidation(FindingValidation):
+    def __init__(self, learner: MarkLearner, seed: int) -> None:
+        super().__init__(learner, seed)
+        self._cells = learner.measurer.rows
+        self._solved: dict[tuple[tuple[Detector, ...], int], Tensor] = {}
+
+    def features(self, graph: Graph) -> Tensor:
+        values = self.images.features(graph)
+        for column, detector in zip(values.T, shown(graph), strict=True):
+            column[:] = ramped(column, detector.pooling.ramp)
+        return values
+
+    def _weights(self, graph: Graph, values: Tensor, part: int) -> Tensor:
+        if (key := ((*shown(graph),), part)) not in self._solved:
+            rows = self.rows[part][0]
+            self._solved[key] = self._cells.take(rows).solved(values[rows])
+        return self._solved[key]
+
+    def validated(self, graph: Graph) -> float:
+        """The share of the loss of guessing that it removes."""
+        values, cells, loss, guessing = self.features(graph), self._cells, 0.0, 1e-30
+        odds = torch.bincount(cells.labels, cells.weights).log()[None]
+        for part, (_, held) in enumerate(self.rows):
+            scores = with_ones(values[held]) @ self._weights(graph, values, part).float().T
+            own = cells.take(held)
+            loss += float(own.reweighted(scores) @ _losses(scores, own.labels))
+            guessing += float(own.weights @ _losses(odds.expand_as(scores), own.labels))
+        return max(0.0, 1 - loss / guessing)
+
+    def judge(self, frame: Frame, detectors: list[Detector], step: int) -> Judge:
+        graph, part = frame.graph(detectors), step % len(self.rows)
+        values, (fitted, held) = self.features(graph), self.rows[part]
+        weights = self._weights(graph, values, part)
+        scores = with_ones(values) @ weights.float().T
+        order, hard = self._cells.take(fitted).hardest(scores[fitted], _ROWS, self.seed + step)
+        rows = np.concatenate([fitted[order], held])
+        own = self._cells.take(held).reweighted(scores[held])
+        each = torch.cat([len(part) * normalize(part, p=1, dim=0) for part in (hard.weights, own)])
+        sample = self.sample(values[rows], self._cells.labels[rows], each, rows, len(order))
+        return CellJudge(sample, hard, weights)
+
+
+def _losses(scores: Tensor, labels: Tensor) -> Tensor:
+    return cross_entropy(scores, labels, reduction="none")
+
+
+class CellJudge(FindingJudge):
+    """A trial fits all the weights again, since one Newton step misleads where a class is rare."""
+
+    def __init__(self, sample: Sample, cells: CellRows, weights: Tensor) -> None:
+        self.sample, self._cells = sample, cells
+        self._present = sample.features[: sample.fitted]
+        self._weights, self.losses = self._refitted(sample.features, weights)
+
+    def _refitted(self, values: Tensor, start: Tensor) -> tuple[Tensor, Tensor]:
+        sample, cells, fitted = self.sample, self._cells, values[: self.sample.fitted]
+        problem = Softmax.of(fitted, cells.labels, cells.weights, cells.classes)
+        weights = problem.solve(start, cells.signs(fitted))
+        return weights, sample.weights * _losses(
+            with_ones(values) @ weights.float().T, sample.labels
+        )
+
+    @cached_property
+    def estimate(self) -> ScoreTest:
+        cells, present = self._cells, with_ones(self._present)
+        chances = (present @ self._weights.float().T).softmax(dim=1).T[1:]
+        members, shares = (
+            one_hot(cells.labels, cells.classes).T[1:],
+            cells.weights / cells.weights.sum(),
+        )
+        residuals = members - chances
+        # A confident mistake must not promise a huge gain.
+        curvatures = torch.maximum(chances * (1 - chances), residuals.square() / 4)
+        own, others = (normalize(each * cells.counts, p=1) for each in (members, 1 - members))
+        return ScoreTest.of(present, shares * residuals, shares * curvatures, own - others)
+
+    def placings(
+        self, detector: Detector, block: Tensor, most: int | None, tidy: bool
+    ) -> list[Tried]:
+        fitted, values = self.sample.fitted, block[:, 0]
+        ramp = detector.pooling.ramp
+        ramps = [ramp] if ramp else ramps_to_try(values[:fitted], torch.ones(fitted))
+        columns = torch.stack([ramped(values, each) for each in ramps], dim=1)
+        gains = self.estimate.by_column(columns[:fitted])
+        is_repeat = not ramp and self._repeats(columns[:fitted, 0])
+        found = []
+        for n in gains.topk(min(_REFITTED, len(ramps))).indices.tolist():
+            start = torch.nn.functional.pad(self._weights, (1, 0))
+            wider = torch.cat([columns[:, n, None], self.sample.features], dim=1)
+            losses = self.losses if is_repeat else self._refitted(wider, start)[1]
+            found.append(self.tried(repooled(detector, ramp=ramps[n]), losses))
+        return found
+
+    def _repeats(self, column: Tensor) -> bool:
+        """Whether it says nearly what a present sentence does, or its opposite."""
+        both = torch.cat([column[:, None], self._present], dim=1)
+        standard = normalize(both - both.mean(dim=0), dim=0)
+        return bool(((standard[:, 0] @ standard[:, 1:]).abs() > ALIKE).any())

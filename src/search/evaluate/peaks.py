@@ -1,0 +1,91 @@
+"""Validation and judge for a page of good pictures: how many made-up faults pass their limit."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...graph.graph import Graph
+from ...graph.layers import Detector
+from ...models.finding.from_good import GoodLearner, Peaks, excess_of, usual_peaks
+from ..frame import Frame
+from .finding import FindingJudge, FindingValidation
+from .judge import BulkEstimate, Judge, Sample, Tried
+
+_TAIL = 0.08
+"""The limit is the mean excess of this share of the good pictures, which is steadier than one."""
+_LEAST_LIMIT, _SOFTNESS = 2.5, 0.15
+
+
+class PeakValidation(FindingValidation):
+    images: Peaks
+
+    def __init__(self, learner: GoodLearner, seed: int) -> None:
+        super().__init__(learner, seed)
+        self._learner = learner
+
+    def validated(self, graph: Graph) -> float:
+        return float(self._learner.found(graph).float().mean())
+
+    def judge(self, frame: Frame, detectors: list[Detector], step: int) -> Judge:
+        parts = self.rows[step % len(self.rows)]
+        rows = np.concatenate(parts)
+        values, labels = self.features(frame.graph(detectors))[rows], self.images.is_fault[rows]
+        return PeakJudge(
+            self.sample(values, labels.long(), torch.ones(len(rows)), rows, len(parts[0]))
+        )
+
+
+def _missed(excess: Tensor, is_fault: Tensor, fitted: int) -> Tensor:
+    """For (rows, candidates) excesses: about 1 for a fault below the limit, and 0 for other rows."""
+    good = excess[:fitted][~is_fault[:fitted]]
+    limit = good.topk(max(1, round(_TAIL * len(good))), dim=0).values.mean(dim=0)
+    shares = (excess / limit.clamp(min=_LEAST_LIMIT)).clamp(min=0.01)
+    return (-shares.log() / _SOFTNESS).sigmoid() * is_fault[:, None]
+
+
+def _joined(excess: Tensor, block: Tensor, is_fault: Tensor, fitted: int) -> Tensor:
+    """The excesses, with each of the block's sentences added in turn."""
+    middle, spread = usual_peaks(block[:fitted][~is_fault[:fitted]])
+    return torch.maximum(excess[:, None], (block - middle) / spread)
+
+
+@dataclass(frozen=True)
+class PeakEstimate(BulkEstimate):
+    """It is exact. ``on_values`` are the rows' excesses, and ``on_squares`` say which are faults."""
+
+    def gains(self, blocks: Iterable[Tensor], sizes: list[int], most: int | None) -> list[float]:
+        excess, is_fault = self.on_values, self.on_squares
+        before = _missed(excess[:, None], is_fault, self.rows)
+        after = _missed(
+            _joined(excess, torch.cat([*blocks]), is_fault, self.rows), is_fault, self.rows
+        )
+        return [*(before - after).mean(dim=0).tolist()]
+
+
+class PeakJudge(FindingJudge):
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self._is_fault, fitted = sample, sample.labels > 0, sample.fitted
+        good = sample.features[:fitted][~self._is_fault[:fitted]]
+        self._excess = excess_of(sample.features, good)
+        self.losses = self._losses(self._excess[:, None])
+
+    def _losses(self, excess: Tensor) -> Tensor:
+        """Held-out good pictures have their say in the held-out faults' limit."""
+        fitted, is_fault = self.sample.fitted, self._is_fault
+        own, held = (_missed(excess, is_fault, rows)[:, 0] for rows in (fitted, len(excess)))
+        return torch.cat([own[:fitted], held[fitted:]])
+
+    @cached_property
+    def estimate(self) -> PeakEstimate:
+        fitted = self.sample.fitted
+        return PeakEstimate(fitted, self._excess[:fitted], self._is_fault[:fitted], torch.zeros(0))
+
+    def placings(
+        self, detector: Detector, block: Tensor, most: int | None, tidy: bool
+    ) -> list[Tried]:
+        joined = _joined(self._excess, block, self._is_fault, self.sample.fitted)
+        return [self.tried(detector, self._losses(joined))]
