@@ -95,7 +95,11 @@ def build(
     is_asked = bool(marks or count or good_only or false_alarms is not None or base.finds)
     marked = marked_of(data, marks, good_only, is_asked)
     if marked:
-        unused = {"--head": head, "--metric": metric, "--class-weight": class_weight}
+        unused: dict[str, object] = {
+            "--head": head,
+            "--metric": metric,
+            "--class-weight": class_weight,
+        }
         unused |= {"--forms": forms != "all", "--device": device != "cpu"}
         check_unused(
             unused | {"--start, unless it ends in `head finds`,": start and not base.finds}

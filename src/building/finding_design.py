@@ -27,7 +27,7 @@ _CELLS = 2, 4, 8
 _THINNEST = 1.5
 """Nine in ten marks must stay so many pixels wide."""
 _BETTER = 0.85
-"""A slower or less sturdy design is taken if its held-out loss is below this share of the other's."""
+"""A slower or less sturdy design must bring the held-out loss below this share."""
 _MEASURED, _THINGS = 12, 20
 """The pictures of each class whose marks are measured, and the marks of it in each."""
 _SMALL = 100

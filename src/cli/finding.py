@@ -1,4 +1,4 @@
-"""What ``build``, ``fit``, ``score``, ``predict`` and ``explain`` do with a page that finds things."""
+"""What the commands do with a page that finds things."""
 
 import io
 import json
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from ..data.batches import Batch, read_batches
+from ..data.batches import Batch
 from ..data.marked.load import MarkedSet
 from ..errors import DataError, SightwordError
 from ..files import check_writable, output_suffix, write_bytes, write_text
@@ -111,7 +111,7 @@ def print_built(built: "Build") -> None:
     rows = "made-up faults" if result.split == "folds" else "test pictures"
     print(f"\nIn %, on {result.images:,} {rows}. {MEASURES[result.settings['metric']]}")
     print("\n".join(verdict(result)))
-    scores = {PAGE: built.page_score}
+    scores: dict[str, object] = {PAGE: built.page_score}
     if built.best and built.best.graph != built.page:
         sentences = counted(built.best.graph.dimensions, "sentence")
         scores[f"best.model, a small network on {sentences}"] = built.best_score
@@ -252,13 +252,9 @@ class Predictor:
 
 def _overlay(model: Model, source: str, found: Finds, pixels: Any = None) -> Image.Image:
     """On the file at its own size and in its own colours, if it is one."""
-    from ..views.finds import overlay
+    from ..views.finds import overlay, own_pixels
 
-    if Path(source).is_file():
-        rule = model.preprocessing
-        own = {"magnify": 1, "channels": rule.channels if rule.measured else 3}
-        pixels = next(read_batches(source, rule.model_copy(update=own))).images[0]
-    return overlay(found, pixels)
+    return overlay(found, own_pixels(model, source) if Path(source).is_file() else pixels)
 
 
 def _png(picture: Image.Image) -> bytes:

@@ -9,7 +9,9 @@ from ..errors import SightwordError
 from .console import notice, progress
 from .data_options import NO_DATA, DataOptions, with_data
 from .options import (
+    GoodOnlyOption,
     HeadOption,
+    MarksOption,
     Seeds,
     SplitOption,
     argument,
@@ -55,6 +57,8 @@ def report(
         str | None,
         option("NAME", "The layer to probe; by default a spec's all, a network's first."),
     ] = None,
+    marks: MarksOption = None,
+    good_only: GoodOnlyOption = False,
     weights: Weights = None,
     mean: Mean = None,
     std: Std = None,
@@ -62,10 +66,12 @@ def report(
     """Write one HTML file that shows a spec, a search or a probed network, and works offline."""
     from ..data.prepare.axes import parse_shape
     from ..graph.graph import Graph
-    from ..models.opener import model_of
+    from ..models.model import Model
+    from ..models.opener import graph_of, model_of
     from ..models.reading import stated
     from ..views.probe.targets import open_target
     from ..views.report.page import check_path, write_report
+    from .finding import marked
 
     check_path(output)
     check_apart(output, target, data.source, weights, *compare or ())
@@ -75,7 +81,13 @@ def report(
             raise SightwordError(f"--head goes with a spec, which {target} is not")
         subject = subject.with_head(head)
     rules = stated(subject if isinstance(subject, Graph) else None)
-    dataset = data.load(like=model_of(subject), stated=rules) if data.source else None
+    dataset: Any = None
+    if data.source and isinstance(subject, Graph | Model) and graph_of(subject).finds:
+        dataset = marked(data, marks, good_only)
+    elif marks or good_only:
+        raise SightwordError("--marks and --good-only need --data, and a page with `head finds`")
+    elif data.source:
+        dataset = data.load(like=model_of(subject), stated=rules)
     size: Any = None if data.source else parse_shape(data.size, "size")
     with progress() as advance:
         write_report(

@@ -51,7 +51,7 @@ class Preprocessing(BaseModel):
         """The rule, with the size that a picture of this one is brought to."""
         if not self.magnify:
             return self
-        height, width = (max(1, round(side * self.magnify)) for side in (height, width))
+        height, width = (max(1, int(side * self.magnify + 0.5)) for side in (height, width))
         return self.model_copy(update={"height": height, "width": width, "magnify": None})
 
     @property

@@ -270,7 +270,7 @@ class Graph(Frozen):
         if self.finds:
             raise SightwordError(
                 f"a page with `head finds` cannot be used for {job}; it can be given to check, fit,"
-                " score, predict, explain, show, probe and graph"
+                " score, predict, explain, report, export, show, probe and graph"
             )
 
     @cached_property

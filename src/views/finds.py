@@ -1,31 +1,46 @@
 """Finds, drawn on their picture and put into words."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from ..data.batches import read_batches
 from ..graph.graph import Graph
 from ..graph.heads import Finding
 from ..models.finding.finds import Finds
+from ..models.model import Model
 from ..wording import counted
 from .visible import visible
 
-_COLOURS = "#ff3030", "#00c8ff", "#ffd000", "#30e060", "#ff60ff", "#ff9030"
+COLOURS = "#ff3030", "#00c8ff", "#ffd000", "#ff60ff", "#ff9030"
 """One for each class, in turn. They stand out on grey."""
+_WEIGHED = 6
+"""The sentences of a network that a receipt lists."""
 _TINT = 0.35
 _BOXED = 2000
 """So many of the strongest finds get a box."""
 
 
+def own_pixels(model: Model, path: str | Path) -> NDArray[Any]:
+    """(C, H, W): the file at its own size and in its own colours."""
+    rule = model.preprocessing
+    own = {"magnify": 1, "channels": rule.channels if rule.measured else 3}
+    return np.asarray(next(read_batches(path, rule.model_copy(update=own))).images[0])
+
+
+def picture_of(pixels: NDArray[Any]) -> Image.Image:
+    levels = np.rint(255 * visible(pixels)).astype(np.uint8).transpose(1, 2, 0)
+    return Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels).convert("RGB")
+
+
 def overlay(finds: Finds, pixels: NDArray[Any]) -> Image.Image:
     """The (C, H, W) picture at the finds' size, with each find tinted and boxed."""
-    levels = np.rint(255 * visible(pixels)).astype(np.uint8).transpose(1, 2, 0)
-    picture = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels).convert("RGB")
-    picture = picture.resize(finds.size[::-1], Image.Resampling.BILINEAR)
-    colours = {name: _COLOURS[n % len(_COLOURS)] for n, name in enumerate(finds.classes[1:])}
+    picture = picture_of(pixels).resize(finds.size[::-1], Image.Resampling.BILINEAR)
+    colours = {name: COLOURS[n % len(COLOURS)] for n, name in enumerate(finds.classes[1:])}
     for index, name in enumerate(finds.classes[1:], 1):
         cover = np.where(finds.mask == index, np.uint8(255 * _TINT), np.uint8(0))
         picture.paste(colours[name], mask=Image.fromarray(cover))
@@ -41,27 +56,35 @@ def overlay(finds: Finds, pixels: NDArray[Any]) -> Image.Image:
 def receipt_lines(graph: Graph, finds: Finds, top: int, exact: bool = False) -> Iterator[str]:
     """For each of the strongest finds, how its highest cell came by its points."""
     assert isinstance(graph.head, Finding)
-    if not finds.count:
+    table = finds.to_frame()
+    if table.empty:
         yield f"clear: no cell has points above 0. The highest has {finds.score:+.2f}."
         return
-    counts = ", ".join(f"{count:,} {name}" for name, count in finds.counts.items() if count)
-    yield f"{counted(finds.count, 'find')}: {counts}."
+    counts = ", ".join(f"{count:,} {name}" for name, count in finds.counts.items())
+    joint = ", which add up to" if graph.head.each else ":"
+    yield f"{counted(len(table), 'find')}{joint} {counts}."
     sentences = [sentence for sentence in graph.sentences if sentence.columns]
+    names = [str(each.detector.name) for each in sentences]
     words = [each.exact for each in sentences] if exact else graph.plain_english(None)
-    voters = dict(zip(finds.classes[1:], graph.head.classes, strict=True))
-    width = max([len("(start)"), *(len(str(each.detector.name)) for each in sentences)])
-    for row, values in zip(finds.to_frame()[:top].to_dict("records"), finds.values, strict=False):
+    voters = dict(zip(finds.classes[1:], graph.head.classes, strict=False))
+    width = max([len("(start)"), *map(len, names)])
+    rows = zip(table[:top].to_dict("records"), finds.values, finds.contributions, strict=False)
+    for row, values, added in rows:
         yield ""
+        things = f", and counts as {row['count']:.1f}" if "count" in row else ""
         yield (
             f"{row['class']} at x={row['x']:.0f}, y={row['y']:.0f}, {row['length']:.0f} pixels"
-            f" long. Its highest cell has {row['points']:+.2f} points:"
+            f" long{things}. Its highest cell has {row['points']:+.2f} points"
+            + (":" if voters else ". At 0, these sentences would change that most:")
         )
-        voter = voters[row["class"]]
-        named = {s.detector.name: pair for s, *pair in zip(sentences, values, words, strict=True)}
-        for name, votes in voter.votes:
-            value, english = named[name]
-            yield f"  {name:{width}}  {value:.2f} × {votes:+d} = {value * votes:+z6.2f}  {english}"
-        yield f"  {'(start)':{width}}  {'':11} {voter.start:+6.2f}"
-    if finds.count > top:
+        for n in () if voters else np.argsort(-np.abs(added))[:_WEIGHED]:
+            yield f"  {names[n]:{width}}  {values[n]:.2f} adds {added[n]:+z6.2f}  {words[n]}"
+        if voter := voters.get(row["class"]):
+            for name, votes in voter.votes:
+                n = names.index(name)
+                product = f"{values[n]:.2f} × {votes:+d} = {added[n]:+z6.2f}"
+                yield f"  {name:{width}}  {product}  {words[n]}"
+            yield f"  {'(start)':{width}}  {'':11} {voter.start:+6.2f}"
+    if len(table) > top:
         yield ""
-        yield f"And {finds.count - top:,} weaker; --top gives more."
+        yield f"And {len(table) - top:,} weaker; --top gives more."

@@ -1,5 +1,7 @@
 """Whether an exported graph, run by onnxruntime, answers as its model does."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -21,21 +23,13 @@ _AGREEING = 0.75
 
 def check(file: bytes, model: Model, raw: bool) -> None:
     """The graph's last output is its features: odds near 0 and 1 would hide a difference."""
-    import onnxruntime
-
     rule = changed(model.preprocessing, scale=white_of(model.preprocessing), offset=0.0)
     size = (rule.height * 3 // 2 + 1, rule.width * 2 + 1) if raw else rule.shape[1:]
-    pixels = np.rint(rule.scale * _made_up(rule.channels, *size)).astype(np.uint8)
+    count = max(4, min(_PICTURES, _PIXELS // (size[0] * size[1])))
+    pixels = np.rint(rule.scale * made_up(rule.channels, *size, count=count)).astype(np.uint8)
     images = conform(to_unit(pixels, rule), rule)
-    name, given = ("pixels", pixels.transpose(0, 2, 3, 1)) if raw else ("images", as_float(images))
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    runner = f"onnxruntime {onnxruntime.__version__}"
-    try:
-        session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
-        runs = [session.run(None, {name: some}) for some in (given[:1], given[1:])]
-    except Exception as error:  # Its errors share no other base.
-        raise ModelError(f"{runner} cannot run the export, so none is written: {error}") from None
+    run, given = session_of(file), pixels.transpose(0, 2, 3, 1) if raw else as_float(images)
+    runs = [run(some) for some in (given[:1], given[1:])]
     odds, _, features = map(np.concatenate, zip(*runs, strict=True))
     # Resizing may round a pixel the other way.
     close = np.isclose(features, extract(model.graph, images), 0.01, 0.02 if raw else 0.002)
@@ -43,15 +37,35 @@ def check(file: bytes, model: Model, raw: bool) -> None:
     agreeing = ((~close).sum(axis=1) <= 0.01 * close.shape[1]) & own_odds.all(axis=1)
     if agreeing.mean() < _AGREEING:
         raise ModelError(
-            f"under {runner} the export differs from the model on {(~agreeing).sum()} of"
+            f"under onnxruntime the export differs from the model on {(~agreeing).sum()} of"
             f" {len(agreeing)} trial pictures, so none is written; try a newer onnxruntime or torch"
         )
 
 
-def _made_up(channels: int, height: int, width: int) -> NDArray[Any]:
+def session_of(file: bytes) -> Callable[[NDArray[Any]], list[NDArray[Any]]]:
+    """From the graph's input to its outputs."""
+    import onnxruntime
+
+    @contextmanager
+    def explained() -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Its errors share no other base.
+            runner = f"onnxruntime {onnxruntime.__version__}"
+            raise ModelError(
+                f"{runner} cannot run the export, so none is written: {error}"
+            ) from None
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    with explained():
+        session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    return explained()(lambda given: session.run(None, {session.get_inputs()[0].name: given}))
+
+
+def made_up(channels: int, height: int, width: int, count: int) -> NDArray[Any]:
     """Blobs of several sizes in 0..1, some with black ground."""
     random = np.random.default_rng(0)
-    count = max(4, min(_PICTURES, _PIXELS // (height * width)))
     noise = random.normal(size=(count, channels, height, width))
     for number, picture in enumerate(noise):
         picture[:] = ndimage.gaussian_filter(picture, 0.6 * 2 ** (number % 4), axes=(1, 2))

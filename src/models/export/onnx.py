@@ -20,12 +20,14 @@ from ...runtime.precision import single_precision
 from ..model import Model, warn_if_empty
 from ..opener import Entry, open_model
 from .check import check
+from .finding import FindingModule, check_finding
 from .raw_input import prepared
 from .tidy import tidied
 
 VERSIONS = {"images": 1, "pixels": 2}
 """By the name of the input."""
 _OPSET = 18
+_FINDING_SIDE = 512
 _LIMIT = 2**31 - 2**24
 """Protocol buffers end at 2 GB, and the graph needs room beside the head's numbers."""
 
@@ -37,7 +39,8 @@ class _Whole(nn.Module):
         self._rule = model.preprocessing if raw else None
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        features = self.network(prepared(images, self._rule) if self._rule else images)
+        rule = self._rule
+        features = self.network(prepared(images, rule, rule.shape[1:]) if rule else images)
         # The other heads' sums cancel too much for single precision.
         scores = self.head(features if isinstance(self.head, LinearHead) else features.double())
         return self.head.confidence(scores).float(), scores.argmax(dim=1), features
@@ -49,20 +52,25 @@ def export_onnx(model: Entry, path: str | os.PathLike[str], *, raw: bool = False
 
     The input ``images`` is float32 (N, C, H, W) in 0..1, at the model's size. With ``raw`` it is
     ``pixels`` instead: uint8 (N, H, W, C) of any size, grey or RGB. The outputs are
-    ``probabilities`` (N, classes) and ``label``, an index into the metadata's ``classes``.
+    ``probabilities`` (N, classes) and ``label``, an index into the metadata's ``classes``. A page
+    that finds takes ``images`` of any size, already magnified, and adds each cell's ``points``.
     """
     if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
         raise ModelError(f"exporting needs the onnx extra: {install_command('onnx')}")
     check_binary(path)
     fitted = open_model(model)
-    fitted.graph.check_names_pictures("an export")
+    if fitted.graph.finds and not fitted.graph.dimensions:
+        raise ModelError("the page has no sentences, so there is nothing to export")
     warn_if_empty(fitted)
     if (size := sum(buffer.nbytes for buffer in fitted.head.buffers())) > _LIMIT:
         raise ModelError(f"the head takes {size / 1e9:.1f} GB, and an ONNX file holds at most 2 GB")
     with replacing(path) as scratch:
         proto = tidied(_traced(fitted, raw))
-        check(proto.SerializeToString(), fitted, raw)
-        proto.graph.output.pop()
+        if fitted.graph.finds:
+            check_finding(proto.SerializeToString(), fitted, raw)
+        else:
+            check(proto.SerializeToString(), fitted, raw)
+            proto.graph.output.pop()
         metadata = {
             "sightword_export_version": str(VERSIONS[proto.graph.input[0].name]),
             "classes": json.dumps(fitted.classes),
@@ -75,22 +83,32 @@ def export_onnx(model: Entry, path: str | os.PathLike[str], *, raw: bool = False
 
 
 def _traced(model: Model, raw: bool) -> torch.onnx.ONNXProgram:
-    rule, free_axes = model.preprocessing, 1
+    rule, axes = model.preprocessing, [0]
     example = torch.zeros(2, *rule.shape)
+    size, finds = (37, 41), model.graph.finds
+    if finds:  # The example is large, so that no step is cut short by its border.
+        size = (
+            round(_FINDING_SIDE / (rule.magnify or 1)) + 3,
+            round(_FINDING_SIDE / (rule.magnify or 1)) + 39,
+        )
+        example, axes = (
+            torch.zeros(2, rule.channels, _FINDING_SIDE + 3, _FINDING_SIDE + 39),
+            [0, 2, 3],
+        )
     if raw:  # Grey and RGB turn into each other, but measured channels are fixed in number.
-        channels, free_axes = (rule.channels, 3) if rule.measured else (3, 4)
-        example = torch.zeros(2, 37, 41, channels, dtype=torch.uint8)
+        channels, axes = (rule.channels, [0, 1, 2]) if rule.measured else (3, [0, 1, 2, 3])
+        example = torch.zeros(2, *size, channels, dtype=torch.uint8)
     # The exporter remarks on its own internals and on packages that nothing here uses.
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
             program = torch.onnx.export(
-                _Whole(model, raw).eval(),
+                (FindingModule if finds else _Whole)(model, raw).eval(),
                 (example,),
                 input_names=["pixels" if raw else "images"],
-                output_names=["probabilities", "label", "features"],
-                dynamic_shapes=(dict.fromkeys(range(free_axes), torch.export.Dim.DYNAMIC),),
+                output_names=["probabilities", "label", "points" if finds else "features"],
+                dynamic_shapes=(dict.fromkeys(axes, torch.export.Dim.DYNAMIC),),
                 opset_version=_OPSET,
                 dynamo=True,
                 verbose=False,

@@ -4,6 +4,8 @@ Resizing is a matrix for each side, made from the input's size with Pillow's tri
 antialiased Resize neither crops as Pillow does nor agrees between back ends.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -16,7 +18,7 @@ def white_of(rule: Preprocessing) -> float:
     return rule.scale if rule.offset == 0 and 1 < rule.scale < 255 else 255.0
 
 
-def prepared(pixels: Tensor, rule: Preprocessing) -> Tensor:
+def prepared(pixels: Tensor, rule: Preprocessing, size: Sequence[int]) -> Tensor:
     """uint8 (N, H, W, 1 or 3, or the measured channels) to the model's (N, C, H, W) in 0..1."""
     white = white_of(rule)
 
@@ -26,14 +28,14 @@ def prepared(pixels: Tensor, rule: Preprocessing) -> Tensor:
     images = pixels.float().clamp(max=white).permute(0, 3, 1, 2)
     channels, rows, columns = (torch.arange(side) for side in images.shape[1:])
     given = torch.stack([rows[-1], columns[-1]]).float() + 1
-    wanted = given.new_tensor(rule.shape[1:])
+    wanted = torch.stack([torch.arange(side)[-1] for side in size]).float() + 1
     taken, inner = given, wanted
     if rule.resize == "crop":
         taken = wanted * (given / wanted).min()
     elif rule.resize == "pad":
         inner = (given * (wanted / given).min()).round().clamp(min=1)
     down, across = (
-        _weights(places, given[n], taken[n], inner[n], rule.shape[1 + n])
+        _weights(places, given[n], taken[n], inner[n], wanted[n], size[n])
         for n, places in enumerate((rows, columns))
     )
     images = rounded(down @ rounded(images @ across.T))
@@ -45,9 +47,11 @@ def prepared(pixels: Tensor, rule: Preprocessing) -> Tensor:
     return images / white
 
 
-def _weights(places: Tensor, given: Tensor, taken: Tensor, inner: Tensor, side: int) -> Tensor:
+def _weights(
+    places: Tensor, given: Tensor, taken: Tensor, inner: Tensor, wanted: Tensor, side: int
+) -> Tensor:
     """(side, given). The middle ``taken`` pixels become ``inner``, whose ends then repeat."""
-    own = (torch.arange(side) - ((side - inner) / 2).floor()).clamp(min=0).minimum(inner - 1)
+    own = (torch.arange(side) - ((wanted - inner) / 2).floor()).clamp(min=0).minimum(inner - 1)
     step = taken / inner
     centres = (given - taken) / 2 + (own + 0.5) * step
     weights = (1 - (places + 0.5 - centres[:, None]).abs() / step.clamp(min=1)).relu()

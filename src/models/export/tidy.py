@@ -11,7 +11,10 @@ def tidied(program: ONNXProgram) -> Any:
     from onnxscript import ir, optimizer
 
     graph: Any = program.model.graph
-    wanted = "batch", "height", "width", "channels"
+    is_raw = graph.inputs[0].name == "pixels"
+    wanted = (
+        ("batch", "height", "width", "channels") if is_raw else ("batch", "", "height", "width")
+    )
     names = dict(zip(graph.inputs[0].shape, wanted, strict=True))
     for value in (*graph.inputs, *graph.outputs):
         sides = (side if isinstance(side, int) else names.get(side) for side in value.shape)

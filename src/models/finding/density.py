@@ -28,11 +28,11 @@ _WHOLE = 2.0
 """Each row also holds so many times its window's mean, since a bias does not average out."""
 _SCALES = 2, 6, 18
 """The sides, in σ, of the squares in which counts must agree; and so must those of windows."""
-_LEAK = 0.1
+_LEAK, _STRAY = 0.1, 3.0
 
 
 def density_of(seen: Seen, dot: float) -> Floats:
-    """(classes, rows, columns): a Gaussian of mass 1 for each thing, of σ ``dot`` cells at least."""
+    """(classes, rows, columns): for each thing a Gaussian of mass 1, and of σ ``dot`` or more."""
     found = np.zeros((len(seen.names), *seen.ignored.shape), np.float32)
     for thing in seen.things:
         place, bells = [], []
@@ -44,7 +44,7 @@ def density_of(seen: Seen, dot: float) -> Floats:
             bell = np.exp(-(((np.arange(first, last) + 0.5 - middle) / sigma) ** 2) / 2)
             place.append(slice(first, last))
             bells.append(bell / bell.sum())
-        found[seen.names.index(thing.name), *place] += np.outer(*bells)
+        found[seen.names.index(thing.name), place[0], place[1]] += np.outer(*bells)
     return found * ~seen.ignored
 
 
@@ -57,7 +57,7 @@ def _tents(cells: int, step: int) -> Tensor:
 
 
 class Blocks(Measurer):
-    """Its rows are sums over soft blocks of cells. A sentence has a column for each of its ramps."""
+    """Its rows are sums over soft blocks of cells. A sentence has a column for each ramp."""
 
     def __init__(self, windows: Sequence[Window], sigma: float) -> None:
         """The windows have the planes ``density`` and ``counted``. ``sigma`` is in cells."""
@@ -117,7 +117,7 @@ class Blocks(Measurer):
         maps = torch.as_tensor(maps)
         maps = maps if (counted := window.planes["counted"]).all() else maps * torch.tensor(counted)
         down, across = (_tents(side, self._step) for side in maps.shape[1:])
-        sums = (down @ (maps @ across.T)).flatten(1) / self._step**2
+        sums: Tensor = (down @ (maps @ across.T)).flatten(1) / self._step**2
         return sums + _WHOLE * sums.mean(dim=1, keepdim=True)
 
 
@@ -156,7 +156,9 @@ def train(
                 loss = errors.mean(dim=(1, 2)).square().sum() * errors[0].numel()
                 for side in sorted(sides):
                     loss = loss + avg_pool2d(errors, side).square().mean((1, 2)).sum() * side**2
-                loss.backward()
+                # Between things there should be no find at all.
+                stray = (errors * (density.sum(dim=0) == 0)).sum(dim=0).mean()
+                (loss + _STRAY * stray / peak_of(sigma) ** 0.5).backward()
         optimiser.step()
         schedule.step()
 

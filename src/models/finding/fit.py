@@ -11,6 +11,7 @@ from ...data.readers.choose import DataPath
 from ...errors import SightwordError
 from ...graph.describe.short_names import with_names
 from ...graph.graph import Graph
+from ...graph.heads import Finding
 from ..comments import renewed
 from ..page_text import unvoted_text
 from ..pages import USUAL_VOTES, MostVotes, check_fittable, most_votes, without_ramps
@@ -73,7 +74,7 @@ def counts(graph: Graph) -> bool:
 def check_finds(graph: Graph, as_text: bool) -> None:
     if not (graph.finds and graph.dimensions):
         raise SightwordError("that is for a page of sentences that ends in `head finds`")
-    if as_text and getattr(graph.head, "hidden", 0):
+    if as_text and isinstance(graph.head, Finding) and graph.head.hidden:
         raise SightwordError("with `hidden` there are no votes to write as text; write a .model")
 
 

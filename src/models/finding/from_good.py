@@ -203,4 +203,4 @@ def _cells(pixels: slice, own: slice, cell: int) -> slice:
 
 def _rounded_up(low: float, length: float) -> float:
     decimals = max(0, 2 - math.floor(math.log10(length)))
-    return round(math.ceil((low + length) * 10**decimals) / 10**decimals, decimals)
+    return round(math.ceil((low + length) * 10.0**decimals) / 10.0**decimals, decimals)

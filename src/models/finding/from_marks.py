@@ -107,7 +107,9 @@ class MarkLearner(Learner):
         rows = [pictures.sample(read / 2, own) for own in (marked, clear) if len(own)]
         for name in self.classes:  # A rare class must not be passed over.
             rows.append(
-                np.array([n for n in marked if name in pictures.pictures[n].names][:5], int)
+                np.array(
+                    [n for n in marked.tolist() if name in pictures.pictures[n].names][:5], np.int64
+                )
             )
         read_rows = np.unique(np.concatenate(rows))
         shares = {kind: pictures.is_marked[read_rows] == kind for kind in (True, False)}
@@ -176,7 +178,7 @@ class MarkLearner(Learner):
         )
 
     def leaning(self, odds: Mapping[int, Floats]) -> tuple[list[float], Tallies]:
-        """What to add to each class's log-odds in these pictures, and the tallies that then hold."""
+        """What to add to each class's log-odds, and these pictures' tallies once that is done."""
         pictures, rows = self.pictures, np.array(sorted(odds))
         leans = np.zeros((len(self.classes), 1, 1), np.float32)
         for index in range(len(leans)):  # One at a time, since the classes compete for cells.
@@ -201,7 +203,7 @@ class MarkLearner(Learner):
         return [seen.truth.tally_of(index, margin + lean > 0).tolist() for lean in _LEANS]
 
     def _merit(self, counts: np.ndarray) -> float:
-        """A class's F1. If some pictures are clear, the F1 of the verdicts on pictures counts too."""
+        """A class's F1. If some pictures are clear, that of the verdicts on them counts too."""
         merit = class_score(counts).agreement
         marked, found = counts[:, Tally.MARKED] > 0, counts[:, Tally.FINDS] > 0
         if is_mixed(self.pictures.is_marked):

@@ -59,7 +59,7 @@ class Learner(ABC):
 
     @abstractmethod
     def rough_loss(self) -> float:
-        """On held-out pictures, with all the sentences of their Graph. Designs are compared by it."""
+        """On held-out pictures, with the sentences of their Graph. It compares designs."""
 
     @abstractmethod
     def value(self, tallies: Tallies) -> float:

@@ -82,7 +82,7 @@ class CellRows(NamedTuple):
     classes: int
 
     def take(self, rows: Rows | Tensor) -> "CellRows":
-        return CellRows(*(each[rows] for each in self[:-1]), self.classes)  # type: ignore[call-arg]
+        return CellRows._make([*(each[rows] for each in self[:-1]), self.classes])
 
     def signs(self, values: Tensor) -> Tensor:
         return cell_lead_signs(values, self.labels, self.classes, self.counts)
@@ -124,7 +124,7 @@ class CellRows(NamedTuple):
 
 
 class MarkedCells(Measurer):
-    """Its rows are cells. Those of a window's plane ``doubt`` that are high are drawn more often."""
+    """Its rows are cells. Clear ones are drawn in proportion to a window's plane ``doubt``."""
 
     def __init__(self, windows: Sequence[Window], classes: Sequence[str], count: int) -> None:
         def joined(name: str) -> Tensor:
@@ -169,4 +169,9 @@ class MarkedCells(Measurer):
 
     def _measured(self, graph: Graph, detectors: list[Detector]) -> list[Columns]:
         maps = maps_of(graph, detectors)
-        return self._over_windows(lambda n: half(maps.of(self.windows[n])[:, *self._cells[n]]))
+
+        def drawn(index: int) -> Columns:
+            rows, columns = self._cells[index]
+            return half(maps.of(self.windows[index])[:, rows, columns])
+
+        return self._over_windows(drawn)

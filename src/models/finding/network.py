@@ -67,7 +67,8 @@ def fitted_network(learner: Learner, graph: Graph, validate: bool = True) -> Fit
         return _counting(learner, graph, validate)
     if not isinstance(learner, MarkLearner):
         raise SightwordError("a network needs marks; leave out `hidden`")
-    assert isinstance(config := graph.head, Finding)
+    config = graph.head
+    assert isinstance(config, Finding)
     cells = learner.measurer
     values = cells.features(graph)
     ramps = _ramps(graph, values)
@@ -139,7 +140,8 @@ def _trained(
 
 def _counting(learner: CountLearner, graph: Graph, validate: bool) -> Fitted:
     graph = changed(graph, head=changed(graph.head, each=_EACH))
-    assert isinstance(config := graph.head, Finding)
+    config = graph.head
+    assert isinstance(config, Finding)
     graph = with_ramps(graph, _ramps(graph, _some_cells(learner.values(without_ramps(graph)))))
     values = learner.values(graph)
 
@@ -155,8 +157,9 @@ def _counting(learner: CountLearner, graph: Graph, validate: bool) -> Fitted:
         groups = [{"params": network.parameters(), "lr": 0.005}]
         train(points, groups, some, learner.sigma, _COUNTING_STEPS, learner.tick)
         with torch.no_grad():
-            total = sum(counted(points(maps.float()), own).sum(dim=(1, 2)) for maps, own in some)
-        things = sum(density.sum(dim=(1, 2)) for _, density in some)
+            sums = [counted(points(maps.float()), own).sum(dim=(1, 2)) for maps, own in some]
+        total = torch.stack(sums).sum(dim=0)
+        things = torch.stack([density.sum(dim=(1, 2)) for _, density in some]).sum(dim=0)
         usual = torch.tensor(peak_of(learner.sigma))
         return network.head(config, _EACH * (things / total).where(total > 0, usual))
 

@@ -93,7 +93,7 @@ class SeenPictures:
     def usual_pixels(self) -> int:
         """In one picture, as the page sees it."""
         some = range(0, len(self), -(-len(self) // 5))
-        return round(np.mean([self[index].pixels[0].size for index in some]))
+        return sum(int(self[index].pixels[0].size) for index in some) // len(some)
 
     def sample(self, pixels: float, among: Rows | None = None, fewest: int = 10) -> Rows:
         """Pictures with about so many pixels in all, marked and clear in their proportions."""

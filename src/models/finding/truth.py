@@ -41,7 +41,7 @@ class _Class(NamedTuple):
     around: Indices
     repeats: Indices
     """Each row holds the cells near a pixel of an exact mark, and stands for so many pixels."""
-    near_pixels: NDArray[np.float64]
+    near_pixels: Indices
     """For each cell, its pixels that are near an exact mark."""
 
 
@@ -91,32 +91,26 @@ class Truth:
 
     def _class(self, things: Sequence[Thing]) -> _Class:
         exact = [thing for thing in things if thing.is_exact]
-        pixels = [self._near_pixels(thing) for thing in exact]
+        size = len(self._down.of_pixel), len(self._across.of_pixel)
+        pixels = [near_pixels(thing, size) for thing in exact]
         near = [np.unique(self._cell_of(*each)) for each in pixels]
         near += [self._near_box(thing) for thing in things if not thing.is_exact]
-        none, width = np.zeros(0, np.int64), len(self._across.of_pixel)
+        none, width = np.zeros(0, np.int64), size[1]
         covered = np.unique(np.concatenate([none, *(y * width + x for y, x in pixels)]))
-        near_pixels = np.bincount(self._cell_of(*np.divmod(covered, width)), None, len(self._areas))
+        in_cells = np.bincount(self._cell_of(*np.divmod(covered, width)), None, len(self._areas))
         return _Class(
             np.concatenate([none, *near]),
             np.repeat(np.arange(len(near)), [len(cells) for cells in near]).astype(np.int64),
             len(things),
             sum(thing.inside.size for thing in things if not thing.is_exact),
             *self._around(exact),
-            near_pixels if exact else near_pixels[:0].copy(),
+            in_cells if exact else none,
         )
 
     def _cell_of(self, y: Indices, x: Indices) -> Indices:
         rows, columns = self._down.of_pixel, self._across.of_pixel
         width = len(self._across.edges) - 1
         return np.asarray(rows.take(y, mode="clip") * width + columns.take(x, mode="clip"))
-
-    def _near_pixels(self, thing: Thing) -> tuple[Indices, Indices]:
-        from scipy import ndimage
-
-        y, x = np.nonzero(ndimage.binary_dilation(np.pad(thing.inside, TOLERANCE), _DISC))
-        y, x = y + thing.top - TOLERANCE, x + thing.left - TOLERANCE
-        return y.clip(0, len(self._down.of_pixel) - 1), x.clip(0, len(self._across.of_pixel) - 1)
 
     def _near_box(self, thing: Thing) -> Indices:
         rows, columns = (
@@ -141,7 +135,16 @@ class Truth:
         return np.concatenate(found), np.concatenate(repeats)
 
 
+def near_pixels(thing: Thing, size: tuple[int, int]) -> tuple[Indices, Indices]:
+    """The rows and columns of those within the tolerance. Some at the border come twice."""
+    from scipy import ndimage
+
+    y, x = np.nonzero(ndimage.binary_dilation(np.pad(thing.inside, TOLERANCE), _DISC))
+    y, x = y + thing.top - TOLERANCE, x + thing.left - TOLERANCE
+    return y.clip(0, size[0] - 1), x.clip(0, size[1] - 1)
+
+
 def _window_kinds(cells: Cells) -> tuple[Indices, int]:
-    """For each pixel a number, equal where the pixels within the tolerance are in the same cells."""
+    """A number for each pixel, equal where those within the tolerance are in the same cells."""
     sums = np.convolve(np.pad(cells.of_pixel, TOLERANCE, "edge"), np.ones(len(_DISC), int), "valid")
     return sums, int(sums[-1]) + 1

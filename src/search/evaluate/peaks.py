@@ -40,7 +40,7 @@ class PeakValidation(FindingValidation):
 
 
 def _missed(excess: Tensor, is_fault: Tensor, fitted: int) -> Tensor:
-    """For (rows, candidates) excesses: about 1 for a fault below the limit, and 0 for other rows."""
+    """Of (rows, candidates) excesses: about 1 for a fault below the limit, and else 0."""
     good = excess[:fitted][~is_fault[:fitted]]
     limit = good.topk(max(1, round(_TAIL * len(good))), dim=0).values.mean(dim=0)
     shares = (excess / limit.clamp(min=_LEAST_LIMIT)).clamp(min=0.01)
@@ -55,7 +55,7 @@ def _joined(excess: Tensor, block: Tensor, is_fault: Tensor, fitted: int) -> Ten
 
 @dataclass(frozen=True)
 class PeakEstimate(BulkEstimate):
-    """It is exact. ``on_values`` are the rows' excesses, and ``on_squares`` say which are faults."""
+    """Exact. ``on_values`` are the rows' excesses, and ``on_squares`` say which are faults."""
 
     def gains(self, blocks: Iterable[Tensor], sizes: list[int], most: int | None) -> list[float]:
         excess, is_fault = self.on_values, self.on_squares

@@ -82,7 +82,7 @@ class FindingObjective(Objective):
         return (1.001 - spec.score) * (1 + self.settings.term_price) ** spec.graph.terms
 
     def front(self, state: State, limits: Limits, report: Progress) -> tuple[list[Finished], bool]:
-        """A few milestones get votes, and are validated by the measure itself, on whole pictures."""
+        """A few milestones get votes, and are validated by the real measure on whole pictures."""
         is_clear = max(each.score for each in state.milestones) > _CLEAR_GAIN
         specs = self.tidied(
             state.milestones if is_clear else credible(state.milestones), state.frame

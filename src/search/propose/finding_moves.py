@@ -57,7 +57,7 @@ class FindingProposer(Proposals):
         """Few and quick, but of every kind."""
         nodes = [*self._tones, *(Average(source=tone, cells=4) for tone in self._tones)]
         for scale in SCALES[:3]:
-            shapes = [self._word(name, scale=scale) for name in _SPOTS]
+            shapes: list[Node] = [self._word(name, scale=scale) for name in _SPOTS]
             shapes += [_turned(self._word(name, 0, scale)) for name in ("edge", *_LINES)]
             shapes += [long for name in _LINES for long in self._angled(name, scale, 8)[1:]]
             nodes += [each for shape in shapes for each in (shape, Average(source=shape, cells=2))]

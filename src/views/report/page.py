@@ -3,21 +3,19 @@
 import base64
 import hashlib
 import os
-import re
 from collections.abc import Iterable, Mapping
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from ...data.load import Data, as_dataset
+from ...data.marked.load import MarkedSet, load_marked
 from ...errors import SightwordError
 from ...files import check_writable, output_suffix, write_text
 from ...graph.graph import Graph
 from ...models.baselines.baseline import Baseline
+from ...models.finding.fit import check_unused
 from ...models.model import Model
-from ...models.opener import graph_of, model_of, open_all
+from ...models.opener import graph_of, model_of, open_all, open_model
 from ...models.reading import data_for
 from ...models.scoring.compare import Progress
 from ...models.scoring.metrics import metric_name
@@ -27,18 +25,18 @@ from ...search.result import SearchResult
 from ..probe.curves import TuningCurves
 from ..probe.layers import Preprocess
 from ..probe.targets import Probed, open_probed
+from .finding import write_finding_report
+from .render import asset, rendered
 from .sections import Request, network_sections, spec_sections
 from .sprites import Sprites
 from .tuning import tuning_view
-
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def write_report(
     target: Probed | SearchResult | TuningCurves,
     path: str | os.PathLike[str],
     *,
-    data: Data | None = None,
+    data: Data | MarkedSet | None = None,
     compare: Probed | Iterable[Probed | tuple[str, Probed]] | Mapping[str, Probed] = (),
     split: str | None = None,
     seeds: int = 1,
@@ -58,9 +56,17 @@ def write_report(
     """
     check_path(path)
     subject, run, name = _open(target)
-    if isinstance(subject, Graph | Model):
-        graph_of(subject).check_names_pictures("a report")
     rivals = open_all(compare, Graph, Baseline, Model)
+    if isinstance(subject, Graph | Model) and graph_of(subject).finds:
+        check_unused(
+            {"--split": split, "--seeds": seeds != 1, "--metric": metric, "--layer": layer}
+        )
+        if not isinstance(data, MarkedSet | str | os.PathLike | None):
+            raise SightwordError("a page that finds is reported on with a folder or a zip")
+        marked = data if isinstance(data, MarkedSet | None) else load_marked(data)
+        models = {own: open_model(each) for own, each in rivals}
+        return write_finding_report(open_model(subject), path, marked, models, run, title or name)
+    assert not isinstance(data, MarkedSet)
     if data is None and (rivals or split or metric or seeds != 1):
         raise SightwordError("--compare, --split, --seeds and --metric need --data")
     if data is not None and isinstance(subject, TuningCurves):
@@ -105,28 +111,10 @@ def _open(target: Any) -> tuple[Any, SearchResult | None, str]:
 
 
 def _render(title: str, sections: dict[str, Any], sprites: Sprites) -> str:
-    def asset(name: str) -> str:
-        return files(__package__).joinpath(name).read_text(encoding="utf-8")
-
-    environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(asset),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["percent"] = lambda value, sign="": f"{100 * value:{sign}z.1f}"
-    environment.filters["thousands"] = "{:,}".format
     script = asset("page.js")
-    page = environment.get_template("page.html").render(
-        sections,
-        title=title,
-        style=asset("page.css") + sprites.css(),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        numbers={
-            key: sections[key]["script"] for key in ("vocabulary", "probe") if key in sections
-        },
-    )
-    # A name could otherwise turn the text around it backwards, or fail to be UTF-8.
-    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", page)
+    scripted = {
+        "script": script,
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        "numbers": {k: sections[k]["script"] for k in ("vocabulary", "probe") if k in sections},
+    }
+    return rendered("page.html", title, sections | scripted, sprites.css())
