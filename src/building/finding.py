@@ -23,7 +23,7 @@ from ..search.folder import Identity
 from ..search.limits import Limits, OutOfTime
 from ..search.objectives.finding import FindingObjective, finding_text
 from ..search.propose.finding_moves import FindingProposer
-from ..search.propose.textures import COLOURS, tints_of
+from ..search.propose.textures import tints_of
 from ..search.result import SearchResult
 from ..search.run import pursue
 from ..search.settings import Settings
@@ -36,6 +36,8 @@ from .outcome import Build
 EMPTY_FINDER = Graph(layers=(), head=Finding())
 _CANDIDATES = 18
 """Bred in each step, besides the words and forms that are all tried."""
+_GOOD_PRICE = 0.5
+"""In %. Every further sentence is another chance of a false alarm."""
 _WIDE, _HIDDEN = 64, 24
 """The sentences of ``best.model``, and the units of its network."""
 
@@ -54,12 +56,12 @@ class FindingBuild:
         lesson, data, folder = self.lesson, self.lesson.data, self.folder
         rule = lesson.surveyed(start)
         start, tints = lesson.stating(start, rule), tints_of(rule)
-        tints += ("red", "green", "blue") if tints == COLOURS else ()
         settings = changed(
             settings,
             words=tints,
             candidates=_CANDIDATES,
             passes=1,
+            price=_GOOD_PRICE if lesson.false_alarms else None,
             false_alarms=lesson.false_alarms,
         )
         design, chosen = self._design(start, settings)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from ..graph.graph import Graph
 from ..graph.heads import unvoted
 from ..graph.layers import Detector, Layer
 from ..graph.nodes import Word
+from ..graph.settings import Light
 from ..models.finding.lesson import Lesson
 from ..models.finding.measures import is_mixed
 from ..search.propose.finding_moves import RIM, FindingProposer
@@ -30,15 +30,16 @@ _BETTER = 0.85
 """A slower or less sturdy design must bring the held-out loss below this share."""
 _MEASURED, _THINGS = 12, 20
 """The pictures of each class whose marks are measured, and the marks of it in each."""
-_SMALL = 100
-_CONTRAST = 8
+_SMALL, _SHRUNK = 100, 256
+"""The side of a picture that gets the finest cells, and the least that good ones shrink to."""
+_CONTRAST = 32
 
 
 @dataclass(frozen=True)
 class FindingDesign:
     magnify: float
     cell: int
-    light: Literal["relative", "absolute"]
+    light: Light
     contrast: int = 0
 
     def __str__(self) -> str:
@@ -82,7 +83,10 @@ def designs(
     sizes = _sizes(lesson, start)
     lights = {node.light for node in start.nodes if isinstance(node, Word) and node.style}
     is_absolute = lights == {"absolute"} and "light" not in settings.ignore
-    options = [FindingDesign(*size, "absolute" if is_absolute else "relative") for size in sizes]
+    # No mark shows which of a part's shading and grain to pass over, so they are evened out.
+    contrast = _CONTRAST if lesson.false_alarms and not lights else 0
+    light: Light = "absolute" if is_absolute else "relative"
+    options = [FindingDesign(*size, light, contrast) for size in sizes]
     yield options[-1]
 
     def loss(design: FindingDesign) -> float:
@@ -97,7 +101,7 @@ def designs(
         absolute = replace(best, light="absolute")
         losses[absolute] = loss(absolute)
         yield (best := absolute if losses[absolute] < _BETTER * losses[best] else best)
-    if not (lights or lesson.count):
+    if not (lights or lesson.count or contrast):
         evened = replace(best, contrast=_CONTRAST)
         losses[evened] = loss(evened)
         yield evened if losses[evened] < _BETTER * losses[best] else best
@@ -112,8 +116,9 @@ def _sizes(lesson: Lesson, start: Graph) -> list[tuple[float, int]]:
     own = changed(start, images=changed(start.images, magnify=None))
     pictures = lesson.seen(lesson.parted[0], own)
     least = 1 if math.sqrt(pictures.usual_pixels) < _SMALL else 2
-    if lesson.false_alarms:  # Nothing shows how small a fault may be, so none is shrunk.
-        return [(given or 1, 2 * least)]
+    if lesson.false_alarms:  # Made-up faults from one pixel wide show what shrinking would lose.
+        sizes = [each for each in (0.25, 0.5) if each**2 * pictures.usual_pixels >= _SHRUNK**2]
+        return [(magnify, 2 * least) for magnify in ([given] if given else [*sizes, 1])]
     side, thinnest = math.inf, math.inf
     for name in lesson.classes:
         rows = [n for n, each in enumerate(pictures.pictures) if name in each.names]

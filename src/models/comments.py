@@ -15,7 +15,7 @@ HOW_TO_READ_FINDS = (
     " sentences by their votes and adds them up. Cells with points above 0 are found."
 )
 HOW_TO_READ_COUNTS = "The count is the sum of those points, divided by `each`."
-HOW_TO_READ_LIMITS = "Each `from` is the most that the usual good picture reaches."
+HOW_TO_READ_LIMITS = "Each `from` is a limit that most good pictures keep to."
 STEERED = "Those images also chose its sentences, so new ones may score lower."
 STOPPED_EARLY = "The time limit stopped the search early."
 NO_SIGNAL = "This page is empty: no sentence told the classes apart better than chance."

@@ -1,6 +1,7 @@
 """Steps above the first words. Maps are ``(maps, images, height, width)``, a group at a time."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import assert_never
 
@@ -61,7 +62,8 @@ def combine(step: Step, inputs: Sequence[Tensor]) -> Tensor:
             return (1 - inputs[0]).relu()
         case "ramp":
             power, slope, offset, ceiling = step.values
-            return (raised(inputs[0], power) * slope + offset).clamp(0, ceiling)
+            ramped = (raised(inputs[0], power) * slope + offset).relu()
+            return ramped.clamp(max=ceiling) if ceiling < math.inf else ramped
         case "points":
             start, *votes = step.values
             terms = (vote * each for vote, each in zip(votes, inputs, strict=True))
@@ -74,13 +76,11 @@ def combine(step: Step, inputs: Sequence[Tensor]) -> Tensor:
 def _coarsen(maps: Tensor, factor: int) -> Tensor:
     height, width = maps.shape[-2:]
     if torch.compiler.is_compiling():  # ONNX's back ends disagree on the mean of a partial window.
-        down, across = (
-            torch.arange(side, 0, -factor).clamp(max=factor) for side in (height, width)
+        whole, inside = (
+            functional.avg_pool2d(functional.pad(each, (0, factor - 1, 0, factor - 1)), factor)
+            for each in (maps, maps.new_ones(1, 1, height, width))
         )
-        whole = functional.pad(maps, (0, -width % factor, 0, -height % factor))
-        return functional.avg_pool2d(whole, factor) * (factor**2 / torch.outer(down, across)).to(
-            maps
-        )
+        return whole / inside
     if factor > 4 or height % factor or width % factor:
         return functional.avg_pool2d(maps, factor, ceil_mode=True)
     # The same, several times as fast.
@@ -97,7 +97,7 @@ def _averaged(maps: Tensor, cells: int) -> Tensor:
     """ONNX's back ends disagree on the mean of a partial window, so it is divided here."""
     for axis in (-2, -1):
         side = maps.shape[axis]
-        reach = min(cells, side - 1)
+        reach = min(cells, side - 1) if isinstance(side, int) else cells  # An export takes any.
         places, whole = torch.arange(side, device=maps.device), 2 * reach + 1
         inside = (places + reach).clamp(max=side - 1) - (places - reach).clamp(min=0) + 1
         shares = (whole / inside).to(maps.dtype)

@@ -17,7 +17,7 @@ NEIGHBOURS = [(dx, dy) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dx or dy]
 
 def cells(pixels: int, cell: int) -> int:
     """Cells along one side. Where the size does not divide, the last cell is a partial one."""
-    return -(-pixels // cell)
+    return (pixels + cell - 1) // cell  # An export would round a negative quotient the other way.
 
 
 def taps(dx: float, dy: float) -> list[tuple[int, int, float]]:

@@ -72,6 +72,17 @@ def word_noun(word: Word, turn: Turning | None = None) -> str:
     return _WORDS.get(word.name, word.name)
 
 
+def above_surroundings(node: Unless, below: bool = False) -> Node | None:
+    """The S of ``S unless S with average 8``, where the first may have a smaller average too.
+
+    With ``below``, the two are the other way round.
+    """
+    near, around = (node.veto, node.term) if below else (node.term, node.veto)
+    own, cells = (near.source, near.cells) if isinstance(near, Average) else (near, 0)
+    is_wider = isinstance(around, Average) and around.source == own and around.cells > cells
+    return own if is_wider else None
+
+
 def noun(node: Node, turn: Turning | None = None, *, whole: bool = False) -> str:
     """``dark line``, ``uphill or dark spot``.
 

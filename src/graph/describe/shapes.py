@@ -34,6 +34,7 @@ from ..words import displacement
 from .english import caveat, mend_articles
 from .line import side_of
 from .looks import first_term, has_angle
+from .nouns import above_surroundings
 from .things import (
     Ground,
     State,
@@ -66,13 +67,6 @@ def state_in(node: Node, ground: Ground) -> State | None:
             state = state_in(node.source, ground)
             return state and state.opposite
     return None
-
-
-def _above_surroundings(node: Unless) -> Node | None:
-    """The S of ``S unless S with average 8``, where the first may have a smaller average too."""
-    term, veto = node.term, node.veto
-    own, cells = (term.source, term.cells) if isinstance(term, Average) else (term, 0)
-    return own if isinstance(veto, Average) and veto.source == own and veto.cells > cells else None
 
 
 def direction(dx: float, dy: float, of: str) -> str:
@@ -173,13 +167,12 @@ class Sayer:
         if self.is_part or isinstance(node, Rank):
             return self._pattern(node)
         first, second, *rest = node.children
-        if isinstance(node, Unless) and (own := _above_surroundings(node)):
-            many = self._part.thing(own).many
-            return Thing(
-                f"more {many} than around",
-                f"more {many} than around",
-                f"no more {many} than around",
-            )
+        for amount, below in ("more", False), ("fewer", True):
+            if isinstance(node, Unless) and (own := above_surroundings(node, below)):
+                part = self._part.thing(own)
+                amount = "less" if below and part.one == part.many else amount
+                said = f"{amount} {part.many} than around"
+                return Thing(said, said, f"no {said}")
         # Offsets are said from the first term, wherever that is.
         _, dx, dy = next(leaves(first))
         head = self._part.thing(first)

@@ -8,14 +8,15 @@ from ..frozen import changed
 from ..graph import Graph
 from ..kinds.library import library_of
 from ..layers import Detector, named_in
-from ..nodes import And, Node, Of, Turned
+from ..nodes import And, Node, Of, Slack, Turned, Unless
 from ..pooling import Pooling
 from ..settings import STYLE
+from ..words import WORDS
 from .alignment import WIDTH
 from .differences import Difference, differences
 from .line import phrase, style_of, write_regions
 from .looks import first_term
-from .nouns import kind_noun, noun
+from .nouns import above_surroundings, kind_noun, noun
 from .numbers import spelt
 from .places import bands
 
@@ -45,7 +46,8 @@ def short_name(detector: Detector, apart: Sequence[Difference] = (), brief: bool
     negation = ["no"] if what.startswith("no ") else []
     what = what.removeprefix("no ")
     after = [words for words in after if not what.endswith(words)]
-    return _joined(*negation, *before[::-1], what, *after, _where(detector.pooling), *area, *last)
+    name = _joined(*negation, *before[::-1], what, *after, _where(detector.pooling), *area, *last)
+    return f"{name}_here" if name in WORDS else name  # It would hide the word.
 
 
 def _joined(*words: str) -> str:
@@ -61,6 +63,12 @@ def _what(detector: Detector) -> str:
     if detector.call:
         return _bounded(kind_noun(detector.call.kind))
     inner = detector.node
+    if isinstance(inner, Unless) and (own := above_surroundings(inner)):
+        return _bounded(f"more {noun(own)} than around")
+    if isinstance(inner, Unless) and (own := above_surroundings(inner, below=True)):
+        return _bounded(f"less {noun(own)} than around")
+    if isinstance(inner, Slack) and detector.pooling.is_peak and not detector.pooling.over:
+        return _bounded(f"{noun(inner)} nearby")
     while isinstance(inner, Turned):
         inner = inner.source
     # With no place to go by, an arrangement is known by its parts.

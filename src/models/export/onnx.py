@@ -7,6 +7,7 @@ import os
 import warnings
 from contextlib import redirect_stdout
 from importlib.util import find_spec
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -108,7 +109,7 @@ def _traced(model: Model, raw: bool) -> torch.onnx.ONNXProgram:
                 (example,),
                 input_names=["pixels" if raw else "images"],
                 output_names=["probabilities", "label", "points" if finds else "features"],
-                dynamic_shapes=(dict.fromkeys(axes, torch.export.Dim.DYNAMIC),),
+                dynamic_shapes=({axis: _free(example.shape[axis]) for axis in axes},),
                 opset_version=_OPSET,
                 dynamo=True,
                 verbose=False,
@@ -122,3 +123,11 @@ def _traced(model: Model, raw: bool) -> torch.onnx.ONNXProgram:
         logging.disable(disabled)
     assert program is not None
     return program
+
+
+def _free(example: int) -> Any:
+    """Told that a side is long, the tracer need not ask whether some map is one cell wide.
+
+    The file itself takes any length.
+    """
+    return torch.export.Dim.DYNAMIC(min=example // 2 if example >= _FINDING_SIDE else None)

@@ -22,7 +22,7 @@ from ...runtime.heads.votes import (
 )
 from ...runtime.precision import single_precision
 from ..pages import shown, with_votes, without_ramps
-from .density import Blocks, counted, peak_of, planes_of, train
+from .density import SHORTEST, Blocks, counted, peak_of, planes_of, train
 from .finds import Finder
 from .learner import READ_PIXELS, Fitted, Learner
 from .measures import Tallies
@@ -31,7 +31,7 @@ from .windows import Window, WindowMaps, sampled, windows_of
 
 _CELLS = 1_200_000
 """In all the windows."""
-_STEPS = 150
+_STEPS, _RATE = 300, 0.02
 
 Values = list[tuple[Tensor, Tensor]]
 """Each window's (sentences, rows, columns) values, and its density."""
@@ -46,7 +46,8 @@ class CountLearner(Learner):
     def rough_loss(self) -> float:
         """Of ridge regression."""
         blocks, total = self.measurer, 0.0
-        values = torch.cat([blocks.features(self.pictures.graph), blocks.areas[:, None]], dim=1)
+        values = torch.cat([blocks.features(self.pictures.graph), blocks.areas], dim=1)
+        values *= blocks.is_block
         for some, held in self.parts:
             fitted, own = blocks.rows_of(some), blocks.rows_of(held)
             gram = (values[fitted].T @ values[fitted]).double()
@@ -196,7 +197,7 @@ class _Votes:
         """Without ``signs``, only the ramps move."""
         sizes = weights.abs().clone().requires_grad_(signs is not None)
         signs = weights.sign() if signs is None else signs
-        groups = [{"params": [sizes], "lr": 0.02}, {"params": [self._moves], "lr": 0.02}]
+        groups = [{"params": [sizes], "lr": _RATE}, {"params": [self._moves], "lr": _RATE}]
         train(
             lambda values: self._points(sizes * signs, values),
             groups,
@@ -210,7 +211,8 @@ class _Votes:
     def _ramp_ends(self) -> Tensor:
         (low, high), moves = self._ends, self._moves * self._loose
         start = (low + (high - low) * moves[0]).clamp(min=0)
-        return torch.stack([start, start + (high - low) * (moves[1] - moves[0]).clamp(-3, 3).exp()])
+        length = (high - low) * (moves[1] - moves[0]).clamp(-3, 3).exp()
+        return torch.stack([start, start + length.maximum((high - low).clamp(max=SHORTEST))])
 
     def _ramped(self, values: Tensor) -> Tensor:
         low, high = self._ramp_ends()[..., None]

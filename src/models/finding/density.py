@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import avg_pool2d
+from torch.nn.functional import avg_pool2d, pad
 
 from ...graph.graph import Graph
 from ...graph.layers import Detector
@@ -21,14 +21,16 @@ from .windows import Window
 
 _RAMPS = (0.02, 0.999), (0.02, 0.5), (0.3, 0.7), (0.3, 0.999), (0.6, 0.999), (0.85, 0.999)
 """Quantiles among cells, of which those on things and the others count alike."""
+SHORTEST = 0.02
+"""Of a ramp. A shorter one would count noise of a few grey levels."""
 _RAMP_WINDOWS = 8
 _BLOCK = 6
 """From one row's middle to the next, in σ of a thing's density."""
 _WHOLE = 2.0
 """Each row also holds so many times its window's mean, since a bias does not average out."""
-_SCALES = 2, 6, 18
-"""The sides, in σ, of the squares in which counts must agree; and so must those of windows."""
-_LEAK, _STRAY = 0.1, 3.0
+_SCALES = {2: 0.3, 6: 1.0, 18: 1.0}
+"""The sides, in σ, of the squares in which counts must agree, with their weights. A window's is 1."""
+_LEAK, _STRAY = 0.03, 10.0
 
 
 def density_of(seen: Seen, dot: float) -> Floats:
@@ -57,18 +59,28 @@ def _tents(cells: int, step: int) -> Tensor:
 
 
 class Blocks(Measurer):
-    """Its rows are sums over soft blocks of cells. A sentence has a column for each ramp."""
+    """Its rows are sums over soft blocks of cells. A sentence has a column for each ramp.
+
+    Each window also has a row for each class, with the covariance of value and density in its cells.
+    """
 
     def __init__(self, windows: Sequence[Window], sigma: float) -> None:
         """The windows have the planes ``density`` and ``counted``. ``sigma`` is in cells."""
         self._step = max(2, round(_BLOCK * sigma))
         self._ramps: dict[Detector, list[Ramp]] = {}
-        parts = [self._summed(window, window.planes["density"]) for window in windows]
-        self.targets = torch.cat(parts, dim=1).T
+        densities = [torch.from_numpy(window.planes["density"]) for window in windows]
+        self._means = torch.stack([each.mean(dim=(1, 2)) for each in densities]).mean(dim=0)
+        parts, classes = [*map(self._summed, windows, densities)], len(self._means)
+        self.leads = torch.cat(
+            [pad(torch.eye(classes), (p.shape[1] - classes, 0)) for p in parts], 1
+        )
+        """(classes, rows): 1 in the rows that add up to that class's lead."""
+        self.is_block = 1 - self.leads.sum(dim=0)[:, None]
+        self.targets = torch.cat(parts, dim=1).T * self.is_block
         """(rows, classes)."""
-        ones = (np.ones_like(window.planes["density"][:1]) for window in windows)
-        self.areas = torch.cat([*map(self._summed, windows, ones)], dim=1)[0]
-        """What a constant of 1 comes to."""
+        ones = (torch.ones_like(each[:1]) for each in densities)
+        self.areas = torch.cat([*map(self._summed, windows, ones)], dim=1).T * self.is_block
+        """(rows, 1): what a constant of 1 comes to."""
         owners = np.repeat([each.picture for each in windows], [part.shape[1] for part in parts])
         super().__init__(windows, owners)
 
@@ -90,7 +102,7 @@ class Blocks(Measurer):
             cells = random.choice(len(density), 500, p=chances / chances.sum())
             parts.append(maps.of(window).reshape(len(detectors), -1)[:, cells])
         ends = np.quantile(np.hstack(parts), _RAMPS, axis=1).transpose(2, 0, 1)
-        return [[rounded_ramp(*pair) for pair in own] for own in ends.tolist()]
+        return [[rounded_ramp(a, max(b, a + SHORTEST)) for a, b in own] for own in ends.tolist()]
 
     def _key(self, detector: Detector) -> Detector:
         return Detector(node=detector.node, pooling=detector.pooling)
@@ -118,7 +130,9 @@ class Blocks(Measurer):
         maps = maps if (counted := window.planes["counted"]).all() else maps * torch.tensor(counted)
         down, across = (_tents(side, self._step) for side in maps.shape[1:])
         sums: Tensor = (down @ (maps @ across.T)).flatten(1) / self._step**2
-        return sums + _WHOLE * sums.mean(dim=1, keepdim=True)
+        density = torch.from_numpy(window.planes["density"]).flatten(1)
+        leads = maps.flatten(1) @ (density.T / self._means.clamp(min=1e-9) - 1) / density.shape[1]
+        return torch.cat([sums + _WHOLE * sums.mean(dim=1, keepdim=True), leads], dim=1)
 
 
 def counted(points: Tensor, density: Tensor) -> Tensor:
@@ -152,10 +166,11 @@ def train(
             with torch.enable_grad():
                 errors = counted(points(values.float()), density) * peak_of(sigma) - density
                 errors = errors / means.clamp(min=1e-9).sqrt()[:, None, None]
-                sides = {min(max(1, round(scale * sigma)), *errors.shape[1:]) for scale in _SCALES}
                 loss = errors.mean(dim=(1, 2)).square().sum() * errors[0].numel()
-                for side in sorted(sides):
-                    loss = loss + avg_pool2d(errors, side).square().mean((1, 2)).sum() * side**2
+                for scale, weight in _SCALES.items():
+                    side = min(max(1, round(scale * sigma)), *errors.shape[1:])
+                    squares = avg_pool2d(errors, side).square().mean(dim=(1, 2)).sum()
+                    loss = loss + weight * side**2 * squares
                 # Between things there should be no find at all.
                 stray = (errors * (density.sum(dim=0) == 0)).sum(dim=0).mean()
                 (loss + _STRAY * stray / peak_of(sigma) ** 0.5).backward()

@@ -15,39 +15,59 @@ from ...data.changes import white_of
 from ...data.prepare.pixels import as_float
 from .grid import Floats
 
-_ROOM = 96
-"""Each fault has a square of about so many pixels to itself."""
-_CONTRAST = 0.08, 0.7
+_ROOMS, _CHANCES = (64, 128, 256), (0.1, 0.3, 0.6)
+"""Each fault has a square to itself, of about so many of the picture's own pixels."""
+_CONTRAST = 0.15, 0.8
+_FINER = 4
+"""Lines are drawn so many times as large, and then shrunk."""
 Box = tuple[slice, slice]
 
 
 def with_faults(
-    pixels: NDArray[Any], within: Box, random: np.random.Generator
+    pixels: NDArray[Any], within: Box, magnify: float, random: np.random.Generator
 ) -> tuple[NDArray[Any], list[Box]]:
-    """(C, H, W) pixels with faults ``within`` a part of them, and the box of each."""
-    white = white_of(pixels)
+    """Magnified (C, H, W) pixels with faults ``within`` a part of them, and the box of each."""
+    from scipy import ndimage
+
+    white, side = white_of(pixels), random.choice(_ROOMS, p=_CHANCES) * magnify
     values, boxes = as_float(pixels) / np.float32(white), []
-    for rows, columns in itertools.product(*map(_rooms, within, pixels.shape[1:])):
-        room = values[:, rows, columns]
-        cover = random.choice([_line, _line, _blob, _blob, _blob])(room.shape[1:], random)  # type: ignore[arg-type]
+    blur = max(_blur_of(values.mean(axis=0)), 0.5 * magnify)
+    down, across = (_rooms(*pair, side) for pair in zip(within, pixels.shape[1:], strict=True))
+    for rows, columns in itertools.product(down, across):
+        room, is_line = values[:, rows, columns], random.random() < 0.5
+        cover = (_line if is_line else _blob)(room.shape[1:], magnify, random)
+        cover = ndimage.gaussian_filter(_moved(cover, random), blur * _between(1, 2, random))
         if not len(inside := np.argwhere(cover > 0.3 * cover.max())):
             continue
-        is_wide = len(inside) > 0.4 * np.prod(np.ptp(inside, axis=0) + 1) and len(inside) > 150
-        room += cover * (_spoilt(room, is_wide, random) - room)
+        cover /= max(float(cover.max()), 0.3)
+        is_wide = not is_line and len(inside) > 150 * magnify**2
+        room += cover * (_spoilt(room, is_wide, blur, random) - room)
         (top, left), (bottom, right) = inside.min(axis=0), inside.max(axis=0) + 1
-        boxes.append(
-            (
-                slice(rows.start + top, rows.start + bottom),
-                slice(columns.start + left, columns.start + right),
-            )
-        )
+        y, x = rows.start, columns.start
+        boxes.append((slice(y + top, y + bottom), slice(x + left, x + right)))
     values = values.clip(0, 1) * white
     return np.rint(255 * values).astype(np.uint8) if pixels.dtype == np.uint8 else values, boxes
 
 
-def _rooms(side: slice, size: int) -> list[slice]:
-    start, stop, _ = side.indices(size)
-    ends = np.linspace(start, stop, max(1, round((stop - start) / _ROOM)) + 1).astype(int)
+def _blur_of(grey: Floats) -> float:
+    """The σ of the lens, from how alike neighbouring gradients are. A real fault is no sharper."""
+    steps = [np.diff(plane) for plane in (grey, grey.T)]
+    alike = sum((own[:, 1:] * own[:, :-1]).sum() for own in steps)
+    correlation = float(alike / (sum(np.square(own).sum() for own in steps) + 1e-9))
+    return 0.5 / math.sqrt(-math.log(min(max(correlation, 1e-9), 0.95)))
+
+
+def _moved(cover: Floats, random: np.random.Generator) -> Floats:
+    """To anywhere in its square."""
+    for axis in (0, 1):
+        if len(used := np.flatnonzero(cover.any(axis=1 - axis))):
+            cover = np.roll(cover, random.integers(-used[0], cover.shape[axis] - used[-1]), axis)
+    return cover
+
+
+def _rooms(within: slice, size: int, side: float) -> list[slice]:
+    start, stop, _ = within.indices(size)
+    ends = np.linspace(start, stop, max(1, round((stop - start) / side)) + 1).astype(int)
     return [*itertools.starmap(slice, itertools.pairwise(ends.tolist()))]
 
 
@@ -56,39 +76,38 @@ def _between(low: float, high: float, random: np.random.Generator) -> float:
     return math.exp(random.uniform(math.log(min(low, high)), math.log(high)))
 
 
-def _line(size: tuple[int, ...], random: np.random.Generator) -> Floats:
+def _line(size: tuple[int, ...], magnify: float, random: np.random.Generator) -> Floats:
     """A scratch or crack, which wanders a little."""
-    from scipy import ndimage
-
-    length, width = _between(20, 0.9 * min(size), random), _between(1, 6, random)
-    angles = random.uniform(0, math.pi) + random.normal(0, 0.2, 8).cumsum()
+    length = _between(0.3 * min(size), 0.9 * min(size), random)
+    width = _between(max(magnify, length / 60), max(magnify, length / 10), random)
+    angles = random.uniform(0, math.pi) + random.normal(0, 0.15, 8).cumsum()
     points = (np.stack([np.cos(angles), np.sin(angles)], axis=1) * length / 7).cumsum(axis=0)
-    canvas = Image.new("F", (2 * size[1], 2 * size[0]))
-    path = 2 * (points - points.mean(axis=0)) + size[::-1]
-    ImageDraw.Draw(canvas).line(path.ravel().tolist(), 1.0, round(2 * width))
-    return np.asarray(ndimage.gaussian_filter(np.asarray(canvas.reduce(2)), 0.5))
+    canvas = Image.new("L", (_FINER * size[1], _FINER * size[0]))
+    path = _FINER * (points - points.mean(axis=0) + np.array(size[::-1]) / 2)
+    ImageDraw.Draw(canvas).line(path.ravel().tolist(), 255, max(1, round(_FINER * width)))
+    return as_float(np.asarray(canvas.resize(size[::-1], Image.Resampling.BILINEAR)))
 
 
-def _blob(size: tuple[int, ...], random: np.random.Generator) -> Floats:
+def _blob(size: tuple[int, ...], magnify: float, random: np.random.Generator) -> Floats:
     """A speck, dent or stain, with a sharp or a soft rim."""
-    radius, stretch = _between(2, 0.3 * min(size), random), _between(1, 2, random)
+    radius, stretch = _between(0.025 * min(size), 0.2 * min(size), random), _between(1, 2, random)
     y, x = np.indices(size) - np.array(size)[:, None, None] / 2
-    angle = random.uniform(0, math.pi)
-    along, across = (
-        x * math.cos(angle) + y * math.sin(angle),
-        y * math.cos(angle) - x * math.sin(angle),
-    )
+    sine, cosine = np.sin(random.uniform(0, math.pi) + np.array([0, math.pi / 2]))
+    along, across = x * cosine + y * sine, y * cosine - x * sine
     inward = radius - np.hypot(along / math.sqrt(stretch), across * math.sqrt(stretch))
-    return np.asarray((0.5 + inward / _between(1, radius, random)).clip(0, 1), np.float32)
+    rim = max(1, _between(magnify, radius, random))
+    return np.asarray((0.5 + inward / rim).clip(0, 1), np.float32)
 
 
-def _spoilt(room: Floats, is_wide: bool, random: np.random.Generator) -> Floats:
+def _spoilt(room: Floats, is_wide: bool, blur: float, random: np.random.Generator) -> Floats:
     """Darker, brighter or tinted; and a wide fault may be smoother or rougher."""
     from scipy import ndimage
 
     contrast = _between(*_CONTRAST, random)
-    kinds = ["darker", "darker", "brighter", *["tinted"] * (len(room) > 1)]
-    match random.choice(kinds + ["smoother", "rougher"] * is_wide):
+    kinds = ["darker", "darker", "brighter"]
+    kinds += ["tinted"] if len(room) > 1 else []
+    kinds += ["smoother", "rougher"] if is_wide else []
+    match random.choice(kinds):
         case "darker":
             return room * (1 - contrast)
         case "brighter":
@@ -96,6 +115,9 @@ def _spoilt(room: Floats, is_wide: bool, random: np.random.Generator) -> Floats:
         case "tinted":
             return np.asarray(room * (1 + contrast * random.uniform(-1, 1, (len(room), 1, 1))))
         case "smoother":
-            return np.asarray(ndimage.gaussian_filter(room, _between(1.5, 5, random), axes=(1, 2)))
-    grain = ndimage.gaussian_filter(random.normal(size=room.shape[1:]), _between(0.5, 2, random))
-    return np.asarray(room * (1 + contrast / 2 * grain / (grain.std() or 1)))
+            return np.asarray(
+                ndimage.gaussian_filter(room, blur * _between(3, 8, random), axes=(1, 2))
+            )
+    size, noise = blur * _between(1, 3, random), random.normal(size=room.shape[1:])
+    grain = ndimage.gaussian_filter(noise, size)
+    return np.asarray(room * (1 + contrast / 3 * min(1, 2 * size) * grain / (grain.std() or 1)))

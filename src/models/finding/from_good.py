@@ -1,7 +1,7 @@
 """Votes from good pictures alone: a find is where sentences go further than in any good picture.
 
-Each sentence's ``from`` is its peak in the median good picture, and its excess is counted in
-standard deviations of those peaks. A cell is a fault if the excesses add up to more than they do
+Each sentence's ``from`` is one standard deviation above its peak in the median good picture, and
+its excess is counted in those. A cell is a fault if the excesses add up to more than they do
 in all but a given share of the good pictures that were kept aside.
 """
 
@@ -31,7 +31,7 @@ from .windows import Window, sampled, windows_of
 FAULT = "fault"
 USUAL_FALSE_ALARMS = 0.02
 _START = 3
-_FAULTY_PIXELS = 7_000_000
+_FAULTY_PIXELS, _MOST_FAULTS = 10_000_000, 1500
 _FEWEST_PICTURES = 30
 _UNIT = 100
 """While the limit is being found, a ramp is so many standard deviations long."""
@@ -120,7 +120,7 @@ class GoodLearner(Learner):
     @cached_property
     def measurer(self) -> Peaks:
         pictures, cell = self.pictures, self.pictures.graph.voting_cell
-        pixels = PIXELS - _FAULTY_PIXELS
+        pixels = PIXELS
 
         def cut(index: int) -> list[Window]:
             counted, found = ~pictures[index].ignored, list[Window]()
@@ -130,19 +130,21 @@ class GoodLearner(Learner):
             return found
 
         read = pictures.each(cut, pictures.sample(pixels, fewest=_FEWEST_PICTURES))
-        good = sampled(((window, 1.0) for own in read for window in own), 1.5 * pixels)
+        good = sampled(((window, 1.0) for own in read for window in own), pixels)
         self.tick()
-        random, faulty = np.random.default_rng(0), []
+        random, faulty, magnify = np.random.default_rng(0), [], pictures.rule.magnify or 1
         for row in random.choice(len(good), min(_FAULTY_PIXELS // good[0].pixels[0].size + 1, 800)):
             window = good[row]
             down, across = (slice(cell * side.start, cell * side.stop) for side in window.own)
-            spoilt, boxes = with_faults(window.pixels, (down, across), random)
+            spoilt, boxes = with_faults(window.pixels, (down, across), magnify, random)
             cells = [(_cells(y, down, cell), _cells(x, across, cell)) for y, x in boxes]
             faulty.append((window._replace(pixels=spoilt), cells))
+            if sum(len(cells) for _, cells in faulty) > _MOST_FAULTS:
+                break
         return Peaks(good, faulty)
 
     def rough_loss(self) -> float:
-        return 1 - float(self.found(self.pictures.graph).float().mean())
+        return 1 / (0.02 + float(self.found(self.pictures.graph).float().mean()))
 
     def found(self, graph: Graph) -> Tensor:
         """Whether each made-up fault passes the limit. Each row is judged by the other folds'."""
@@ -159,10 +161,9 @@ class GoodLearner(Learner):
     ) -> Fitted:
         """Every sentence gets the same vote, however many there are."""
         peaks = self.measurer.features(graph)
-        middles, spreads = (each.tolist() for each in usual_peaks(peaks[~self.measurer.is_fault]))
-        starts = [
-            rounded_ramp(low, low + own)[0] for low, own in zip(middles, spreads, strict=True)
-        ]
+        middles, deviations = usual_peaks(peaks[~self.measurer.is_fault])
+        lows, spreads = (middles + deviations).tolist(), deviations.tolist()
+        starts = [rounded_ramp(low, low + own)[0] for low, own in zip(lows, spreads, strict=True)]
         if keep_ramps:
             raise SightwordError("a page of good pictures has only its ramps to fit")
 
@@ -184,7 +185,7 @@ class GoodLearner(Learner):
         rows = aside.sample(ASSESSED_PIXELS, fewest=math.ceil(2 / self.false_alarms))
         limit = limit_of(np.array([*aside.each(excess, rows)]), self.false_alarms)
         return Fitted(
-            page(1.01 * max(limit, 1) * LARGEST_VOTE / _START, LARGEST_VOTE, -_START), None
+            page(1.01 * max(limit, 0.5) * LARGEST_VOTE / _START, LARGEST_VOTE, -_START), None
         )
 
 

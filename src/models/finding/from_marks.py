@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from ...data.splits import Rows
 from ...graph.graph import Graph
@@ -43,19 +42,21 @@ class Rough(NamedTuple):
     ends: Tensor
     weights: Tensor
     limits: Tensor
-    """Each sentence's, which few clear cells pass; infinite for most."""
-    clear_weight: float
+    """(classes, sentences): values that few clear cells pass; infinite for most."""
+    priors: Tensor
+    """Each class's log-odds before any sentence."""
 
     def judged(self, window: Window) -> tuple[Window, float]:
         """With the plane ``doubt``, and its importance."""
         values = torch.from_numpy(self.maps.of(window)).flatten(1).T
-        scores = with_ones(all_ramped(values, self.ends)) @ self.weights.T
-        odds = scores[:, 1:].amax(dim=1) - scores[:, 0]
-        doubt = (odds + np.log(self.clear_weight)).sigmoid() + odds.sigmoid().sqrt()
-        doubt += 0.3 * (values > self.limits).any(dim=1) + 0.03
-        labels = window.planes["label"]
-        planes = {**window.planes, "doubt": doubt.view(labels.shape).numpy()}
-        importance = _MARKED if labels.max() > 0 else _CLEAR + float(odds.max().sigmoid().sqrt())
+        odds = (with_ones(all_ramped(values, self.ends)) @ self.weights.T).T
+        doubt = (odds - self.priors[:, None]).sigmoid() + odds.sigmoid().sqrt() + 0.03
+        for own, limits in zip(doubt, self.limits, strict=True):
+            leading = limits.isfinite()
+            own += 0.3 * (values[:, leading] > limits[leading]).any(dim=1)
+        things = window.planes["thing"]
+        planes = {**window.planes, "doubt": doubt.view(things.shape).numpy()}
+        importance = _MARKED if things.max() > 0 else _CLEAR + float(odds.max().sigmoid().sqrt())
         return window._replace(planes=planes), importance
 
 
@@ -74,9 +75,8 @@ class MarkLearner(Learner):
         for some, held in self.parts:
             fitted, rows = cells.rows_of(some), cells.rows.take(own := cells.rows_of(held))
             weights = cells.rows.take(fitted).solved(values[fitted], is_signed=False)
-            scores = with_ones(values[own]) @ weights.float().T
-            losses = cross_entropy(scores, rows.labels, reduction="none")
-            total += float(rows.reweighted(scores) @ losses) if len(own) else 0
+            odds = rows.odds(values[own], weights)
+            total += float(rows.reweighted(odds) @ rows.losses(odds)) if len(own) else 0
         return total
 
     def _rough_cells(self) -> MarkedCells:
@@ -90,14 +90,13 @@ class MarkLearner(Learner):
         values, rows = cells.features(graph), cells.rows
         ends = wide_ramps(values)
         weights = rows.solved(all_ramped(values, ends), is_signed=False).float()
-        clear = values[rows.labels == 0]
-        tails = clear.quantile(_TAIL, dim=0)
-        is_leading = torch.zeros(len(tails), dtype=torch.bool)
-        for label in range(1, rows.classes):
+        limits = torch.full_like(weights[1:, :-1], torch.inf)
+        for label, own in enumerate(limits, 1):
+            tails = values[rows.kinds == 2 * label].quantile(_TAIL, dim=0)
             passing = (values[rows.labels == label] > tails).float().mean(dim=0)
-            is_leading[passing.topk(min(_LEADING, len(tails))).indices] = True
-        limits, clear_weight = tails.where(is_leading, torch.inf), rows.weights[rows.labels == 0]
-        rough = Rough(WindowMaps(graph), ends, weights, limits, float(clear_weight.sum()))
+            leading = passing.topk(min(_LEADING, len(tails))).indices
+            own[leading] = tails[leading]
+        rough = Rough(WindowMaps(graph), ends, weights[1:], limits, rows.guess(0)[1:, 0].float())
         pixels = min(PIXELS, _AREA * graph.voting_cell**2)
         return MarkedCells(self._windows(READ_PIXELS, pixels, rough), self.classes, _CELLS)
 
@@ -126,7 +125,7 @@ class MarkLearner(Learner):
                 for window in windows_of(index, pixels, planes, pictures.graph)
             )
             return [
-                rough.judged(w) if rough else (w, _MARKED if w.planes["label"].max() > 0 else 1)
+                rough.judged(w) if rough else (w, _MARKED if w.planes["thing"].max() > 0 else 1)
                 for w in windows
             ]
 
@@ -162,8 +161,8 @@ class MarkLearner(Learner):
         some = self.measurer.rows_of(pictures)
         values, rows = self.measurer.features(graph, some), self.measurer.rows.take(some)
         wide = all_ramped(values, wide_ramps(values))
-        order, hard = rows.hardest(with_ones(wide) @ rows.solved(wide).float().T, _VOTED_CELLS)
-        plain = Measured(values[order], hard.labels)
+        order, hard = rows.hardest(rows.odds(wide, rows.solved(wide)), _VOTED_CELLS)
+        plain = Measured(values[order], hard.labels, hard.offsets)
         found = choose_votes(
             plain,
             hard.weights,

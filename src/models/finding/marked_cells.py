@@ -8,13 +8,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import softplus
 
 from ...data.marked.things import Thing
 from ...data.splits import Rows
 from ...errors import DataError
 from ...graph.graph import Graph
 from ...graph.layers import Detector
-from ...runtime.heads.softmax import Softmax, by_priority, stands_for
+from ...runtime.heads.softmax import Softmax, by_priority, stands_for, with_ones
 from ...runtime.heads.votes import cell_lead_signs
 from .grid import Floats, Indices
 from .measuring import Columns, Measurer, half, maps_of
@@ -22,8 +23,8 @@ from .seen import Seen
 from .windows import Window
 
 _UNSURE = -1
-_CLEAR_WEIGHT = 2, 300
-"""The clear cells weigh as many times as much as a class's as they are many, within these."""
+_CLEAR_WEIGHT = 300
+"""The other cells outweigh those of a class as they outnumber them, up to this factor."""
 _TRUST_IN_SHAPES, _TRUST_IN_BOXES = 0.3, 0.7
 """The power of its probability by which a marked cell's weight is multiplied."""
 _SPREAD = 0.25
@@ -31,27 +32,25 @@ _SPREAD = 0.25
 
 
 def planes_of(seen: Seen) -> dict[str, NDArray[Any]]:
-    """Each cell's class, its thing, its weight, and whether that thing is drawn to its shape.
+    """For each class and cell: its thing, counted from 1; its weight; and whether that is exact.
 
-    Where things overlap, the smaller has the cell. Those next to a thing are unsure.
+    Where things of a class overlap, the smaller has the cell. Those next to a thing are unsure.
     """
     from scipy import ndimage
 
-    shape = seen.ignored.shape
-    label, thing = np.zeros(shape, np.int16), np.zeros(shape, np.int32)
-    weight, is_exact = np.zeros(shape, np.float32), np.zeros(shape, bool)
+    shape = len(seen.names), *seen.ignored.shape
+    thing, weight = np.zeros(shape, np.int32), np.ones(shape, np.float32)
+    is_exact = np.zeros(shape, bool)
     by_size = sorted(seen.things, key=lambda each: -int(each.inside.sum()))
     for number, each in enumerate(by_size, 1):
-        place, cover = _cover(each, seen)
-        inside = cover > 0
-        label[place][inside], thing[place][inside] = 1 + seen.names.index(each.name), number
-        is_exact[place][inside] = each.is_exact
+        (rows, columns), cover = _cover(each, seen)
+        place, inside = (seen.names.index(each.name), rows, columns), cover > 0
+        thing[place][inside], is_exact[place][inside] = number, each.is_exact
         # A large shape counts for more than a small one, but not in proportion.
         total = math.sqrt(cover.sum()) if each.is_exact else 1
         weight[place][inside] = cover[inside] * total / cover.sum()
-    label[(ndimage.maximum_filter(label, 3) > 0) & (label == 0)] = _UNSURE
-    label[seen.ignored] = _UNSURE
-    return {"label": label, "thing": thing, "weight": weight, "is_exact": is_exact}
+    thing[(ndimage.maximum_filter(thing > 0, (1, 3, 3)) & (thing == 0)) | seen.ignored] = _UNSURE
+    return {"thing": thing, "weight": weight, "is_exact": is_exact}
 
 
 def _cover(thing: Thing, seen: Seen) -> tuple[tuple[slice, ...], Floats]:
@@ -72,8 +71,12 @@ def _cover(thing: Thing, seen: Seen) -> tuple[tuple[slice, ...], Floats]:
 
 
 class CellRows(NamedTuple):
+    """A row asks of one cell whether it is of one class, so that a rare class counts in full."""
+
+    asked: Tensor
+    """That class, counted from 1."""
     labels: Tensor
-    """0 is clear."""
+    """The same, or 0 if the cell is not."""
     weights: Tensor
     counts: Tensor
     """How many cells each stands for."""
@@ -84,39 +87,67 @@ class CellRows(NamedTuple):
     def take(self, rows: Rows | Tensor) -> "CellRows":
         return CellRows._make([*(each[rows] for each in self[:-1]), self.classes])
 
+    @property
+    def offsets(self) -> Tensor | None:
+        if self.classes == 2:
+            return None
+        offsets = torch.full((len(self.asked), self.classes), -40.0)
+        offsets[:, 0] = 0
+        return offsets.scatter_(1, self.asked[:, None], 0)
+
+    @property
+    def kinds(self) -> Tensor:
+        """Twice the class that is asked about, and 1 more if the cell is of it."""
+        return 2 * self.asked + (self.labels > 0)
+
+    def odds(self, values: Tensor, weights: Tensor) -> Tensor:
+        """The log-odds of each row's class, under (classes, columns + 1) weights."""
+        scores = with_ones(values) @ (weights - weights[0]).float().T
+        return scores.gather(1, self.asked[:, None])[:, 0]
+
+    def losses(self, odds: Tensor) -> Tensor:
+        return softplus(odds.where(self.labels == 0, -odds))
+
     def signs(self, values: Tensor) -> Tensor:
         return cell_lead_signs(values, self.labels, self.classes, self.counts)
 
-    def reweighted(self, scores: Tensor) -> Tensor:
+    def reweighted(self, odds: Tensor) -> Tensor:
         """Marks are rough, so within each thing the weight moves to the cells that show it."""
-        own = scores.log_softmax(dim=1).gather(1, self.labels[:, None])[:, 0].clamp(min=-20)
-        moved = self.weights * (self.trust * own).exp()
+        moved = self.weights * (-self.trust * self.losses(odds).clamp(max=20)).exp()
         before, after = (torch.bincount(self.things, each) for each in (self.weights, moved))
         return moved * (before / after.clamp(min=1e-30))[self.things]
 
     def solved(self, values: Tensor, is_signed: bool = True) -> Tensor:
         """Logistic regression on values from 0 to 1, under weights that follow it."""
         signs = self.signs(values) if is_signed else None
-        weights, real = self.weights, None
-        for _ in range(2):
-            problem = Softmax.of(values, self.labels, weights, self.classes)
-            real = problem.solve(self._guess(values) if real is None else real, signs)
-            weights = self.reweighted(problem.values @ real.float().T)
-        assert real is not None
-        return real
+        first = self.refitted(values, self.guess(values.shape[1]), signs)
+        own = self._replace(weights=self.reweighted(self.odds(values, first)))
+        return own.refitted(values, first, signs)
 
-    def _guess(self, values: Tensor) -> Tensor:
-        start = torch.zeros(self.classes, values.shape[1] + 1, dtype=torch.float64)
-        totals = torch.bincount(self.labels, self.weights, self.classes).clamp(min=1e-6)
-        start[:, -1] = totals.log() - totals.log().mean()
-        return start
+    def refitted(self, values: Tensor, start: Tensor, signs: Tensor | None) -> Tensor:
+        """Each class's weights, of which the first's are 0."""
+        found = start.clone()
+        for label in range(1, self.classes):
+            if len(rows := (self.asked == label).nonzero()[:, 0]):
+                labels, pair = (self.labels[rows] > 0).long(), [0, label]
+                problem = Softmax.of(values[rows], labels, self.weights[rows], 2)
+                both = problem.solve(start[pair], None if signs is None else signs[pair])
+                found[label] = both[1] - both[0]
+        return found
 
-    def hardest(self, scores: Tensor, count: int, seed: int = 0) -> tuple[Tensor, "CellRows"]:
+    def guess(self, columns: int) -> Tensor:
+        """The weights that know only how common each class is."""
+        weights = torch.zeros(self.classes, columns + 1, dtype=torch.float64)
+        totals = torch.bincount(self.kinds, self.weights, 2 * self.classes).clamp(min=1e-6).log()
+        weights[:, -1] = totals[1::2] - totals[::2]
+        return weights
+
+    def hardest(self, odds: Tensor, count: int, seed: int = 0) -> tuple[Tensor, "CellRows"]:
         """A priority sample that favours the cells in doubt, with weights that make up for that."""
-        weights = self.reweighted(scores)
-        missed = 1 - scores.softmax(dim=1).gather(1, self.labels[:, None])[:, 0]
-        totals = torch.bincount(self.labels, weights)[self.labels]
-        importance = weights * missed / (weights @ missed + 1e-30) + weights / totals / self.classes
+        weights = self.reweighted(odds)
+        missed = weights * odds.where(self.labels == 0, -odds).sigmoid() + 1e-30
+        importance = missed / torch.bincount(self.asked, missed)[self.asked]
+        importance += weights / torch.bincount(self.kinds, weights)[self.kinds] / 2
         order, priorities = by_priority(importance, seed)
         order = order[:count]
         each, some = stands_for(importance[order], priorities), self.take(order)
@@ -127,44 +158,22 @@ class MarkedCells(Measurer):
     """Its rows are cells. Clear ones are drawn in proportion to a window's plane ``doubt``."""
 
     def __init__(self, windows: Sequence[Window], classes: Sequence[str], count: int) -> None:
-        def joined(name: str) -> Tensor:
-            return torch.from_numpy(np.concatenate([w.planes[name].ravel() for w in windows]))
-
-        sizes = torch.tensor([window.planes["label"].size for window in windows])
-        labels, window_of = joined("label").long(), torch.repeat_interleave(sizes)
-        counts = torch.tensor([float(window.stands_for) for window in windows])[window_of]
-        weights = counts * joined("weight").where(labels > 0, 1)
-        doubt = joined("doubt") if "doubt" in windows[0].planes else torch.ones(len(labels))
-        drawn, each = [], torch.ones(len(labels))
-        for label, name in enumerate(["", *classes]):
-            rows = (labels == label).nonzero()[:, 0]
-            if not len(rows):
-                raise DataError(
-                    f"no training picture has a mark of {name!r} where the page looks"
-                    if label
-                    else "the marks cover the training pictures, so nothing is known to be clear"
-                )
-            importance = weights[rows] * (1 if label else doubt[rows])
-            order, priorities = by_priority(importance, label)
-            order = order[: count // 4 // len(classes) if label else 3 * count // 4]
-            each[rows[order]] = stands_for(importance[order], priorities)
-            drawn.append(rows[order])
-        rows = torch.cat(drawn).sort().values
-        labels, counts, weights = labels[rows], (counts * each)[rows], (weights * each)[rows]
-        cells = torch.bincount(labels, counts)
-        totals = torch.ones_like(cells)
-        totals[0] = (cells[0] / cells[1:].mean()).clamp(*_CLEAR_WEIGHT)
-        weights *= (totals / torch.bincount(labels, weights))[labels]
-        owners = np.array([window.picture for window in windows])[window_of[rows]]
-        things = (window_of[rows] * 2**32 + joined("thing")[rows]).unique(return_inverse=True)[1]
-        trust = torch.where(joined("is_exact")[rows], _TRUST_IN_SHAPES, _TRUST_IN_BOXES)
-        self.rows = CellRows(labels, weights, counts, things, trust * (labels > 0), len(totals))
-        firsts = torch.cat([sizes.new_zeros(1), sizes.cumsum(dim=0)])
-        bounds = torch.searchsorted(rows, firsts).tolist()
+        sizes = torch.tensor([window.planes["thing"][0].size for window in windows])
+        window_of, firsts = torch.repeat_interleave(sizes), sizes.cumsum(dim=0) - sizes
+        count = round(count / math.sqrt(len(classes)))
+        drawn = [_drawn(windows, window_of, classes, n, count) for n in range(len(classes))]
+        cells, order = torch.cat([cells for cells, _ in drawn]).sort(stable=True)
+        fields = map(torch.cat, zip(*(rows[:-1] for _, rows in drawn), strict=True))
+        rows = CellRows._make([*fields, len(classes) + 1]).take(order)
+        self.rows = rows._replace(things=rows.things.unique(return_inverse=True)[1])
+        parts = (cells - firsts[window_of[cells]]).tensor_split(
+            torch.searchsorted(cells, firsts[1:])
+        )
         self._cells: list[tuple[Indices, ...]] = [
-            np.unravel_index((rows[start:stop] - first).numpy(), window.planes["label"].shape)
-            for window, first, start, stop in zip(windows, firsts, bounds, bounds[1:], strict=False)
+            np.unravel_index(own.numpy(), window.planes["thing"].shape[1:])
+            for window, own in zip(windows, parts, strict=True)
         ]
+        owners = np.array([window.picture for window in windows])[window_of[cells]]
         super().__init__([window._replace(planes={}) for window in windows], owners)
 
     def _measured(self, graph: Graph, detectors: list[Detector]) -> list[Columns]:
@@ -175,3 +184,40 @@ class MarkedCells(Measurer):
             return half(maps.of(self.windows[index])[:, rows, columns])
 
         return self._over_windows(drawn)
+
+
+def _drawn(
+    windows: Sequence[Window], window_of: Tensor, classes: Sequence[str], index: int, count: int
+) -> tuple[Tensor, CellRows]:
+    """One class's rows, and their cells in the windows' reading order."""
+
+    def joined(name: str) -> Tensor:
+        return torch.from_numpy(np.concatenate([w.planes[name][index].ravel() for w in windows]))
+
+    things = joined("thing")
+    counts = torch.tensor([float(window.stands_for) for window in windows])[window_of]
+    weights, parts = counts * joined("weight"), []
+    doubt = joined("doubt") if "doubt" in windows[0].planes else torch.ones(len(things))
+    if not (things > 0).any():
+        raise DataError(
+            f"no training picture has a mark of {classes[index]!r} where the page looks"
+        )
+    if not (things == 0).any():
+        raise DataError("the marks cover the training pictures, so nothing is known to be clear")
+    natural = float(counts[things == 0].sum() / counts[things > 0].sum())
+    for is_own, importance, most, total in (
+        (things > 0, weights, count // 4, 1),
+        (things == 0, weights * doubt, 3 * count // 4, min(max(natural, 2), _CLEAR_WEIGHT)),
+    ):
+        order, priorities = by_priority(importance[is_own], index)
+        cells = is_own.nonzero()[:, 0][order[:most]]
+        each = stands_for(importance[cells], priorities)
+        counts[cells] *= each
+        weights[cells] *= each * total / (weights[cells] @ each)
+        parts.append(cells)
+    cells = torch.cat(parts)
+    asked, is_own = torch.full_like(cells, index + 1), things[cells] > 0
+    numbers = (window_of[cells] * len(classes) + index) * 2**32 + things[cells]
+    trust = torch.where(joined("is_exact")[cells], _TRUST_IN_SHAPES, _TRUST_IN_BOXES) * is_own
+    rows = asked, asked * is_own, weights[cells], counts[cells], numbers, trust
+    return cells, CellRows(*rows, len(classes) + 1)

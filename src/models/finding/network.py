@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from ...data.splits import Rows
 from ...errors import SightwordError
@@ -41,7 +40,11 @@ class _Network(nn.Module):
             self.first, self.last = nn.Linear(len(self.mean), hidden), nn.Linear(hidden, classes)
 
     def forward(self, values: Tensor, noise: Tensor | float = 0) -> Tensor:
-        found: Tensor = self.last(self.first((values - self.mean) / self.spread + noise).relu())
+        weights = self.first.weight / self.spread
+        values = values + noise * self.spread if isinstance(noise, Tensor) else values
+        found: Tensor = self.last(
+            (values @ weights.T + (self.first.bias - weights @ self.mean)).relu()
+        )
         return found
 
     def head(self, config: Finding, scale: Tensor | float = 1) -> CellNetwork:
@@ -107,30 +110,29 @@ def _trained(
 ) -> _Network:
     """On batches that favour the cells in doubt. ``sparse`` is a group lasso on the sentences."""
     network, random = _Network(values, hidden, rows.classes - 1), torch.Generator().manual_seed(0)
-    totals = torch.bincount(rows.labels, rows.weights, rows.classes).clamp(min=1e-6)
-    network.last.bias.data[:] = (totals[1:] / totals[0]).log()
+    network.last.bias.data[:] = rows.guess(0)[1:, 0]
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=_STEPS)
 
-    def scores(values: Tensor, noise: Tensor | float = 0) -> Tensor:
-        return nn.functional.pad(network(values, noise), (1, 0))
+    def odds(values: Tensor, asked: Tensor, noise: Tensor | float = 0) -> Tensor:
+        found: Tensor = network(values, noise).gather(1, asked[:, None] - 1)[:, 0]
+        return found
 
     noise = _NOISE * torch.randn(2 * _BATCH, values.shape[1], generator=random)
     for step in range(_STEPS):
         if step % 250 == 0:
             tick()
             with torch.no_grad():
-                order, hard = rows.hardest(scores(values), 40_000, step)
+                order, hard = rows.hardest(odds(values, rows.asked), 40_000, step)
             weights = (
                 hard.weights / hard.weights[hard.labels > 0].sum().clamp(min=1e-9) * len(order)
             )
         some = torch.randint(len(order), (_BATCH,), generator=random)
         optimiser.zero_grad()
         with torch.enable_grad():
-            found = scores(values[order[some]], noise[step % _BATCH :][:_BATCH])
-            loss = (
-                weights[some] * cross_entropy(found, hard.labels[some], reduction="none")
-            ).mean()
+            batch = hard.take(some)
+            found = odds(values[order[some]], batch.asked, noise[step % _BATCH :][:_BATCH])
+            loss = (weights[some] * batch.losses(found)).mean()
             (loss + sparse * network.first.weight.norm(dim=0).sum()).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 5)
         optimiser.step()
@@ -181,7 +183,7 @@ def most_useful(learner: Learner, graph: Graph, count: int, hidden: int) -> Sequ
     if isinstance(learner, CountLearner):
         blocks = learner.measurer
         owners = np.repeat(np.arange(graph.dimensions), [*map(blocks.width, shown(graph))])
-        return _pursued(values, blocks.targets, blocks.areas, owners, count)
+        return _pursued(values * blocks.is_block, blocks.targets, blocks.areas[:, 0], owners, count)
     assert isinstance(learner, MarkLearner)
     kept = torch.arange(values.shape[1])
     for most in (2 * count, count):

@@ -27,11 +27,24 @@ class Softmax:
     shares: Tensor
     classes: int
     penalty: float
+    offsets: Tensor | None = None
+    """(rows, classes), added to the scores. A very low one rules a class out for a row."""
 
     @classmethod
-    def of(cls, values: Tensor, labels: Tensor, weights: Tensor, classes: int) -> Self:
+    def of(
+        cls,
+        values: Tensor,
+        labels: Tensor,
+        weights: Tensor,
+        classes: int,
+        offsets: Tensor | None = None,
+    ) -> Self:
         shares = (weights / weights.sum()).float()
-        return cls(with_ones(values), labels, shares, classes, _PRIOR / len(labels))
+        return cls(with_ones(values), labels, shares, classes, _PRIOR / len(labels), offsets)
+
+    def scores(self, weights: Tensor) -> Tensor:
+        scores = self.values @ weights.float().T
+        return scores if self.offsets is None else scores + self.offsets
 
     def loss(self, weights: Tensor) -> Tensor:
         return self._penalised(self._log_losses(weights), weights)
@@ -39,12 +52,14 @@ class Softmax:
     def misses(self, weights: Tensor) -> Tensor:
         """The generalised cross-entropy. Being bounded, it lets no hopeless image dominate."""
         # With the classes down the rows, torch's softmax is several times as fast.
-        logs = (weights.float() @ self.values.T).log_softmax(dim=0).gather(0, self.labels[None])[0]
+        scores = weights.float() @ self.values.T
+        scores = scores if self.offsets is None else scores + self.offsets.T
+        logs = scores.log_softmax(dim=0).gather(0, self.labels[None])[0]
         bounded = -torch.expm1(_ROBUSTNESS * logs.clamp(min=-40)) / _ROBUSTNESS
         return self._penalised(bounded, weights)
 
     def _log_losses(self, weights: Tensor) -> Tensor:
-        return cross_entropy(self.values @ weights.float().T, self.labels, reduction="none")
+        return cross_entropy(self.scores(weights), self.labels, reduction="none")
 
     def _penalised(self, losses: Tensor, weights: Tensor) -> Tensor:
         return (self.shares * losses).double().sum() + self.penalty / 2 * weights.square().sum()
@@ -52,7 +67,7 @@ class Softmax:
     def chances(self, weights: Tensor) -> Tensor:
         """The class probabilities."""
         # The floor keeps later products from being denormal, which is slow.
-        return (self.values @ weights.float().T).softmax(dim=1).clamp_(min=1e-9)
+        return self.scores(weights).softmax(dim=1).clamp_(min=1e-9)
 
     def residuals(self, chances: Tensor) -> Tensor:
         return one_hot(self.labels, self.classes) - chances

@@ -114,6 +114,8 @@ class Measured(NamedTuple):
 
     values: Tensor
     labels: Tensor
+    offsets: Tensor | None = None
+    """As for ``Softmax``."""
 
 
 def choose_votes(
@@ -134,7 +136,9 @@ def choose_votes(
     loose = rows.values.new_tensor([ramp is None for ramp in given], dtype=torch.bool)
 
     def problem(ends: Tensor) -> Softmax:
-        return Softmax.of(all_ramped(rows.values, ends), rows.labels, weights, classes)
+        return Softmax.of(
+            all_ramped(rows.values, ends), rows.labels, weights, classes, rows.offsets
+        )
 
     def signs_at(ends: Tensor) -> Tensor:
         return leads(all_ramped(plain.values, ends), plain.labels, classes)

@@ -41,39 +41,41 @@ class BlockValidation(FindingValidation):
 
     def _judge(self, graph: Graph, part: int, ramps: Callable[[Detector], list[Ramp]]) -> Judge:
         rows, fitted = np.concatenate(self.rows[part]), len(self.rows[part][0])
-        values = torch.cat([self.images.areas[:, None], self.features(graph)], dim=1)[rows]
+        values = torch.cat([self.images.areas, self.features(graph)], dim=1)[rows]
         labels, ones = torch.zeros(len(rows), dtype=torch.long), torch.ones(len(rows))
-        return BlockJudge(
-            self.sample(values, labels, ones, rows, fitted), self._targets[rows], ramps
-        )
+        sample = self.sample(values, labels, ones, rows, fitted)
+        return BlockJudge(sample, self._targets[rows], self.images.leads[:, rows], ramps)
 
 
 class BlockJudge(FindingJudge):
-    """The first feature stands for the start. A lead is a covariance with the class's count."""
+    """The first feature stands for the start."""
 
     def __init__(
-        self, sample: Sample, targets: Tensor, ramps: Callable[[Detector], list[Ramp]]
+        self,
+        sample: Sample,
+        targets: Tensor,
+        leads: Tensor,
+        ramps: Callable[[Detector], list[Ramp]],
     ) -> None:
         self.sample, self._targets, self._ramps = sample, targets, ramps
-        ones, fitted = sample.features[: sample.fitted, 0], targets[: sample.fitted]
-        self._leads = (fitted - torch.outer(ones, ones @ fitted) / (ones @ ones)).T
+        self._leads, self._is_block = leads[:, : sample.fitted], 1 - leads.sum(dim=0)
         self._residuals = self._left(sample.features)
         self.losses = self._residuals.square().sum(dim=1) / 2
 
     def _left(self, values: Tensor) -> Tensor:
-        """The residuals of the best weights. The start may have either sign."""
-        values = torch.cat([values[:, :1], values], dim=1)
-        fitted, targets = values[: self.sample.fitted], self._targets[: self.sample.fitted]
-        signs = (self._leads @ fitted).sign()
-        signs[:, :2] = torch.tensor([1, -1])
-        found = [signed_least_squares(fitted, *pair) for pair in zip(targets.T, signs, strict=True)]
+        """The residuals of the best weights. No start is above 0, or all would be found."""
+        fitted = self.sample.fitted
+        signs, values = (self._leads @ values[:fitted]).sign(), values * self._is_block[:, None]
+        signs[:, 0] = -1
+        pairs = zip(self._targets[:fitted].T, signs, strict=True)
+        found = [signed_least_squares(values[:fitted], *pair) for pair in pairs]
         return self._targets - values @ torch.stack(found).T
 
     @cached_property
     def estimate(self) -> ScoreTest:
         fitted = self.sample.fitted
         residuals = self._residuals[:fitted].T / fitted
-        curvatures = torch.full_like(residuals, 1 / fitted)
+        curvatures = self._is_block[:fitted].expand_as(residuals) / fitted
         return ScoreTest.of(self.sample.features[:fitted], residuals, curvatures, self._leads)
 
     def placings(

@@ -1,11 +1,12 @@
 """Validation and judge for a page that is learnt from marks: logistic regression on cells."""
 
+import math
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, normalize, one_hot
+from torch.nn.functional import normalize, one_hot
 
 from ...graph.graph import Graph
 from ...graph.layers import Detector
@@ -13,13 +14,13 @@ from ...graph.rewrite import repooled
 from ...models.finding.from_marks import MarkLearner
 from ...models.finding.marked_cells import CellRows
 from ...models.pages import shown
-from ...runtime.heads.softmax import Softmax, with_ones
+from ...runtime.heads.softmax import with_ones
 from ...runtime.pooling import ramped
 from ..frame import Frame
 from .finding import FindingJudge, FindingValidation
 from .judge import Judge, Sample, Tried
 from .score_test import ScoreTest
-from .votes import ALIKE, ramps_to_try
+from .votes import ramps_to_try
 
 _ROWS = 14_000
 _REFITTED = 2
@@ -47,59 +48,50 @@ class CellValidation(FindingValidation):
     def validated(self, graph: Graph) -> float:
         """The share of the loss of guessing that it removes."""
         values, cells, loss, guessing = self.features(graph), self._cells, 0.0, 1e-30
-        odds = torch.bincount(cells.labels, cells.weights).log()[None]
         for part, (_, held) in enumerate(self.rows):
-            scores = with_ones(values[held]) @ self._weights(graph, values, part).float().T
             own = cells.take(held)
-            loss += float(own.reweighted(scores) @ _losses(scores, own.labels))
-            guessing += float(own.weights @ _losses(odds.expand_as(scores), own.labels))
+            odds = own.odds(values[held], self._weights(graph, values, part))
+            loss += float(own.reweighted(odds) @ own.losses(odds))
+            guessing += float(own.weights @ own.losses(own.odds(values[held, :0], cells.guess(0))))
         return max(0.0, 1 - loss / guessing)
 
     def judge(self, frame: Frame, detectors: list[Detector], step: int) -> Judge:
         graph, part = frame.graph(detectors), step % len(self.rows)
         values, (fitted, held) = self.features(graph), self.rows[part]
         weights = self._weights(graph, values, part)
-        scores = with_ones(values) @ weights.float().T
-        order, hard = self._cells.take(fitted).hardest(scores[fitted], _ROWS, self.seed + step)
+        odds = self._cells.odds(values, weights)
+        count = round(_ROWS * math.sqrt(len(weights) - 1))
+        order, hard = self._cells.take(fitted).hardest(odds[fitted], count, self.seed + step)
         rows = np.concatenate([fitted[order], held])
-        own = self._cells.take(held).reweighted(scores[held])
+        own = self._cells.take(held).reweighted(odds[held])
         each = torch.cat([len(part) * normalize(part, p=1, dim=0) for part in (hard.weights, own)])
         sample = self.sample(values[rows], self._cells.labels[rows], each, rows, len(order))
-        return CellJudge(sample, hard, weights)
-
-
-def _losses(scores: Tensor, labels: Tensor) -> Tensor:
-    return cross_entropy(scores, labels, reduction="none")
+        return CellJudge(sample, self._cells.take(rows), hard, weights)
 
 
 class CellJudge(FindingJudge):
     """A trial fits all the weights again, since one Newton step misleads where a class is rare."""
 
-    def __init__(self, sample: Sample, cells: CellRows, weights: Tensor) -> None:
-        self.sample, self._cells = sample, cells
+    def __init__(self, sample: Sample, every: CellRows, fitted: CellRows, weights: Tensor) -> None:
+        self.sample, self._every, self._cells = sample, every, fitted
         self._present = sample.features[: sample.fitted]
         self._weights, self.losses = self._refitted(sample.features, weights)
 
     def _refitted(self, values: Tensor, start: Tensor) -> tuple[Tensor, Tensor]:
-        sample, cells, fitted = self.sample, self._cells, values[: self.sample.fitted]
-        problem = Softmax.of(fitted, cells.labels, cells.weights, cells.classes)
-        weights = problem.solve(start, cells.signs(fitted))
-        return weights, sample.weights * _losses(
-            with_ones(values) @ weights.float().T, sample.labels
-        )
+        fitted, every = values[: self.sample.fitted], self._every
+        weights = self._cells.refitted(fitted, start, self._cells.signs(fitted))
+        return weights, self.sample.weights * every.losses(every.odds(values, weights))
 
     @cached_property
     def estimate(self) -> ScoreTest:
-        cells, present = self._cells, with_ones(self._present)
-        chances = (present @ self._weights.float().T).softmax(dim=1).T[1:]
-        members, shares = (
-            one_hot(cells.labels, cells.classes).T[1:],
-            cells.weights / cells.weights.sum(),
-        )
-        residuals = members - chances
+        cells = self._cells
+        chances, is_own = cells.odds(self._present, self._weights).sigmoid(), cells.labels > 0
+        asked, residuals = one_hot(cells.asked, cells.classes).T[1:], is_own.float() - chances
         # A confident mistake must not promise a huge gain.
         curvatures = torch.maximum(chances * (1 - chances), residuals.square() / 4)
-        own, others = (normalize(each * cells.counts, p=1) for each in (members, 1 - members))
+        own, others = (normalize(asked * cells.counts * each, p=1) for each in (is_own, ~is_own))
+        shares = asked * cells.weights / cells.weights.sum()
+        present = with_ones(self._present)
         return ScoreTest.of(present, shares * residuals, shares * curvatures, own - others)
 
     def placings(
@@ -110,7 +102,7 @@ class CellJudge(FindingJudge):
         ramps = [ramp] if ramp else ramps_to_try(values[:fitted], torch.ones(fitted))
         columns = torch.stack([ramped(values, each) for each in ramps], dim=1)
         gains = self.estimate.by_column(columns[:fitted])
-        is_repeat = not ramp and self._repeats(columns[:fitted, 0])
+        is_repeat = not ramp and self.repeats(columns[:fitted, 0], self._present)
         found = []
         for n in gains.topk(min(_REFITTED, len(ramps))).indices.tolist():
             start = torch.nn.functional.pad(self._weights, (1, 0))
@@ -118,9 +110,3 @@ class CellJudge(FindingJudge):
             losses = self.losses if is_repeat else self._refitted(wider, start)[1]
             found.append(self.tried(repooled(detector, ramp=ramps[n]), losses))
         return found
-
-    def _repeats(self, column: Tensor) -> bool:
-        """Whether it says nearly what a present sentence does, or its opposite."""
-        both = torch.cat([column[:, None], self._present], dim=1)
-        standard = normalize(both - both.mean(dim=0), dim=0)
-        return bool(((standard[:, 0] @ standard[:, 1:]).abs() > ALIKE).any())

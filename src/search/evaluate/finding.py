@@ -5,6 +5,7 @@ from abc import abstractmethod
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from ...data.splits import Rows
 from ...errors import DataError
@@ -14,6 +15,7 @@ from ...models.finding.learner import Learner
 from ...models.finding.measuring import Measurer
 from .held_out import Validation
 from .judge import BulkEstimate, Judge, Sample, Tried
+from .votes import ALIKE
 
 
 class FindingValidation(Validation):
@@ -62,3 +64,10 @@ class FindingJudge(Judge):
         """``losses`` are each row's with the detector added."""
         falls = self.losses - losses
         return Tried(detector, float(falls[: self.sample.fitted].mean()), self.sample.held(falls))
+
+    @staticmethod
+    def repeats(column: Tensor, present: Tensor) -> bool:
+        """Whether it says nearly what a present sentence does, or its opposite."""
+        both = torch.cat([column[:, None], present], dim=1)
+        standard = normalize(both - both.mean(dim=0), dim=0)
+        return bool(((standard[:, 0] @ standard[:, 1:]).abs() > ALIKE).any())

@@ -88,4 +88,5 @@ class PeakJudge(FindingJudge):
         self, detector: Detector, block: Tensor, most: int | None, tidy: bool
     ) -> list[Tried]:
         joined = _joined(self._excess, block, self._is_fault, self.sample.fitted)
-        return [self.tried(detector, self._losses(joined))]
+        is_repeat = self.repeats(block[:, 0], self.sample.features)
+        return [self.tried(detector, self.losses if is_repeat else self._losses(joined))]

@@ -113,11 +113,11 @@ class FindingProposer(Proposals):
             yield from (self._word(name, scale=scale) for name in _SPOTS)
             for name in ("edge", *_LINES):
                 yield from self._angled(name, scale)
-            for name in _LINES if scale < SCALES[-1] else ():
+            for name in _LINES:
                 yield from self._angled(name, scale, 8)
         tints = self._tones[1:]
         for tint in tints:
-            for scale in SCALES[1:] if len(tints) <= _FEW_CHANNELS + 3 else SCALES[1:2]:
+            for scale in SCALES[1:] if len(tints) <= _FEW_CHANNELS else SCALES[1:2]:
                 words = (Word(name=name, scale=scale) for name in _SPOTS[:2])
                 yield from (Of(word=word, source=tint) for word in words)
 
