@@ -42,17 +42,23 @@ def resnet(pictures: Sequence[Image.Image]) -> Array:
     pixels = [
         each.convert("RGB").resize((side, side), Image.Resampling.BICUBIC) for each in pictures
     ]
-    values = (np.stack(pixels) / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
+    return layers(np.stack(pixels), 4)[-1].mean(dim=(2, 3)).numpy()
+
+
+def layers(pixels: Array, count: int) -> list[torch.Tensor]:
+    """The maps after each of its first layers, for (N, H, W, 3) bytes."""
+    values, found = (pixels / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225), []
     values = torch.from_numpy(values).float().permute(0, 3, 1, 2)
     values = functional.max_pool2d(normed(values, "conv1", "bn1", 2).relu(), 3, 2, 1)
-    for layer in (1, 2, 3, 4):
+    for layer in range(1, count + 1):
         for block in (0, 1):
             name, stride = f"layer{layer}.{block}", 2 if layer > 1 and block == 0 else 1
             inner = normed(values, f"{name}.conv1", f"{name}.bn1", stride).relu()
             if stride == 2:
                 values = normed(values, f"{name}.downsample.0", f"{name}.downsample.1", 2)
             values = (values + normed(inner, f"{name}.conv2", f"{name}.bn2", 1)).relu()
-    return values.mean(dim=(2, 3)).numpy()
+        found.append(values)
+    return found
 
 
 def grey(picture: Image.Image) -> Array:

@@ -36,8 +36,8 @@ from .outcome import Build
 EMPTY_FINDER = Graph(layers=(), head=Finding())
 _CANDIDATES = 18
 """Bred in each step, besides the words and forms that are all tried."""
-_GOOD_PRICE = 0.5
-"""In %. Every further sentence is another chance of a false alarm."""
+_PRICE, _GOOD_PRICE = 0.1, 0.3
+"""Of a term, in % of the loss. Without marks, each sentence is another chance of a false alarm."""
 _WIDE, _HIDDEN = 64, 24
 """The sentences of ``best.model``, and the units of its network."""
 
@@ -61,7 +61,7 @@ class FindingBuild:
             words=tints,
             candidates=_CANDIDATES,
             passes=1,
-            price=_GOOD_PRICE if lesson.false_alarms else None,
+            price=_GOOD_PRICE if lesson.false_alarms else _PRICE,
             false_alarms=lesson.false_alarms,
         )
         design, chosen = self._design(start, settings)
@@ -148,7 +148,6 @@ class FindingBuild:
         self.progress("best: fitting", 0, None)
         sentences = [*dict.fromkeys([*own, *(others[n] for n in useful)])]
         fitted = fitted_network(learner, design.with_sentences(below, sentences))
-        print("WIDE", fitted.validation and learner.value(fitted.validation), found.validation)
         if not fitted.validation or learner.value(fitted.validation) <= found.validation:
             return None
         return self.lesson.model(*self.lesson.with_recall(learner, fitted))

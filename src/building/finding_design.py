@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from PIL import Image
 
 from ..compiler.compile import compile_spec
 from ..compiler.resolve.outline import PAGE_LAYER
 from ..data.marked.sizes import spacing_of, thickness_of
 from ..data.marked.things import Thing
+from ..data.prepare.pixels import as_float
 from ..graph import rewrite
 from ..graph.frozen import changed
 from ..graph.graph import Graph
@@ -17,8 +19,11 @@ from ..graph.heads import unvoted
 from ..graph.layers import Detector, Layer
 from ..graph.nodes import Word
 from ..graph.settings import Light
+from ..models.finding.faults import blur_of
+from ..models.finding.grid import Floats
 from ..models.finding.lesson import Lesson
 from ..models.finding.measures import is_mixed
+from ..models.finding.seen import SeenPictures
 from ..search.propose.finding_moves import RIM, FindingProposer
 from ..search.settings import Settings
 
@@ -32,7 +37,10 @@ _MEASURED, _THINGS = 12, 20
 """The pictures of each class whose marks are measured, and the marks of it in each."""
 _SMALL, _SHRUNK = 100, 256
 """The side of a picture that gets the finest cells, and the least that good ones shrink to."""
-_CONTRAST = 32
+_SOFT = 0.8
+"""The σ of a blur that is about two pixels wide."""
+_UNEVEN, _CONTRAST = 0.15, 32
+"""From this standard deviation of brightness, as a share of the mean, contrast is evened out."""
 
 
 @dataclass(frozen=True)
@@ -80,11 +88,12 @@ def designs(
     lesson: Lesson, start: Graph, settings: Settings, tick: Callable[[], None]
 ) -> Iterator[FindingDesign]:
     """The safest first, and then each that takes its place. What ``start`` states is kept."""
-    sizes = _sizes(lesson, start)
+    own = changed(start, images=changed(start.images, magnify=None))
+    pictures = lesson.seen(lesson.parted[0], own)
+    sizes = _sizes(lesson, start, pictures)
     lights = {node.light for node in start.nodes if isinstance(node, Word) and node.style}
     is_absolute = lights == {"absolute"} and "light" not in settings.ignore
-    # No mark shows which of a part's shading and grain to pass over, so they are evened out.
-    contrast = _CONTRAST if lesson.false_alarms and not lights else 0
+    contrast = _CONTRAST if lesson.false_alarms and not lights and _is_uneven(pictures) else 0
     light: Light = "absolute" if is_absolute else "relative"
     options = [FindingDesign(*size, light, contrast) for size in sizes]
     yield options[-1]
@@ -93,7 +102,7 @@ def designs(
         tick()
         return lesson.learner(design.first_look(start, lesson, settings), tick).rough_loss()
 
-    if lights and len(options) == 1:
+    if lesson.false_alarms or (lights and len(options) == 1):
         return
     losses = {design: loss(design) for design in options}
     yield (best := next(d for d in options if min(losses.values()) >= _BETTER * losses[d]))
@@ -101,24 +110,20 @@ def designs(
         absolute = replace(best, light="absolute")
         losses[absolute] = loss(absolute)
         yield (best := absolute if losses[absolute] < _BETTER * losses[best] else best)
-    if not (lights or lesson.count or contrast):
+    if not (lights or lesson.count):
         evened = replace(best, contrast=_CONTRAST)
         losses[evened] = loss(evened)
         yield evened if losses[evened] < _BETTER * losses[best] else best
-    print("LOSSES", losses)
 
 
-def _sizes(lesson: Lesson, start: Graph) -> list[tuple[float, int]]:
+def _sizes(lesson: Lesson, start: Graph, pictures: SeenPictures) -> list[tuple[float, int]]:
     """Magnifications and their cells, smallest first. All have the same cells in the picture."""
     given = start.images.magnify
     if start.dimensions:
         return [(given or 1, start.voting_cell)]
-    own = changed(start, images=changed(start.images, magnify=None))
-    pictures = lesson.seen(lesson.parted[0], own)
     least = 1 if math.sqrt(pictures.usual_pixels) < _SMALL else 2
-    if lesson.false_alarms:  # Made-up faults from one pixel wide show what shrinking would lose.
-        sizes = [each for each in (0.25, 0.5) if each**2 * pictures.usual_pixels >= _SHRUNK**2]
-        return [(magnify, 2 * least) for magnify in ([given] if given else [*sizes, 1])]
+    if lesson.false_alarms:
+        return [(given or _without_marks(pictures), 2 * least)]
     side, thinnest = math.inf, math.inf
     for name in lesson.classes:
         rows = [n for n, each in enumerate(pictures.pictures) if name in each.names]
@@ -131,6 +136,28 @@ def _sizes(lesson: Lesson, start: Graph) -> list[tuple[float, int]]:
         return [(given, max(1, round(side * given)))]
     allowed = [cell for cell in _CELLS if cell <= side and thinnest * cell / side >= _THINNEST]
     return [(cell / side, cell) for cell in allowed] or [(1, side)]
+
+
+def _greys(pictures: SeenPictures) -> list[Floats]:
+    return [as_float(pictures[n].pixels).mean(axis=0) for n in pictures.sample(0)[:10].tolist()]
+
+
+def _is_uneven(pictures: SeenPictures) -> bool:
+    """Whether shading or outlines make one part of a picture much brighter than another."""
+    parts = (
+        Image.fromarray(grey).resize((8, 8), Image.Resampling.BOX) for grey in _greys(pictures)
+    )
+    return bool(
+        np.median([np.std(own) / (np.mean(own) + 1e-9) for own in map(np.asarray, parts)]) > _UNEVEN
+    )
+
+
+def _without_marks(pictures: SeenPictures) -> float:
+    """No fault is finer than the lens, so pictures are halved while it spans two pixels."""
+    greys, magnify = _greys(pictures), 1.0
+    while np.median([*map(blur_of, greys)]) >= _SOFT and min(map(np.size, greys)) >= 4 * _SHRUNK**2:
+        greys, magnify = [np.asarray(Image.fromarray(g).reduce(2)) for g in greys], magnify / 2
+    return magnify
 
 
 def _cell_for(pictures: Sequence[Sequence[Thing]], is_inspection: bool) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """Counting by density (Lempitsky and Zisserman, 2010): points that add up to one for each thing."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, pad
+from torch.nn.functional import pad
 
 from ...graph.graph import Graph
 from ...graph.layers import Detector
@@ -21,16 +21,13 @@ from .windows import Window
 
 _RAMPS = (0.02, 0.999), (0.02, 0.5), (0.3, 0.7), (0.3, 0.999), (0.6, 0.999), (0.85, 0.999)
 """Quantiles among cells, of which those on things and the others count alike."""
-SHORTEST = 0.02
-"""Of a ramp. A shorter one would count noise of a few grey levels."""
+_SHORTEST, _NEVER = 0.004, (99.0, 100.0)
+"""A ramp shorter than one grey level would count noise, so one that stays 0 takes its place."""
 _RAMP_WINDOWS = 8
 _BLOCK = 6
 """From one row's middle to the next, in σ of a thing's density."""
 _WHOLE = 2.0
 """Each row also holds so many times its window's mean, since a bias does not average out."""
-_SCALES = {2: 0.3, 6: 1.0, 18: 1.0}
-"""The sides, in σ, of the squares in which counts must agree, with their weights. A window's is 1."""
-_LEAK, _STRAY = 0.03, 10.0
 
 
 def density_of(seen: Seen, dot: float) -> Floats:
@@ -61,16 +58,16 @@ def _tents(cells: int, step: int) -> Tensor:
 class Blocks(Measurer):
     """Its rows are sums over soft blocks of cells. A sentence has a column for each ramp.
 
-    Each window also has a row for each class, with the covariance of value and density in its cells.
+    Each window also has a row for each class: the covariance of value and density in its cells.
     """
 
     def __init__(self, windows: Sequence[Window], sigma: float) -> None:
         """The windows have the planes ``density`` and ``counted``. ``sigma`` is in cells."""
-        self._step = max(2, round(_BLOCK * sigma))
+        self.step = max(2, round(_BLOCK * sigma))
         self._ramps: dict[Detector, list[Ramp]] = {}
         densities = [torch.from_numpy(window.planes["density"]) for window in windows]
         self._means = torch.stack([each.mean(dim=(1, 2)) for each in densities]).mean(dim=0)
-        parts, classes = [*map(self._summed, windows, densities)], len(self._means)
+        parts, classes = [*map(self.summed, windows, densities)], len(self._means)
         self.leads = torch.cat(
             [pad(torch.eye(classes), (p.shape[1] - classes, 0)) for p in parts], 1
         )
@@ -79,7 +76,7 @@ class Blocks(Measurer):
         self.targets = torch.cat(parts, dim=1).T * self.is_block
         """(rows, classes)."""
         ones = (torch.ones_like(each[:1]) for each in densities)
-        self.areas = torch.cat([*map(self._summed, windows, ones)], dim=1).T * self.is_block
+        self.areas = torch.cat([*map(self.summed, windows, ones)], dim=1).T * self.is_block
         """(rows, 1): what a constant of 1 comes to."""
         owners = np.repeat([each.picture for each in windows], [part.shape[1] for part in parts])
         super().__init__(windows, owners)
@@ -102,7 +99,10 @@ class Blocks(Measurer):
             cells = random.choice(len(density), 500, p=chances / chances.sum())
             parts.append(maps.of(window).reshape(len(detectors), -1)[:, cells])
         ends = np.quantile(np.hstack(parts), _RAMPS, axis=1).transpose(2, 0, 1)
-        return [[rounded_ramp(a, max(b, a + SHORTEST)) for a, b in own] for own in ends.tolist()]
+        return [
+            [rounded_ramp(a, b) if b - a >= _SHORTEST else _NEVER for a, b in own]
+            for own in ends.tolist()
+        ]
 
     def _key(self, detector: Detector) -> Detector:
         return Detector(node=detector.node, pooling=detector.pooling)
@@ -119,63 +119,20 @@ class Blocks(Measurer):
             window, found = self.windows[index], []
             for values, own in zip(torch.from_numpy(maps.of(window)), ends, strict=True):
                 low, high = torch.tensor(own).T[..., None, None]
-                found.append(self._summed(window, (values - low).div_(high - low).clamp_(0, 1)))
+                found.append(self.summed(window, (values - low).div_(high - low).clamp_(0, 1)))
             return [half(each.numpy()) for each in found]
 
         return self._over_windows(summed)
 
-    def _summed(self, window: Window, maps: Any) -> Tensor:
+    def summed(self, window: Window, maps: Any) -> Tensor:
         """(maps, rows, columns) to (maps, its rows)."""
         maps = torch.as_tensor(maps)
         maps = maps if (counted := window.planes["counted"]).all() else maps * torch.tensor(counted)
-        down, across = (_tents(side, self._step) for side in maps.shape[1:])
-        sums: Tensor = (down @ (maps @ across.T)).flatten(1) / self._step**2
+        down, across = (_tents(side, self.step) for side in maps.shape[1:])
+        sums: Tensor = (down @ (maps @ across.T)).flatten(1) / self.step**2
         density = torch.from_numpy(window.planes["density"]).flatten(1)
         leads = maps.flatten(1) @ (density.T / self._means.clamp(min=1e-9) - 1) / density.shape[1]
         return torch.cat([sums + _WHOLE * sums.mean(dim=1, keepdim=True), leads], dim=1)
-
-
-def counted(points: Tensor, density: Tensor) -> Tensor:
-    """Each class's points in the cells that it wins. Gradients also reach cells that it should."""
-    wins = (points > 0) & (points == points.amax(dim=0))
-    return points * wins + _LEAK * (points - points.detach()) * (~wins & (density > 0))
-
-
-def train(
-    points: Callable[[Tensor], Tensor],
-    parameters: Iterable[dict[str, Any]],
-    windows: Sequence[tuple[Tensor, Tensor]],
-    sigma: float,
-    steps: int,
-    tick: Callable[[], None] = lambda: None,
-) -> None:
-    """By Adam, so that counts agree in squares of several sizes, each to within its Poisson noise.
-
-    Each window has its (sentences, rows, columns) values and its density. ``points`` takes the
-    values, and gives points in units of ``peak_of(sigma)``.
-    """
-    optimiser, random = torch.optim.Adam(parameters), np.random.default_rng(0)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    means = torch.stack([density.mean(dim=(1, 2)) for _, density in windows]).mean(dim=0)
-    size = max(1, 30_000 // windows[0][1][0].numel())
-    for _ in range(steps):
-        tick()
-        optimiser.zero_grad()
-        for row in random.integers(len(windows), size=size):
-            values, density = windows[row]
-            with torch.enable_grad():
-                errors = counted(points(values.float()), density) * peak_of(sigma) - density
-                errors = errors / means.clamp(min=1e-9).sqrt()[:, None, None]
-                loss = errors.mean(dim=(1, 2)).square().sum() * errors[0].numel()
-                for scale, weight in _SCALES.items():
-                    side = min(max(1, round(scale * sigma)), *errors.shape[1:])
-                    squares = avg_pool2d(errors, side).square().mean(dim=(1, 2)).sum()
-                    loss = loss + weight * side**2 * squares
-                # Between things there should be no find at all.
-                stray = (errors * (density.sum(dim=0) == 0)).sum(dim=0).mean()
-                (loss + _STRAY * stray / peak_of(sigma) ** 0.5).backward()
-        optimiser.step()
-        schedule.step()
 
 
 def peak_of(sigma: float) -> float:

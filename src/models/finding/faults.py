@@ -5,7 +5,7 @@ They are of many kinds, sizes and strengths, so that no one kind of real fault i
 
 import itertools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from ...data.changes import white_of
 from ...data.prepare.pixels import as_float
 from .grid import Floats
 
-_ROOMS, _CHANCES = (64, 128, 256), (0.1, 0.3, 0.6)
+_ROOMS, _CHANCES = (64, 128, 256), (0.06, 0.2, 0.74)
 """Each fault has a square to itself, of about so many of the picture's own pixels."""
 _CONTRAST = 0.15, 0.8
 _FINER = 4
@@ -23,15 +23,21 @@ _FINER = 4
 Box = tuple[slice, slice]
 
 
+class Fault(NamedTuple):
+    box: Box
+    kind: str
+    """Its size, its shape and what it does to the picture."""
+
+
 def with_faults(
     pixels: NDArray[Any], within: Box, magnify: float, random: np.random.Generator
-) -> tuple[NDArray[Any], list[Box]]:
-    """Magnified (C, H, W) pixels with faults ``within`` a part of them, and the box of each."""
+) -> tuple[NDArray[Any], list[Fault]]:
+    """Magnified (C, H, W) pixels with faults ``within`` a part of them."""
     from scipy import ndimage
 
     white, side = white_of(pixels), random.choice(_ROOMS, p=_CHANCES) * magnify
-    values, boxes = as_float(pixels) / np.float32(white), []
-    blur = max(_blur_of(values.mean(axis=0)), 0.5 * magnify)
+    values, faults = as_float(pixels) / np.float32(white), []
+    blur = max(blur_of(values.mean(axis=0)), 0.5 * magnify)
     down, across = (_rooms(*pair, side) for pair in zip(within, pixels.shape[1:], strict=True))
     for rows, columns in itertools.product(down, across):
         room, is_line = values[:, rows, columns], random.random() < 0.5
@@ -41,15 +47,19 @@ def with_faults(
             continue
         cover /= max(float(cover.max()), 0.3)
         is_wide = not is_line and len(inside) > 150 * magnify**2
-        room += cover * (_spoilt(room, is_wide, blur, random) - room)
+        changes = ["darker", "brighter"]
+        changes += ["tinted"] if len(room) > 1 and not is_line else []
+        change = str(random.choice(changes + (["smoother", "rougher"] if is_wide else [])))
+        room += cover * (_spoilt(room, change, blur, random) - room)
         (top, left), (bottom, right) = inside.min(axis=0), inside.max(axis=0) + 1
         y, x = rows.start, columns.start
-        boxes.append((slice(y + top, y + bottom), slice(x + left, x + right)))
+        box = slice(y + top, y + bottom), slice(x + left, x + right)
+        faults.append(Fault(box, f"{change} {'line' if is_line else 'blob'} in {side:g}"))
     values = values.clip(0, 1) * white
-    return np.rint(255 * values).astype(np.uint8) if pixels.dtype == np.uint8 else values, boxes
+    return np.rint(255 * values).astype(np.uint8) if pixels.dtype == np.uint8 else values, faults
 
 
-def _blur_of(grey: Floats) -> float:
+def blur_of(grey: Floats) -> float:
     """The σ of the lens, from how alike neighbouring gradients are. A real fault is no sharper."""
     steps = [np.diff(plane) for plane in (grey, grey.T)]
     alike = sum((own[:, 1:] * own[:, :-1]).sum() for own in steps)
@@ -99,15 +109,11 @@ def _blob(size: tuple[int, ...], magnify: float, random: np.random.Generator) ->
     return np.asarray((0.5 + inward / rim).clip(0, 1), np.float32)
 
 
-def _spoilt(room: Floats, is_wide: bool, blur: float, random: np.random.Generator) -> Floats:
-    """Darker, brighter or tinted; and a wide fault may be smoother or rougher."""
+def _spoilt(room: Floats, change: str, blur: float, random: np.random.Generator) -> Floats:
     from scipy import ndimage
 
     contrast = _between(*_CONTRAST, random)
-    kinds = ["darker", "darker", "brighter"]
-    kinds += ["tinted"] if len(room) > 1 else []
-    kinds += ["smoother", "rougher"] if is_wide else []
-    match random.choice(kinds):
+    match change:
         case "darker":
             return room * (1 - contrast)
         case "brighter":

@@ -21,12 +21,12 @@ from ...graph.layers import Detector
 from ...runtime.heads.votes import LARGEST_VOTE, FittedVotes, rounded_ramp
 from ...wording import counted
 from ..pages import shown, with_votes
-from .faults import Box, with_faults
+from .faults import Box, Fault, with_faults
 from .learner import ASSESSED_PIXELS, PIXELS, Fitted, Learner
 from .measures import Tallies
 from .measuring import Columns, Measurer, half, maps_of
 from .seen import SeenPictures
-from .windows import Window, sampled, windows_of
+from .windows import Window, sampled
 
 FAULT = "fault"
 USUAL_FALSE_ALARMS = 0.02
@@ -47,16 +47,22 @@ def aside_share(pictures: int, false_alarms: float) -> float:
 class Peaks(Measurer):
     """Its rows are the peaks in each good picture, and then in each made-up fault."""
 
-    def __init__(self, good: Sequence[Window], faulty: Sequence[tuple[Window, list[Box]]]) -> None:
+    def __init__(
+        self, good: Sequence[Window], faulty: Sequence[tuple[Window, list[Fault]]]
+    ) -> None:
         """Boxes are in the cells that their window stands for."""
-        versions = [(window.picture, int(window.planes["version"].flat[0])) for window in good]
+        versions = [(window.picture, window.version) for window in good]
         self._firsts = [n for n, own in enumerate(versions) if not n or own != versions[n - 1]]
         whole: Box = slice(None), slice(None)
-        self._boxes = [*([whole] for _ in good), *(boxes for _, boxes in faulty)]
+        self._boxes = [*([whole] for _ in good), *([each.box for each in own] for _, own in faulty)]
         self._good = len(good)
         owners = [good[n].picture for n in self._firsts]
         owners += [window.picture for window, boxes in faulty for _ in boxes]
         self.is_fault = torch.arange(len(owners)) >= len(self._firsts)
+        kinds = [each.kind for _, own in faulty for each in own]
+        numbers = np.unique(kinds, return_inverse=True)[1] + 1
+        self.kinds = torch.from_numpy(np.pad(numbers, (len(self._firsts), 0)))
+        """Of each row's fault, counted from 1."""
         super().__init__([*good, *(window for window, _ in faulty)], np.array(owners))
 
     def _measured(self, graph: Graph, detectors: list[Detector]) -> list[Columns]:
@@ -123,11 +129,7 @@ class GoodLearner(Learner):
         pixels = PIXELS
 
         def cut(index: int) -> list[Window]:
-            counted, found = ~pictures[index].ignored, list[Window]()
-            for number, own in enumerate(self.versions(index, pixels)):
-                planes = {"counted": counted, "version": np.full(counted.shape, number, np.uint8)}
-                found += windows_of(index, own, planes, pictures.graph)
-            return found
+            return self.windows(index, {"counted": ~pictures[index].ignored}, pixels)
 
         read = pictures.each(cut, pictures.sample(pixels, fewest=_FEWEST_PICTURES))
         good = sampled(((window, 1.0) for own in read for window in own), pixels)
@@ -137,14 +139,14 @@ class GoodLearner(Learner):
             window = good[row]
             down, across = (slice(cell * side.start, cell * side.stop) for side in window.own)
             spoilt, boxes = with_faults(window.pixels, (down, across), magnify, random)
-            cells = [(_cells(y, down, cell), _cells(x, across, cell)) for y, x in boxes]
+            cells = [
+                Fault((_cells(y, down, cell), _cells(x, across, cell)), kind)
+                for (y, x), kind in boxes
+            ]
             faulty.append((window._replace(pixels=spoilt), cells))
             if sum(len(cells) for _, cells in faulty) > _MOST_FAULTS:
                 break
         return Peaks(good, faulty)
-
-    def rough_loss(self) -> float:
-        return 1 / (0.02 + float(self.found(self.pictures.graph).float().mean()))
 
     def found(self, graph: Graph) -> Tensor:
         """Whether each made-up fault passes the limit. Each row is judged by the other folds'."""

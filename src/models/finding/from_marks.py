@@ -20,12 +20,14 @@ from .marked_cells import MarkedCells, planes_of
 from .measures import Tallies, class_score, is_mixed
 from .seen import Seen
 from .truth import Tally
-from .windows import Window, WindowMaps, sampled, windows_of
+from .windows import Window, WindowMaps, sampled
 
 _AREA, _CELLS = 2_500_000, 160_000
 """The most cells in the windows, and those that are drawn from them."""
 _ROUGH_AREA, _ROUGH_CELLS = 400_000, 30_000
 """The cells in the windows of a first look, and those that are drawn from them."""
+_FEW = 100
+"""Fewer marked pictures each stand as they are and changed, however many are clear."""
 _VOTED_CELLS = 16_000
 _MARKED, _CLEAR = 3.0, 0.1
 """The importance of a window with a mark, and the least of one without. The most is 1 more."""
@@ -118,11 +120,10 @@ class MarkLearner(Learner):
 
         def cut(index: int) -> list[tuple[Window, float]]:
             is_marked, planes = pictures.is_marked[index], planes_of(pictures[index])
-            versions = [*self.versions(index, kept, 2 if is_marked and len(marked) < 100 else 1)]
+            fewest = 2 if is_marked and len(marked) < _FEW else 1
             windows = (
-                window._replace(stands_for=passed[is_marked] / len(versions))
-                for pixels in versions
-                for window in windows_of(index, pixels, planes, pictures.graph)
+                window._replace(stands_for=window.stands_for * passed[is_marked])
+                for window in self.windows(index, planes, kept, fewest)
             )
             return [
                 rough.judged(w) if rough else (w, _MARKED if w.planes["thing"].max() > 0 else 1)

@@ -1,7 +1,7 @@
 """The interface of the three ways to learn votes: from marks, to count, and from good pictures."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -19,6 +19,7 @@ from .finds import Finder
 from .measures import Tallies
 from .measuring import Measurer
 from .seen import SeenPictures
+from .windows import Window, windows_of
 
 PIXELS = 24_000_000
 """In all the windows that sentences are measured on."""
@@ -57,9 +58,9 @@ class Learner(ABC):
     ) -> Fitted:
         """``graph`` has names and no votes."""
 
-    @abstractmethod
     def rough_loss(self) -> float:
         """On held-out pictures, with the sentences of their Graph. It compares designs."""
+        raise NotImplementedError  # Without marks, no design is tried.
 
     @abstractmethod
     def value(self, tallies: Tallies) -> float:
@@ -94,12 +95,21 @@ class Learner(ABC):
 
         return dict(self.pictures.each(work, rows))
 
-    def versions(self, index: int, pixels: int, fewest: int = 1) -> Iterator[NDArray[Any]]:
-        """Few pictures stand as they are and changed. Of many, every second one is changed."""
+    def windows(
+        self, index: int, planes: Mapping[str, NDArray[Any]], pixels: int, fewest: int = 1
+    ) -> list[Window]:
+        """Few pictures stand as they are and changed. Of many, every second one is changed.
+
+        All together may have so many ``pixels``, but this one has the ``fewest`` versions at least.
+        """
         pictures = self.pictures
-        count = pixels // (len(pictures) * pictures.usual_pixels)
-        count = min(max(count, fewest), _MOST_VERSIONS) if pictures.graph.head.sturdy else 0
-        if count != 1 or index % 2 == 0:
-            yield pictures[index].pixels
-        for number in range(max(count - 1, index % 2 * (count == 1))):
-            yield pictures.copy(index, number)
+        count = min(max(pixels // (len(pictures) * pictures.usual_pixels), fewest), _MOST_VERSIONS)
+        versions = (
+            [0] if not pictures.graph.head.sturdy else [index % 2] if count == 1 else range(count)
+        )
+        found = []
+        for version in versions:
+            own = pictures.copy(index, version) if version else pictures[index].pixels
+            for window in windows_of(index, own, planes, pictures.graph):
+                found.append(window._replace(stands_for=1 / len(versions), version=version))
+        return found

@@ -16,14 +16,17 @@ from ...runtime.heads.cells import CellNetwork
 from ...runtime.heads.votes import Ramp, all_ramped, rounded_ramp
 from ...runtime.precision import single_precision
 from ..pages import shown, with_ramps, without_ramps
-from .counting import CountLearner, Values
-from .density import counted, peak_of, train
+from .counting import CountLearner
+from .density import peak_of
+from .density_votes import Values, unchanged
 from .from_marks import MarkLearner
 from .learner import Fitted, Learner
 from .marked_cells import CellRows
+from .windows import Window
 
 _STEPS, _BATCH = 2000, 512
-_COUNTING_STEPS = 900
+_COUNTING_STEPS, _COUNTING_CELLS, _COUNTING_RATE = 900, 33_000, 0.005
+_LEAK, _IN_CELLS, _STRAY = 0.03, 1.0, 0.3
 _NOISE = 0.15
 """Added to the standard scores in training, so that no one sentence is trusted too far."""
 _EACH = 100
@@ -148,32 +151,61 @@ def _counting(learner: CountLearner, graph: Graph, validate: bool) -> Fitted:
     values = learner.values(graph)
 
     def head(some: Values) -> CellNetwork:
-        network = _Network(_some_cells(some), config.hidden, len(learner.classes))
-        network.last.weight.data *= 0.1
-        network.last.bias.data[:] = 0.1
-
-        def points(maps: Tensor) -> Tensor:
-            found: Tensor = network(maps.flatten(1).T).T.unflatten(1, maps.shape[1:])
-            return found
-
-        groups = [{"params": network.parameters(), "lr": 0.005}]
-        train(points, groups, some, learner.sigma, _COUNTING_STEPS, learner.tick)
+        network, peak = (
+            _Network(_some_cells(some), config.hidden, len(learner.classes)),
+            peak_of(learner.sigma),
+        )
+        _train_to_count(network, some, learner)
+        some = unchanged(some)
         with torch.no_grad():
-            sums = [counted(points(maps.float()), own).sum(dim=(1, 2)) for maps, own in some]
+            sums = [_counted(network, own, window).sum(dim=(1, 2)) for window, own in some]
         total = torch.stack(sums).sum(dim=0)
-        things = torch.stack([density.sum(dim=(1, 2)) for _, density in some]).sum(dim=0)
-        usual = torch.tensor(peak_of(learner.sigma))
-        return network.head(config, _EACH * (things / total).where(total > 0, usual))
+        things = torch.tensor(sum(window.planes["density"].sum(axis=(1, 2)) for window, _ in some))
+        return network.head(config, _EACH * (things / total).where(total > 0, peak))
 
     parts = learner.parts if validate else []
     finders = [learner.finder(graph, head(learner.of_pictures(values, some))) for some, _ in parts]
     return Fitted(graph, learner.held_out(finders) if finders else None, head(values))
 
 
+def _counted(network: _Network, values: Tensor, window: Window) -> Tensor:
+    """Each class's points in the cells that it wins. Gradients also reach cells that it should."""
+    points: Tensor = network(values.flatten(1).T.float()).T.unflatten(1, values.shape[1:])
+    wins = (points > 0) & (points == points.amax(dim=0))
+    should = ~wins & torch.from_numpy(window.planes["density"] > 0)
+    found = points * wins + _LEAK * (points - points.detach()) * should
+    return found * torch.from_numpy(window.planes["counted"])
+
+
+def _train_to_count(network: _Network, windows: Values, learner: CountLearner) -> None:
+    """So that its points, in units of a thing's peak, match the density in blocks and cells."""
+    network.last.weight.data *= 0.1
+    network.last.bias.data[:] = 0.1
+    optimiser, random = torch.optim.Adam(network.parameters()), np.random.default_rng(0)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _COUNTING_RATE, _COUNTING_STEPS)
+    blocks, size = learner.measurer, max(1, _COUNTING_CELLS // windows[0][1][0].numel())
+    means = blocks.targets.mean(dim=0).clamp(min=1e-9)[:, None]
+    for _ in range(_COUNTING_STEPS):
+        learner.tick()
+        optimiser.zero_grad()
+        for window, values in (windows[row] for row in random.integers(len(windows), size=size)):
+            density = torch.from_numpy(window.planes["density"]) / peak_of(learner.sigma)
+            with torch.enable_grad():
+                errors = _counted(network, values, window) - density
+                in_blocks = blocks.summed(window, errors)[:, : -len(density)].square() / means
+                in_cells = errors.flatten(1).square() / means / blocks.step**2
+                stray = (
+                    errors.flatten(1) * (density.sum(dim=0) == 0).flatten() / means / blocks.step**2
+                )
+                (in_blocks.mean() + _IN_CELLS * in_cells.mean() + _STRAY * stray.mean()).backward()
+        optimiser.step()
+        schedule.step()
+
+
 def _some_cells(windows: Values) -> Tensor:
     """(cells, sentences)."""
-    step = sum(maps[0].numel() for maps, _ in windows) // 50_000 | 1
-    return torch.cat([maps.flatten(1)[:, ::step].T for maps, _ in windows]).float()
+    step = sum(maps[0].numel() for _, maps in windows) // 50_000 | 1
+    return torch.cat([maps.flatten(1)[:, ::step].T for _, maps in windows]).float()
 
 
 @single_precision()

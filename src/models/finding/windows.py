@@ -39,6 +39,8 @@ class Window(NamedTuple):
     """What is known of those cells. Rows and columns are the last two axes."""
     stands_for: float = 1
     """Its weight, which makes up for the windows that were passed over."""
+    version: int = 0
+    """0 if it is of the picture as it is, and else the number of a changed copy."""
 
 
 def margin_for(graph: Graph) -> int | None:

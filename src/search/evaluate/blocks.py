@@ -10,8 +10,9 @@ from torch import Tensor
 from ...graph.graph import Graph
 from ...graph.layers import Detector
 from ...graph.rewrite import repooled
-from ...models.finding.counting import CountLearner, signed_least_squares
+from ...models.finding.counting import CountLearner
 from ...models.finding.density import Blocks
+from ...models.finding.density_votes import gram_of, signed_least_squares
 from ...runtime.heads.votes import Ramp
 from ..frame import Frame
 from .finding import FindingJudge, FindingValidation
@@ -68,7 +69,7 @@ class BlockJudge(FindingJudge):
         signs, values = (self._leads @ values[:fitted]).sign(), values * self._is_block[:, None]
         signs[:, 0] = -1
         pairs = zip(self._targets[:fitted].T, signs, strict=True)
-        found = [signed_least_squares(values[:fitted], *pair) for pair in pairs]
+        found = [signed_least_squares(gram_of(values[:fitted], own), each) for own, each in pairs]
         return self._targets - values @ torch.stack(found).T
 
     @cached_property

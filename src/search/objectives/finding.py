@@ -37,6 +37,8 @@ from .page_layout import in_one_layer
 
 _PAGES = 3
 """So many points of the front get their votes fitted."""
+_PRICE = 0.005
+"""On the front, the share of the error that each further term must remove."""
 _CLEAR_GAIN = 0.2
 """With few pictures, luck cannot be ruled out. A page is kept if it has this score all the same."""
 _RESAMPLES = 300
@@ -79,7 +81,7 @@ class FindingObjective(Objective):
         return self._proposer
 
     def cost(self, spec: Finished) -> float:
-        return (1.001 - spec.score) * (1 + self.settings.term_price) ** spec.graph.terms
+        return (1.001 - spec.score) * (1 + _PRICE) ** spec.graph.terms
 
     def front(self, state: State, limits: Limits, report: Progress) -> tuple[list[Finished], bool]:
         """A few milestones get votes, and are validated by the real measure on whole pictures."""
@@ -88,6 +90,8 @@ class FindingObjective(Objective):
             state.milestones if is_clear else credible(state.milestones), state.frame
         )
         specs = [spec for spec in specs if spec.graph.dimensions] or specs
+        if self.settings.false_alarms:  # Its later sentences are for kinds that the score hides.
+            specs = self.tidied(state.milestones[-1:], state.frame)
         spread = np.geomspace(len(specs), min(2, len(specs)), _PAGES).round().astype(int) - 1
         waiting, pages = [*dict.fromkeys([self.pick(specs), *(specs[n] for n in spread[1:])])], []
         for done, spec in enumerate(waiting):

@@ -158,7 +158,7 @@ class FindingProposer(Proposals):
                 other = random.choice(self.first_words()).node
                 node = all_of([node, other], "min") if other != node else node
             else:
-                old = random.choice(parts)
+                old = random.choice([part for part in parts if not isinstance(part, Turned)])
                 new = self._resized(random, old, is_long=any(isinstance(p, Long) for p in parts))
                 node = substitute(node, lambda part: new if part == old else part)
         except ValidationError:  # A sentence of the user's has no such form.
@@ -182,8 +182,6 @@ class FindingProposer(Proposals):
                 return changed(node, pixels=_next(random, node.pixels, _LENGTHS))
             case Average() | Slack():
                 return changed(node, cells=_next(random, node.cells, _STEPS))
-            case Turned():
-                return Average(source=node, cells=random.choice(_STEPS[:4]))
         return node
 
     def looser(self, detector: Detector) -> list[Detector]:
