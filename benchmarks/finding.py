@@ -203,7 +203,7 @@ class Benchmark:
         return {f"peer {classes[n]}": f1 for n, f1 in self.forest_masks("blood", measures).items()}
 
     def speed(self) -> Figures:
-        """On one commutator frame and one thread. Rivals take turns, and each keeps its best time."""
+        """On one commutator frame and one thread. Rivals take turns; each keeps its best time."""
         path = self.data("all-0").test[0].path
         frame, pages = (
             Image.open(path),

@@ -1,4 +1,5 @@
 import os
+import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -63,3 +64,8 @@ def cli(capsys):
         return SimpleNamespace(code=stop.value.code or 0, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def script(root):
+    return lambda path: SimpleNamespace(**runpy.run_path(str(root / path)))

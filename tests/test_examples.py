@@ -2,18 +2,12 @@
 
 import json
 import runpy
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import sightword as sw
-
-
-@pytest.fixture(scope="module")
-def script(root):
-    return lambda path: SimpleNamespace(**runpy.run_path(str(root / path)))
 
 
 def test_plates_record_where_red_touches_blue(script, tmp_path):

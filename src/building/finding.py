@@ -37,7 +37,7 @@ EMPTY_FINDER = Graph(layers=(), head=Finding())
 _CANDIDATES = 18
 """Bred in each step, besides the words and forms that are all tried."""
 _PRICE, _GOOD_PRICE = 0.1, 0.3
-"""Of a term, in % of the loss. Without marks, each sentence is another chance of a false alarm."""
+"""Without marks, each sentence is another chance of a false alarm."""
 _WIDE, _HIDDEN = 64, 24
 """The sentences of ``best.model``, and the units of its network."""
 
@@ -61,7 +61,7 @@ class FindingBuild:
             words=tints,
             candidates=_CANDIDATES,
             passes=1,
-            price=_GOOD_PRICE if lesson.false_alarms else _PRICE,
+            price=self._price,
             false_alarms=lesson.false_alarms,
         )
         design, chosen = self._design(start, settings)
@@ -101,6 +101,14 @@ class FindingBuild:
             return built
         return self._finished(built, voted, text, learner, design, settings)
 
+    @property
+    def _price(self) -> float:
+        """Of a term, in % of the loss. The fewer the marked pictures, the likelier is a fluke."""
+        if self.lesson.false_alarms:
+            return _GOOD_PRICE
+        marked = sum(bool(each.names) for each in self.lesson.parted[0])
+        return _PRICE if self.lesson.count else round(max(_PRICE, 40 / marked**2), 2)
+
     def _finished(
         self,
         built: Build,
@@ -139,15 +147,18 @@ class FindingBuild:
         learner.tick = self.limits.check_time
         below = rewrite.remove(found.base, lambda *_: True)
         below = changed(below, head=changed(below.head, hidden=_HIDDEN))
-        own = [changed(rewrite.repooled(d, ramp=None), name=None) for d in shown(found.graph)]
+        own = [changed(each, name=None) for each in shown(found.graph)]
         own = [each for each in own if not each.node.names]
-        others = [d for d in FindingProposer(settings, self.lesson.count).singles() if d not in own]
+        nodes = {each.node for each in own}
+        others = [
+            d for d in FindingProposer(settings, self.lesson.count).singles() if d.node not in nodes
+        ]
         useful = most_useful(
             learner, design.with_sentences(below, others), _WIDE - min(len(own), 20), _HIDDEN
         )
         self.progress("best: fitting", 0, None)
         sentences = [*dict.fromkeys([*own, *(others[n] for n in useful)])]
-        fitted = fitted_network(learner, design.with_sentences(below, sentences))
+        fitted = fitted_network(learner, design.with_sentences(below, sentences), len(own))
         if not fitted.validation or learner.value(fitted.validation) <= found.validation:
             return None
         return self.lesson.model(*self.lesson.with_recall(learner, fitted))

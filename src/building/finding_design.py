@@ -29,8 +29,8 @@ from ..search.settings import Settings
 
 _CELLS = 2, 4, 8
 """In the pixels that the page sees."""
-_THINNEST = 1.5
-"""Nine in ten marks must stay so many pixels wide."""
+_THINNEST = 3
+"""Nine in ten marks must stay so many pixels wide. A fault is often thinner than its mark."""
 _BETTER = 0.85
 """A slower or less sturdy design must bring the held-out loss below this share."""
 _MEASURED, _THINGS = 12, 20

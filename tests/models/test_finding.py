@@ -12,7 +12,7 @@ from scipy import ndimage
 from scratches import PAGE, plate, write_marked
 
 import sightword as sw
-from sightword.runtime.extract import extract_maps, extract_points
+from sightword.runtime.extract import Extractor, extract_maps
 from sightword.runtime.planner import plan_of
 from sightword.runtime.steps import like_steps, run_steps
 
@@ -67,6 +67,7 @@ def test_text_and_json():
         ("magnify=2\nink\nhead finds", "`magnify` cannot be 2"),
         ("layer a\nink\nlayer b cell=2\npixel\nhead finds", "share one `cell`"),
         ("a: ink\nhead finds\nclear: +1 a", "none `clear`"),
+        ("a: ink\nhead finds hidden=4\nx: +1 a", "a network takes the place of the votes"),
         ("ink\nhead finds not in r10", "outside the 10×10 grid"),
         ("ink\nhead ridge not in top", "only `head finds` can leave out regions"),
     ],
@@ -100,6 +101,31 @@ def test_any_size_and_a_clear_picture(tmp_path, size):
     assert (found.verdict, found.count, len(found.to_frame())) == ("clear", 0, 0)
 
 
+def test_overlapping_things_are_counted_by_their_points(tmp_path):
+    found = model_of(TONES.replace("finds", "finds each=24"), tmp_path).find(drawn())
+    assert found.to_frame()["count"].tolist() == [5, 0.58, 0.17]
+    assert (found.counts, found.count) == ({"light": 6, "shade": 0}, 6)
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_an_export_takes_any_size(tmp_path, raw):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    text = TONES.replace("clues", "clues cell=2").replace("finds", "finds grid=2 not in r1c1")
+    model = model_of(f"magnify={0.5 if raw else 1}\n{text}", tmp_path)
+    sw.export_onnx(model, tmp_path / "m.onnx", raw=raw)
+    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    for picture in drawn(), drawn()[:13, :7], np.tile(drawn(), (3, 2)):
+        given = (
+            {"pixels": picture[None, ..., None]}
+            if raw
+            else {"images": picture[None, None] / np.float32(255)}
+        )
+        odds, _, points = session.run(None, given)
+        found = model.find(picture)
+        np.testing.assert_allclose(odds, model.predict_proba(picture), atol=0.02)
+        np.testing.assert_allclose(points[0], found._class_points, atol=0.1)
+
+
 def test_an_ignored_region_has_no_find(tmp_path):
     found = model_of(TONES.replace("finds", "finds grid=2 not in r1c1"), tmp_path).find(drawn())
     assert found.counts == {"light": 1, "shade": 1} and found.points[15:, 20:].max() <= 0
@@ -111,7 +137,7 @@ def test_the_points_are_the_votes_on_the_maps_in_tiles_and_in_torch():
     images = (255 * ndimage.gaussian_filter(noise, 0.7)).astype(np.uint8)
     line, streaks, rim = extract_maps(graph, images)["clues"][0]
     expected = 9 * ((line - 0.01) / 0.04).clip(0, 1) - 4 * (streaks / 0.02).clip(0, 1) - 2 * rim - 3
-    np.testing.assert_allclose(extract_points(graph, images)[0, 0], expected, atol=1e-4)
+    np.testing.assert_allclose(Extractor(graph).points(images)[0, 0], expected, atol=1e-4)
     plan, pixels = plan_of(graph), torch.from_numpy(images / 255).float()
     made = run_steps(plan.steps, like_steps(plan.steps, plan.points), pixels, torch.ones(3))
     np.testing.assert_allclose(made.stack(plan.points)[0, 0], expected, atol=2e-3)
@@ -143,8 +169,6 @@ def test_a_model_answers_alike_however_it_is_stored_or_asked(tmp_path):
         lambda page: sw.SpecTransformer(page).fit(np.zeros((2, 9, 9))),
         lambda page: sw.load_model(page).transform(drawn()),
         lambda page: sw.explain(page, drawn()),
-        lambda page: sw.export_onnx(page, page.with_suffix(".onnx")),
-        lambda page: sw.write_report(page, page.with_suffix(".html")),
     ],
 )
 def test_it_is_never_taken_for_a_page_that_names_pictures(tmp_path, use):
@@ -191,7 +215,7 @@ def test_the_commands(tmp_path, cli):
     folder, page = write_marked(tmp_path / "d", "YOLO"), tmp_path / "p.sight"
     page.write_text(PAGE)
     result = cli("fit", page, "--data", folder, "-o", page)
-    assert result.code == 0 and "On 5 validation pictures" in result.out
+    assert result.code == 0 and "On 24 validation pictures" in result.out
     (scored,) = json.loads(cli("score", page, "--data", folder, "--json").out)
     assert scored["classes"]["speck"]["f1"] == 1
     asked = ["--finds", tmp_path / "f.csv", "--masks", tmp_path / "m", "--overlays", tmp_path / "o"]

@@ -1,6 +1,7 @@
 """A page that finds as a torch module, for pictures of any size, and the check of its export."""
 
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from ..model import Model, finder_of
 from .check import made_up, session_of
 from .raw_input import prepared, white_of
 
+TRACED_SIDE = 512
 _SIZES = (97, 131), (160, 66)
 """Of the trial pictures, as the page sees them."""
 _AGREEING = 0.98
@@ -39,7 +41,7 @@ class FindingModule(nn.Module):
             share = Fraction(self._rule.magnify or 1).limit_denominator(10_000)
             up, down = 2 * share.numerator, 2 * share.denominator
             size = [torch.sym_max(1, (side * up + down // 2) // down) for side in images.shape[1:3]]
-            images = prepared(images, self._rule, size)
+            images = prepared(images, self._rule, [*map(_opaque, size)])
         made = run_steps(self._plan.steps, self._groups, images, images.new_tensor(LUMA))
         points = made.stack(self._plan.points).transpose(0, 1)
         if self._head.ignored:
@@ -60,12 +62,19 @@ class FindingModule(nn.Module):
         return found > 0
 
 
+def _opaque(side: Any) -> Any:
+    """The same length as one symbol, since the tracer would work on its formula at every step."""
+    plain = torch.scalar_tensor(side, dtype=torch.int64).item()
+    torch._check(plain >= TRACED_SIDE // 2)
+    return plain
+
+
 def check_finding(file: bytes, model: Model, raw: bool) -> None:
     rule = changed(model.preprocessing, scale=white_of(model.preprocessing), offset=0.0)
     run, finder = session_of(file), finder_of(model)
     for size in _SIZES:
         own = [round(side / (rule.magnify or 1)) for side in size] if raw else size
-        pixels = np.rint(rule.scale * made_up(rule.channels, *own, count=1)).astype(np.uint8)
+        pixels = np.rint(rule.scale * made_up(rule.channels, own[0], own[1], 1)).astype(np.uint8)
         (batch,) = read_batches(pixels, rule if raw else changed(rule, magnify=1))
         points = run(pixels.transpose(0, 2, 3, 1) if raw else as_float(batch.images))[2][0]
         expected = finder.points(batch.images[0])

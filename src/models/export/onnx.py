@@ -21,14 +21,13 @@ from ...runtime.precision import single_precision
 from ..model import Model, warn_if_empty
 from ..opener import Entry, open_model
 from .check import check
-from .finding import FindingModule, check_finding
+from .finding import TRACED_SIDE, FindingModule, check_finding
 from .raw_input import prepared
 from .tidy import tidied
 
 VERSIONS = {"images": 1, "pixels": 2}
 """By the name of the input."""
 _OPSET = 18
-_FINDING_SIDE = 512
 _LIMIT = 2**31 - 2**24
 """Protocol buffers end at 2 GB, and the graph needs room beside the head's numbers."""
 
@@ -89,11 +88,11 @@ def _traced(model: Model, raw: bool) -> torch.onnx.ONNXProgram:
     size, finds = (37, 41), model.graph.finds
     if finds:  # The example is large, so that no step is cut short by its border.
         size = (
-            round(_FINDING_SIDE / (rule.magnify or 1)) + 3,
-            round(_FINDING_SIDE / (rule.magnify or 1)) + 39,
+            round(TRACED_SIDE / (rule.magnify or 1)) + 3,
+            round(TRACED_SIDE / (rule.magnify or 1)) + 39,
         )
         example, axes = (
-            torch.zeros(2, rule.channels, _FINDING_SIDE + 3, _FINDING_SIDE + 39),
+            torch.zeros(2, rule.channels, TRACED_SIDE + 3, TRACED_SIDE + 39),
             [0, 2, 3],
         )
     if raw:  # Grey and RGB turn into each other, but measured channels are fixed in number.
@@ -130,4 +129,4 @@ def _free(example: int) -> Any:
 
     The file itself takes any length.
     """
-    return torch.export.Dim.DYNAMIC(min=example // 2 if example >= _FINDING_SIDE else None)
+    return torch.export.Dim.DYNAMIC(min=example // 2 if example >= TRACED_SIDE else None)

@@ -95,7 +95,7 @@ def _line(size: tuple[int, ...], magnify: float, random: np.random.Generator) ->
     canvas = Image.new("L", (_FINER * size[1], _FINER * size[0]))
     path = _FINER * (points - points.mean(axis=0) + np.array(size[::-1]) / 2)
     ImageDraw.Draw(canvas).line(path.ravel().tolist(), 255, max(1, round(_FINER * width)))
-    return as_float(np.asarray(canvas.resize(size[::-1], Image.Resampling.BILINEAR)))
+    return as_float(np.asarray(canvas.resize((size[1], size[0]), Image.Resampling.BILINEAR)))
 
 
 def _blob(size: tuple[int, ...], magnify: float, random: np.random.Generator) -> Floats:

@@ -96,7 +96,8 @@ def limit_of(peaks: NDArray[np.float64], false_alarms: float) -> float:
     if allowed >= 1:
         return float(ordered[math.floor(allowed + 1e-9) - 1])
     upper = ordered[: max(2, len(ordered) // 2)]
-    return float(ordered[0] - (upper[:-1] - upper[-1]).mean() * math.log(allowed))
+    excesses = upper[:-1] - upper[-1]  # Few of them leave the tail's length in doubt too.
+    return float(ordered[0] + excesses.sum() * (allowed ** (-1 / len(excesses)) - 1))
 
 
 class GoodLearner(Learner):

@@ -33,8 +33,10 @@ _MARKED, _CLEAR = 3.0, 0.1
 """The importance of a window with a mark, and the least of one without. The most is 1 more."""
 _LEADING, _TAIL = 6, 0.995
 """Cells are in doubt too if one of a class's best sentences is higher than in most clear ones."""
-_LEANS = np.array([0, -0.5, 0.5, -1, 1, -1.5, 1.5, -2, 2, -3, 3, -4, 4])
-"""The changes of a class's log-odds that are tried, smallest first."""
+_LEANS = np.array([-4, -3, -2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 3, 4])
+"""The changes of a class's log-odds that are tried."""
+_RELUCTANCE = 0.004
+"""A change by 1 must gain so much."""
 
 
 class Rough(NamedTuple):
@@ -184,7 +186,10 @@ class MarkLearner(Learner):
         for index in range(len(leans)):  # One at a time, since the classes compete for cells.
             work = partial(self._tallied, odds, leans, index)
             counts = np.array([*pictures.each(work, rows)]).swapaxes(0, 1)
-            leans[index] += _LEANS[np.argmax([self._merit(own) for own in counts])]
+            # Its neighbours count too, since the best may lie at the edge of a steep fall.
+            merits = np.pad([self._merit(own) for own in counts], 1, "edge")
+            smooth = np.convolve(merits, [0.25, 0.5, 0.25], "valid")
+            leans[index] += _LEANS[(smooth - _RELUCTANCE * np.abs(_LEANS)).argmax()]
 
         def leant(seen: Seen) -> Floats:
             own = odds[seen.index]

@@ -22,6 +22,7 @@ from .density_votes import Values, unchanged
 from .from_marks import MarkLearner
 from .learner import Fitted, Learner
 from .marked_cells import CellRows
+from .measures import is_mixed
 from .windows import Window
 
 _STEPS, _BATCH = 2000, 512
@@ -66,11 +67,15 @@ class _Network(nn.Module):
 
 
 @single_precision()
-def fitted_network(learner: Learner, graph: Graph, validate: bool = True) -> Fitted:
-    """Of a spec with ``head finds hidden=N``. A sentence without a ramp gets a wide one."""
+def fitted_network(learner: Learner, graph: Graph, leading: int = 0) -> Fitted:
+    """Of a spec with ``head finds hidden=N``. A sentence without a ramp gets a wide one.
+
+    Few faults let a network learn their accidents. So where some pictures are clear, it is averaged
+    with logistic regression on the ``leading`` sentences, which takes two of its units a class.
+    """
     graph = with_names(graph)
     if isinstance(learner, CountLearner):
-        return _counting(learner, graph, validate)
+        return _counting(learner, graph)
     if not isinstance(learner, MarkLearner):
         raise SightwordError("a network needs marks; leave out `hidden`")
     config = graph.head
@@ -80,10 +85,15 @@ def fitted_network(learner: Learner, graph: Graph, validate: bool = True) -> Fit
     ramps = _ramps(graph, values)
     graph, values = with_ramps(graph, ramps), all_ramped(values, torch.tensor([*ramps.values()]).T)
 
+    spare = config.hidden - 2 * len(learner.classes)
+    is_averaged = leading and is_mixed(learner.pictures.is_marked) and spare >= config.hidden // 2
+
     def head(pictures: Rows | None) -> CellNetwork:
-        rows = cells.rows_of(pictures)
-        return _trained(values[rows], cells.rows.take(rows), config.hidden, learner.tick).head(
-            config
+        rows = cells.rows.take(some := cells.rows_of(pictures))
+        hidden = spare if is_averaged else config.hidden
+        network = _trained(values[some], rows, hidden, learner.tick).head(config)
+        return (
+            _averaged(network, rows.solved(values[some, :leading])[1:]) if is_averaged else network
         )
 
     network = head(None)
@@ -97,6 +107,20 @@ def fitted_network(learner: Learner, graph: Graph, validate: bool = True) -> Fit
     for index, lean in enumerate(leans, 1):
         network = network.leaning(index, lean)
     return Fitted(graph, tallies if learner.parts else None, network)
+
+
+def _averaged(network: CellNetwork, linear: Tensor) -> CellNetwork:
+    """With (classes, first sentences + 1) weights. A value x is relu(x) − relu(−x)."""
+    both, own = torch.cat([linear, -linear]).float(), torch.eye(network.n_classes)[:, 1:]
+    weights = nn.functional.pad(both[:, :-1], (0, network.dimensions + 1 - both.shape[1]))
+    return CellNetwork(
+        network.config,
+        hidden=torch.cat([network.hidden, weights]),
+        hidden_bias=torch.cat([network.hidden_bias, both[:, -1]]),
+        weights=torch.cat([network.weights, own, -own], dim=1) / 2,
+        bias=network.bias / 2,
+        temperature=network.temperature,
+    )
 
 
 def _ramps(graph: Graph, values: Tensor) -> dict[str | None, Ramp]:
@@ -143,7 +167,7 @@ def _trained(
     return network
 
 
-def _counting(learner: CountLearner, graph: Graph, validate: bool) -> Fitted:
+def _counting(learner: CountLearner, graph: Graph) -> Fitted:
     graph = changed(graph, head=changed(graph.head, each=_EACH))
     config = graph.head
     assert isinstance(config, Finding)
@@ -163,7 +187,7 @@ def _counting(learner: CountLearner, graph: Graph, validate: bool) -> Fitted:
         things = torch.tensor(sum(window.planes["density"].sum(axis=(1, 2)) for window, _ in some))
         return network.head(config, _EACH * (things / total).where(total > 0, peak))
 
-    parts = learner.parts if validate else []
+    parts = learner.parts
     finders = [learner.finder(graph, head(learner.of_pictures(values, some))) for some, _ in parts]
     return Fitted(graph, learner.held_out(finders) if finders else None, head(values))
 
