@@ -92,7 +92,8 @@ def test_listed_graphs_take_names():
 
 def test_the_search_s_keywords_are_its_settings_and_its_command_s_options():
     keywords, options = (inspect.signature(f).parameters for f in (sw.search_spec, search))
-    names = Settings.model_fields.keys() - {"crop", "contrast", "scales", "variation"}  # build's
+    only_for_build = {"crop", "contrast", "scales", "variation", "false_alarms"}
+    names = Settings.model_fields.keys() - only_for_build
     for source in (keywords, options):
         assert Settings(**{name: source[name].default for name in names}) == Settings()
     with pytest.raises(TypeError, match="budgit"):

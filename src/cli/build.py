@@ -26,7 +26,7 @@ from .options import (
     share_of,
 )
 from .score import percent, print_alarms, span
-from .search import STOPPED, print_outcome
+from .search import STOPPED, print_controls, print_front, print_outcome
 
 if TYPE_CHECKING:
     from ..building.outcome import Build
@@ -76,7 +76,6 @@ def build(
     from ..models.comments import NO_SIGNAL, NO_TIME
     from ..models.model import watch_caveat
     from ..models.pages import USUAL_VOTES
-    from .finding import print_built
 
     options |= {
         "start": read_spec(start) if start else None,
@@ -98,7 +97,7 @@ def build(
         console.notice(STOPPED)
     print("\n".join(map(console.plain, (out / "page.sight").read_text("utf-8").splitlines())))
     if built.page.finds:
-        print_built(built)
+        _print_found(built)
     else:
         _print_named(built, wanted)
     if not built.page.dimensions:
@@ -127,3 +126,27 @@ def _print_named(built: "Build", wanted: dict[str, float] | None) -> None:
         if built.best.recall:
             print(console.plain(built.best.recall))
         print_alarms(score, built.classes, wanted)
+
+
+def _print_found(built: "Build") -> None:
+    from ..building.folder import PAGE
+    from ..models.finding.measures import MEASURES, FindingScore
+    from ..search.result import verdict
+    from .finding import print_score
+
+    result = built.search
+    print_front(result)
+    print_controls(result, PAGE, "finding nothing")
+    rows = "made-up faults" if result.split == "folds" else "test pictures"
+    print(f"\nIn %, on {result.images:,} {rows}. {MEASURES[result.settings['metric']]}")
+    print("\n".join(verdict(result)))
+    scores: dict[str, object] = {PAGE: built.page_score}
+    if built.best and built.best.graph != built.page:
+        sentences = counted(built.best.graph.dimensions, "sentence")
+        scores[f"best.model, a small network on {sentences}"] = built.best_score
+    for name, each in scores.items():
+        assert isinstance(each, FindingScore)
+        print(f"\n{name}")
+        print_score(each, "test")
+    if built.best and len(scores) == 1:
+        print("\nbest.model is the page itself.")

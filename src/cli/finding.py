@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -21,7 +21,7 @@ from ..models.familiar import UNFAMILIAR
 from ..models.finding.finds import Finds
 from ..models.finding.fit import check_finds, counts, finder_text, fitted_finder, marked_with
 from ..models.finding.lesson import Lesson
-from ..models.finding.measures import MEASURES, FindingScore
+from ..models.finding.measures import FindingScore
 from ..models.finding.score import seen_by, tallied
 from ..models.finding.truth import TOLERANCE
 from ..models.model import Model, finder_of, out_of_range
@@ -31,10 +31,6 @@ from ..wording import counted
 from . import console
 from .data_options import DataOptions
 from .predictions import Prediction
-from .search import print_controls, print_front
-
-if TYPE_CHECKING:
-    from ..building.outcome import Build
 
 _COLUMNS = (
     *("source", "class", "left", "top", "right", "bottom", "x", "y"),
@@ -99,28 +95,6 @@ def score(named: Sequence[tuple[str, Model]], load: Callable[[], MarkedSet], as_
     for number, (name, each) in enumerate(() if as_json else scores):
         print(f"\n{console.plain(name)}" if number else console.plain(name))
         print_score(each, "test")
-
-
-def print_built(built: "Build") -> None:
-    from ..building.folder import PAGE
-    from ..search.result import verdict
-
-    result = built.search
-    print_front(result)
-    print_controls(result, PAGE, "finding nothing")
-    rows = "made-up faults" if result.split == "folds" else "test pictures"
-    print(f"\nIn %, on {result.images:,} {rows}. {MEASURES[result.settings['metric']]}")
-    print("\n".join(verdict(result)))
-    scores: dict[str, object] = {PAGE: built.page_score}
-    if built.best and built.best.graph != built.page:
-        sentences = counted(built.best.graph.dimensions, "sentence")
-        scores[f"best.model, a small network on {sentences}"] = built.best_score
-    for name, each in scores.items():
-        assert isinstance(each, FindingScore)
-        print(f"\n{name}")
-        print_score(each, "test")
-    if built.best and len(scores) == 1:
-        print("\nbest.model is the page itself.")
 
 
 def print_score(found: FindingScore, part: str) -> None:

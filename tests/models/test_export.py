@@ -172,7 +172,7 @@ def test_a_raw_export_takes_bytes_of_any_size(resize, colour, tmp_path):
 def test_a_raw_export_resizes_as_the_model_does(given_size, size, resize, white):
     rule = Preprocessing(height=size[0], width=size[1], resize=resize, scale=white)
     pixels = np.random.default_rng(0).integers(1, white, (2, *given_size, 3), np.uint8)
-    found = raw_input.prepared(torch.from_numpy(pixels), rule).numpy()
+    found = raw_input.prepared(torch.from_numpy(pixels), rule, rule.shape[1:]).numpy()
     apart = np.abs(found - as_float(conform(to_unit(pixels.transpose(0, 3, 1, 2), rule), rule)))
     assert apart.max() < 2.1 / 255 and apart.mean() < 0.3 / 255
 

@@ -140,7 +140,8 @@ def _with_names(graph: Graph, brief: Collection[Detector]) -> Graph:
             if not (layer.hidden or detector.name):
                 alike[short_name(detector)].append((layer.name, detector))
     names = {}
-    for stem, members in alike.items():
+    for stem, members in sorted(alike.items()):
+        members.sort(key=repr)  # Who gets a name that two want must not depend on the lines' order.
         # A sentence that has the name already keeps it, and the others are told from it.
         holder = [named[stem]] if stem in named else []
         told = differences([*(detector for _, detector in members), *holder])
