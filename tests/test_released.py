@@ -212,3 +212,15 @@ def test_a_stored_page_that_finds(name):
     model = sw.load_model(SAMPLES / name)
     assert model.graph == sw.read_spec(SAMPLES / "finds.sight")
     assert model.find(plate(2)[0]).counts == {"scratch": 1, "speck": 1}
+
+
+def test_a_stored_network_that_finds_and_a_page_that_counts():
+    picture = plate(2)[0]
+    assert sw.load_model(SAMPLES / "finds-network-v2.model").find(picture).counts == {
+        "1": 1,
+        "2": 1,
+    }
+    counted = sw.load_model(SAMPLES / "counts.sight").find(np.tile(picture, (2, 2)))
+    assert (
+        counted.counts == {"speck": 4} and counted.to_frame()["count"].round().tolist() == [1] * 4
+    )

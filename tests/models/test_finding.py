@@ -12,6 +12,7 @@ from scipy import ndimage
 from scratches import PAGE, plate, write_marked
 
 import sightword as sw
+from sightword.graph.describe.short_names import with_names
 from sightword.runtime.extract import Extractor, extract_maps
 from sightword.runtime.planner import plan_of
 from sightword.runtime.steps import like_steps, run_steps
@@ -124,6 +125,19 @@ def test_an_export_takes_any_size(tmp_path, raw):
         found = model.find(picture)
         np.testing.assert_allclose(odds, model.predict_proba(picture), atol=0.02)
         np.testing.assert_allclose(points[0], found._class_points, atol=0.1)
+
+
+def test_names_and_english_say_which_way_a_comparison_goes():
+    graph = with_names(
+        sw.compile_spec(
+            "pixel scale 2 with average 8 unless pixel scale 2 with average 1 from=0 to=1\n"
+            "pixel unless pixel with average 8\nbluer\nhead finds"
+        )
+    )
+    names = [each.label for each in graph.sentences]
+    assert names == ["darker_than_around", "lighter_than_around", "bluer_here"]
+    darker, brighter, _ = graph.plain_english()
+    assert darker == "a place darker than its surroundings" == brighter.replace("bright", "dark")
 
 
 def test_an_ignored_region_has_no_find(tmp_path):

@@ -171,6 +171,9 @@ class Sayer:
             if isinstance(node, Unless) and (own := above_surroundings(node, below)):
                 part = self._part.thing(own)
                 amount = "less" if below and part.one == part.many else amount
+                if isinstance(own, Word) and own.name == "pixel":
+                    tone = "darker" if below else "brighter"
+                    return countable("place").followed_by(f" {tone} than its surroundings")
                 said = f"{amount} {part.many} than around"
                 return Thing(said, said, f"no {said}")
         # Offsets are said from the first term, wherever that is.

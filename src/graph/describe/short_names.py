@@ -63,10 +63,8 @@ def _what(detector: Detector) -> str:
     if detector.call:
         return _bounded(kind_noun(detector.call.kind))
     inner = detector.node
-    if isinstance(inner, Unless) and (own := above_surroundings(inner)):
-        return _bounded(f"more {noun(own)} than around")
-    if isinstance(inner, Unless) and (own := above_surroundings(inner, below=True)):
-        return _bounded(f"less {noun(own)} than around")
+    if compared := _beside_surroundings(inner):
+        return _bounded(compared)
     if isinstance(inner, Slack) and detector.pooling.is_peak and not detector.pooling.over:
         return _bounded(f"{noun(inner)} nearby")
     while isinstance(inner, Turned):
@@ -76,9 +74,16 @@ def _what(detector: Detector) -> str:
     return _bounded(noun(detector.node, whole=whole))
 
 
+def _beside_surroundings(node: Node) -> str:
+    for amount, tone, below in ("more", "lighter", False), ("less", "darker", True):
+        if isinstance(node, Unless) and (own := above_surroundings(node, below)):
+            return f"{tone if noun(own) == 'light' else f'{amount} {noun(own)}'} than around"
+    return ""
+
+
 def _first_word(detector: Detector) -> str:
     term, turn = first_term(detector.node)
-    if detector.call or _what(detector).startswith("no "):
+    if detector.call or _what(detector).startswith("no ") or _beside_surroundings(detector.node):
         return _what(detector)
     return _bounded(noun(term.word if isinstance(term, Of) else term, turn))
 
