@@ -121,11 +121,9 @@ class Benchmark:
         return figures | {"the page finds something in": verdicts}
 
     def forest(self, name: str, pictures: Sequence[MarkedPicture], blur: float = 0) -> Forest:
-        """Of many clear pictures it takes 40."""
-        some = [each for each in pictures if each.names] + [p for p in pictures if not p.names][:40]
-        targets = [masks(each, self.data(name).classes).astype(np.float32) for each in some]
+        targets = [masks(each, self.data(name).classes).astype(np.float32) for each in pictures]
         targets = [ndimage.gaussian_filter(each, blur, axes=(1, 2)) for each in targets]
-        return Forest([each.path for each in some], targets, self.magnify(name))
+        return Forest([each.path for each in pictures], targets, self.magnify(name))
 
     def commutator_peer(self, name: str) -> Forest | Patches:
         train = self.data(name).train

@@ -8,6 +8,7 @@ import shutil
 
 import numpy as np
 import pytest
+from cluster import cluster  # noqa: F401
 from PIL import Image
 from scratches import PAGE, plate, write_marked
 
@@ -60,6 +61,15 @@ def test_the_same_call_resumes_and_other_marks_are_another_search(built, tmp_pat
         file.write_text(file.read_text() + "\n")
     with pytest.raises(sw.SightwordError, match="other training data"):
         sw.build(changed, out=out, sentences=3, page_only=True)
+
+
+def test_a_cluster_gives_the_local_page(tmp_path, cluster):  # noqa: F811
+    data = write_marked(tmp_path / "d", "binary", 12)
+    pages = [
+        sw.build(data, out=tmp_path / name, sentences=1, page_only=True, scheduler=scheduler).page
+        for name, scheduler in (("here", None), ("there", cluster.address))
+    ]
+    assert pages[0] == pages[1] and pages[0].dimensions == 1
 
 
 def test_its_model_flags_a_foreign_picture(built):
