@@ -33,11 +33,12 @@ CRACKED = {"all": None, "five": 5, "good": 0}
 DISC = np.hypot(*np.ogrid[-2:3, -2:3]) <= 2
 LEVELS = np.arange(0.1, 0.96, 0.05)
 HUGE = """
-import resource, sys, numpy as np, sightword as sw
+import re, sys, numpy as np, sightword as sw
 from PIL import Image
 frame = np.asarray(Image.open(sys.argv[2]))
 sw.load_model(sys.argv[1]).find(np.tile(frame, (6, 15))[:7072, :7072]).to_frame()
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+# getrusage would report the peak of the process that started this one.
+print(int(re.search("VmHWM:[^0-9]*([0-9]+)", open("/proc/self/status").read())[1]) / 1e6)
 """
 
 
