@@ -1,9 +1,9 @@
 """``build`` goes one way: read, choose a design, search for the page, fit, and write."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +42,7 @@ from .choosing import SAMPLE, Chooser
 from .design import Design
 from .finding import EMPTY_FINDER, FindingBuild
 from .folder import PAGE, BuildFolder
-from .job import CHOOSING, SEARCHING, Job, named
+from .job import CHOOSING, SEARCHING, Job, chosen_note, named
 from .outcome import Build
 from .pictures import Pictures, marked_of, pictures_of, sizes_to_try
 
@@ -159,7 +159,7 @@ def build(
     if wanted and page.dimensions:
         aside = job.data.train.take(job.aside)
         page, met = with_threshold(page, aside, wanted, job.data.preprocessing, device)
-    text = page_text(page, found.validation, settings.metric, complete, met)
+    text = page_text(page, found.validation, settings, complete, met)
     folder.write_pages(text, {each.file: texts[each.file] for each in found.front})
     page = compile_quietly(text, str(folder.path / PAGE))[0]
     voted = model_of_page(page, job.data, met)
@@ -230,9 +230,6 @@ def _design(
     ):
         design = replace(design, place="grid")  # The user's own sentences have places.
     asked_for = design, sizes, settings.class_weight, bool(base.layers), sample.fingerprint()
-    key = hashlib.sha256(repr(asked_for).encode()).hexdigest()
-    if isinstance(kept := folder.design(key), Design):
-        return kept, True
     trials = iter(range(1000))
 
     def tick() -> None:
@@ -242,13 +239,8 @@ def _design(
     chooser = Chooser(
         sample, pictures.classes, settings.class_weight, len(rows) / len(steering), tick
     )
-    try:
-        for improved in chooser.designs(design, sizes, may_ignore=not base.layers):
-            design = improved
-    except OutOfTime:
-        return design, False
-    folder.keep_design(key, design)
-    return design, True
+    improved = chooser.designs(design, sizes, may_ignore=not base.layers)
+    return folder.design(asked_for, chain([design], improved))
 
 
 def _suited(settings: Settings, design: Design) -> Settings:
@@ -300,5 +292,4 @@ def _notes(job: Job, chosen: bool, is_uneven: bool) -> list[str]:
         notes.append("first words alone tell these classes apart poorly")
     if design.variation.left_out:
         notes.append(dependence(design.variation))
-    how = "chosen on training images" if chosen else "chosen in haste, for want of time"
-    return [*notes, f"{how}: {design}"]
+    return [*notes, chosen_note(design, chosen)]

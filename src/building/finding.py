@@ -1,6 +1,5 @@
 """``build`` for a page that finds: choose a design, search, fit the wider model, and write."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,7 +20,8 @@ from ..models.pages import shown
 from ..models.scoring.compare import Progress
 from ..search.folder import Identity
 from ..search.limits import Limits, OutOfTime
-from ..search.objectives.finding import FindingObjective, finding_text
+from ..search.objectives.finding import FindingObjective
+from ..search.objectives.page import page_text
 from ..search.propose.finding_moves import FindingProposer
 from ..search.propose.textures import tints_of
 from ..search.result import SearchResult
@@ -30,7 +30,7 @@ from ..search.settings import Settings
 from ..views.report.finding import write_finding_report
 from .finding_design import FindingDesign, designs
 from .folder import PAGE, BuildFolder
-from .job import CHOOSING, SEARCHING, named
+from .job import CHOOSING, SEARCHING, chosen_note, named
 from .outcome import Build
 
 EMPTY_FINDER = Graph(layers=(), head=Finding())
@@ -60,7 +60,7 @@ class FindingBuild:
             settings,
             words=tints,
             candidates=_CANDIDATES,
-            passes=1,
+            passes=0 if lesson.false_alarms else 1,  # Made-up faults must drop no sentence.
             price=self._price,
             false_alarms=lesson.false_alarms,
         )
@@ -90,7 +90,7 @@ class FindingBuild:
 
         page, met = lesson.with_recall(learner, Fitted(found.graph, None))
         complete = chosen and found.complete
-        text = finding_text(page.graph, found.validation, settings, complete, met)
+        text = page_text(page.graph, found.validation, settings, complete, met)
         folder.write_pages(text, {each.file: texts[each.file] for each in found.front})
         page = Fitted(compile_quietly(text, str(folder.path / PAGE))[0], None)
         voted = lesson.model(page, met)
@@ -170,21 +170,13 @@ class FindingBuild:
         """The design, and whether there was time for all its choices."""
         lesson = self.lesson
         asked_for = fingerprint(lesson.parted[0]), lesson.count, lesson.false_alarms, lesson.ignore
-        key = hashlib.sha256(repr((*asked_for, start.content_hash)).encode()).hexdigest()
-        if isinstance(kept := self.folder.design(key), FindingDesign):
-            return kept, True
 
         def tick() -> None:
             self.limits.part(CHOOSING).check_time()
             self.progress("choosing: suiting the page to the pictures", 0, None)
 
-        try:
-            for design in designs(lesson, start, settings, tick):  # noqa: B007 (the last is kept)
-                pass
-        except OutOfTime:
-            return design, False
-        self.folder.keep_design(key, design)
-        return design, True
+        choices = designs(lesson, start, settings, tick)
+        return self.folder.design((*asked_for, start.content_hash), choices)
 
     def _notes(self, design: FindingDesign, chosen: bool) -> list[str]:
         lesson, aside = self.lesson, len(self.lesson.parted[1])
@@ -198,5 +190,4 @@ class FindingBuild:
             notes.append(
                 f"{aside:,} training pictures are kept aside to set the recall's threshold"
             )
-        how = "chosen on training images" if chosen else "chosen in haste, for want of time"
-        return [*notes, f"{how}: {design}"]
+        return [*notes, chosen_note(design, chosen)]

@@ -57,7 +57,7 @@ class FindingDesign:
         return f"pictures {size}, {light}{evened}; cells of {self.cell / self.magnify:g} pixels"
 
     def settings(self, settings: Settings) -> Settings:
-        ignore = [*settings.ignore, *["light"] * (self.light == "relative")]
+        ignore = [*settings.ignore, "light"] if self.light == "relative" else settings.ignore
         return changed(settings, cell=self.cell, ignore=ignore, contrast=self.contrast)
 
     def base(self, start: Graph, lesson: Lesson) -> Graph:

@@ -1,8 +1,11 @@
 """A build's folder: its files, and the design that the same command resumes from."""
 
+import hashlib
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -12,6 +15,7 @@ from ..graph.frozen import Frozen
 from ..models.comments import comment
 from ..models.model import Model, load_model
 from ..own_files import OwnFiles
+from ..search.limits import OutOfTime
 from .design import Design
 from .finding_design import FindingDesign
 
@@ -19,6 +23,7 @@ PAGE = "page.sight"
 FROM_THE_PAGE = ("page.model", "best.sight", "best.model", "report.html")
 """The files that a whole build writes after the page, and that go stale with it."""
 VERSION = 2
+AnyDesign = TypeVar("AnyDesign", Design, FindingDesign)
 
 
 class _Chosen(Frozen):
@@ -54,7 +59,25 @@ class BuildFolder:
             best = load_model(self.path / "best.model").graph
         upgrade_build(self.files, best)
 
-    def design(self, key: str) -> Design | FindingDesign | None:
+    def design(self, asked_for: object, choices: Iterable[AnyDesign]) -> tuple[AnyDesign, bool]:
+        """The stored one if it was asked for alike, or else the last of the ``choices``.
+
+        Also whether there was time for them all. The first must take no time.
+        """
+        key, later = hashlib.sha256(repr(asked_for).encode()).hexdigest(), iter(choices)
+        design = next(later)
+        if isinstance(kept := self._stored(key), type(design)):
+            return kept, True
+        try:
+            for improved in later:
+                design = improved
+        except OutOfTime:
+            return design, False
+        self._chosen.parent.mkdir(parents=True, exist_ok=True)
+        write_text(self._chosen, _Chosen(key=key, design=design).model_dump_json(indent=1) + "\n")
+        return design, True
+
+    def _stored(self, key: str) -> Design | FindingDesign | None:
         try:
             chosen = _Chosen.model_validate_json(self._chosen.read_bytes())
         except (FileNotFoundError, ValidationError):
@@ -65,10 +88,6 @@ class BuildFolder:
                 f" {VERSION}; upgrade it"
             )
         return chosen.design if chosen.key == key else None
-
-    def keep_design(self, key: str, design: Design | FindingDesign) -> None:
-        self._chosen.parent.mkdir(parents=True, exist_ok=True)
-        write_text(self._chosen, _Chosen(key=key, design=design).model_dump_json(indent=1) + "\n")
 
     def write_pages(self, page: str, front: dict[str, str]) -> None:
         """The models and the report of another page go first."""

@@ -44,5 +44,10 @@ class Job:
         return Truth.of(self.data, self.settings.metric).judge(name, model.graph, answers[None])
 
 
+def chosen_note(design: object, in_time: bool) -> str:
+    how = "chosen on training images" if in_time else "chosen in haste, for want of time"
+    return f"{how}: {design}"
+
+
 def named(progress: Progress, stage: str) -> Progress:
     return lambda text, done, total: progress(f"{stage}: {text}", done, total)

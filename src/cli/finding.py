@@ -193,7 +193,7 @@ class Predictor:
         if output_suffix(path, ".csv", ".json") == ".json":
             text = json.dumps(self._rows, indent=1) + "\n"
         else:
-            keys = [*_COLUMNS, *["count"] * counts(self._model.graph)]
+            keys = [*_COLUMNS, "count"] if counts(self._model.graph) else [*_COLUMNS]
             lines = [keys, *([str(row[key]) for key in keys] for row in self._rows)]
             text = "".join(csv_line(line) + "\n" for line in lines)
         write_text(path, text)

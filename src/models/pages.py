@@ -160,6 +160,12 @@ def log_odds(page: Graph, values: NDArray[np.float32]) -> Floats:
     return head.scores(values) / float(head.temperature)
 
 
+def only_voted(page: Graph) -> Graph:
+    """Without the sentences that got no vote."""
+    voted = {name for each in getattr(page.head, "classes", ()) for name, _ in each.votes}
+    return rewrite.remove(page, lambda _, detector: detector.name not in voted)
+
+
 def with_lean(page: Graph, index: int, log_odds: float) -> Graph:
     """The page with one class's start moved by so much, which is a whole number of points."""
     assert isinstance(page.head, Voting)

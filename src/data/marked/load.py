@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -71,6 +71,12 @@ class Marking(NamedTuple):
     names: set[str]
 
 
+class _Folder(NamedTuple):
+    path: Path
+    pictures: list[Path]
+    marks: Marks
+
+
 def load_marked(
     data: DataPath,
     marks: DataPath | None = None,
@@ -84,9 +90,12 @@ def load_marked(
     With ``good_only`` none is needed, and no faulty picture is trained on. ``test`` is a second
     folder, and ``groups`` a regular expression that finds each picture's group in its path.
     """
-    every, found = _listed(data, marks, good_only, groups)
-    if test is not None:
-        train, held, how = every, _listed(test, None, good_only, groups)[0], f"those of {test}"
+    folders = _folders([data] if test is None else [data, test], marks, good_only)
+    (every, *others), found = _listed(folders, good_only, groups), folders[0].marks
+    if others:
+        train, held, how = every, others[0], f"those of {test}"
+        if not (good_only or any(each.readers for each in held)):
+            raise DataError(f"{test}: none of its pictures has marks, beside it or in --marks")
     else:
         train, held, how = _split(every, _folder(data), good_only)
     notes = []
@@ -94,7 +103,7 @@ def load_marked(
         train = [each for each in train if not each.names]
         notes.append(f"{counted(len(faulty), 'faulty training picture')} left out: --good-only")
     if not train:
-        raise DataError(f"{data}: there is no{' good' * good_only} picture to train on")
+        raise DataError(f"{data}: there is no {'good ' if good_only else ''}picture to train on")
     names = {name for each in train + held for name in each.names}
     classes = tuple(sorted(names, key=natural_order))
     if not (classes or good_only):
@@ -129,47 +138,64 @@ def _is_no_class(name: str) -> bool:
     return bool(part_in(name) or {*words_of(name)} & {"image", "images", "img", "imgs"})
 
 
-def _listed(
-    data: DataPath, marks: DataPath | None, good_only: bool, groups: str | None
-) -> tuple[list[MarkedPicture], Marks]:
-    folder = _folder(data)
-    files = [*files_under(folder)]
-    found = marks_among(files, folder)
-    pictures = [file for file in files if is_picture(file.name) and file not in found.masks]
+def _folders(given: Sequence[DataPath], marks: DataPath | None, good_only: bool) -> list[_Folder]:
+    """``marks`` are those of the first folder, and of any other that has none of its own."""
+    folders = []
+    for folder in map(_folder, given):
+        files = [*files_under(folder)]
+        found = marks_among(files, folder)
+        pictures = [file for file in files if is_picture(file.name) and file not in found.masks]
+        folders.append(_Folder(folder, pictures, found))
     if marks is not None:
         place = Path(marks) if Path(marks).suffix.lower() == ".json" else _folder(marks)
-        given = [*files_under(place)] if place.is_dir() else [place]
-        if place.resolve() != folder.resolve():
-            apart = {file.resolve() for file in given}
-            pictures = [picture for picture in pictures if picture.resolve() not in apart]
-            found = marks_in(given, pictures)
-    if not found and (marks or not good_only):
+        if place.resolve() != folders[0].path.resolve():
+            files = [*files_under(place)] if place.is_dir() else [place]
+            apart = {file.resolve() for file in files}
+            for each in folders:
+                each.pictures[:] = [path for path in each.pictures if path.resolve() not in apart]
+            found = marks_in(files, [path for each in folders for path in each.pictures])
+            folders[0] = folders[0]._replace(marks=found)
+    if not folders[0].marks and (marks or not good_only):
         raise DataError(
-            f"{marks or data}: there are no masks, nor YOLO, Pascal VOC, COCO or LabelMe files;"
-            " if they lie elsewhere, give --marks"
+            f"{marks or given[0]}: there are no masks, nor YOLO, Pascal VOC, COCO or LabelMe"
+            " files; if they lie elsewhere, give --marks"
         )
-    if not pictures:
-        raise DataError(f"{data}: there are no pictures in it")
-    for file in (file for file, picture in found.masks.items() if picture is None):
-        raise DataError(f"{file}: this mask has no picture in {data}")
-    markings = _annotated(found, pictures, folder) if found.annotations else _masked(found)
-    own: dict[Path, list[Marking]] = defaultdict(list)
+    for name, each in zip(given, folders, strict=True):
+        if not each.pictures:
+            raise DataError(f"{name}: there are no pictures in it")
+        for file in (file for file, picture in each.marks.masks.items() if picture is None):
+            raise DataError(f"{file}: this mask has no picture in {name}")
+    return folders
+
+
+def _listed(
+    folders: Sequence[_Folder], good_only: bool, groups: str | None
+) -> list[list[MarkedPicture]]:
+    """All masks are read together, so that a value means one class in every folder."""
+    markings = _masked(
+        {k: v for f in folders if not f.marks.annotations for k, v in f.marks.masks.items()}
+    )
+    for number, each in enumerate(folders):
+        if each.marks.annotations:
+            pictures = [path for later in folders[number:] for path in later.pictures]
+            markings += _annotated(each.marks, pictures, each.path)
+    own: dict[Path, dict[Path, Marking]] = defaultdict(dict)
     for marking in markings:
-        own[marking.picture].append(marking)
-    faulty = _faulty_by_folder(pictures, folder) if good_only and not found else set()
+        own[marking.picture][marking.file] = marking
     digest = cache(lambda file: hashlib.sha256(file.read_bytes()).hexdigest())
-    joined = _groups(pictures, [*map(digest, pictures)], folder, groups)
-    every = [
-        MarkedPicture(
-            path,
-            tuple(each.read for each in own[path]),
-            frozenset([UNNAMED] * (path in faulty)).union(*(each.names for each in own[path])),
-            "".join(map(digest, [path, *(each.file for each in own[path])])),
-            group,
-        )
-        for path, group in zip(pictures, joined, strict=True)
-    ]
-    return every, found
+
+    def of_folder(folder: Path, pictures: list[Path]) -> Iterator[MarkedPicture]:
+        is_bare = not any(path in own for path in pictures)
+        faulty = _faulty_by_folder(pictures, folder) if good_only and is_bare else set()
+        joined = _groups(pictures, [*map(digest, pictures)], folder, groups)
+        for path, group in zip(pictures, joined, strict=True):
+            marks = own.get(path, {})
+            names = {UNNAMED} if path in faulty else {n for m in marks.values() for n in m.names}
+            readers = tuple(each.read for each in marks.values())
+            digests = "".join(map(digest, [path, *marks]))
+            yield MarkedPicture(path, readers, frozenset(names), digests, group)
+
+    return [[*of_folder(each.path, each.pictures)] for each in folders]
 
 
 def _faulty_by_folder(pictures: Sequence[Path], folder: Path) -> set[Path]:
@@ -214,9 +240,9 @@ def _folder(given: DataPath) -> Path:
     return path
 
 
-def _masked(found: Marks) -> list[Marking]:
+def _masked(masks: Mapping[Path, Path | None]) -> list[Marking]:
     """Each value is a class, if the masks have several between them, and not too many."""
-    values = {file: {*np.unique(mask_values(file)).tolist()} - {0} for file in found.masks}
+    values = {file: {*np.unique(mask_values(file)).tolist()} - {0} for file in masks}
     every = set().union(*values.values())
     names = {int(v): value_name(int(v)) for v in every} if 1 < len(every) <= MOST_VALUES else {}
     return [
@@ -226,7 +252,7 @@ def _masked(found: Marks) -> list[Marking]:
             partial(things_masked, file, names=names, otherwise=UNNAMED),
             {names.get(int(value), UNNAMED) for value in values[file]},
         )
-        for file, picture in found.masks.items()
+        for file, picture in masks.items()
         if picture
     ]
 
@@ -276,7 +302,7 @@ def _split(
         return *held_out(pictures), "a fifth held out, with seed 0"
     train, test = held_out([each for each in pictures if not each.names])
     faulty = [each for each in pictures if each.names]
-    how = "a fifth of the good ones" + " and all the faulty ones" * bool(faulty)
+    how = "a fifth of the good ones" + (" and all the faulty ones" if faulty else "")
     return train, test + faulty, how
 
 

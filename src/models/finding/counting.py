@@ -96,9 +96,6 @@ class CountLearner(Learner):
 
     def held_out(self, finders: Sequence[Finder]) -> Tallies:
         points = self.held_out_points(finders)
-        for finder, (_, held) in zip(finders, self.parts, strict=True):
-            for row in points.keys() & held.tolist():
-                points[row] /= finder.head.each
         return self.pictures.tallies(
             lambda seen: points[seen.index], np.array(sorted(points)), each=1
         )

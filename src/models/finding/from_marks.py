@@ -14,7 +14,8 @@ from ...runtime.heads.softmax import with_ones
 from ...runtime.heads.votes import Measured, all_ramped, cell_lead_signs, choose_votes, first_ramp
 from ...runtime.precision import single_precision
 from ..pages import shown, with_lean, with_votes, without_ramps
-from .grid import Floats, highest_of
+from .finds import Finder
+from .grid import Floats, lead_of
 from .learner import ASSESSED_PIXELS, PIXELS, READ_PIXELS, Fitted, Learner
 from .marked_cells import MarkedCells, planes_of
 from .measures import Tallies, class_score, is_mixed
@@ -144,21 +145,12 @@ class MarkLearner(Learner):
         self, graph: Graph, most: int | None, keep_ramps: bool = False, validate: bool = True
     ) -> Fitted:
         voted = partial(self._voted, graph, most, keep_ramps)
-        page, is_held = voted(None), validate and bool(self.parts)
-        if is_held:
-            finders = [self.finder(voted(some)) for some, _ in self.parts]
-            points = self.held_out_points(finders)
-            for finder, (_, held) in zip(finders, self.parts, strict=True):
-                for row in points.keys() & held.tolist():
-                    points[row] /= finder.head.temperature
-        else:
-            finder = self.finder(page)
-            points = self.points(lambda _: finder, self.pictures.sample(ASSESSED_PIXELS / 2))
-            points = {row: own / finder.head.temperature for row, own in points.items()}
-        leans, tallies = self.leaning(points)
+        page = voted(None)
+        folds = [self.finder(voted(some)) for some, _ in self.parts if validate]
+        leans, validation = self.leaning(self.finder(page), folds)
         for index, lean in enumerate(leans):
             page = with_lean(page, index, lean)
-        return Fitted(page, tallies if is_held else None)
+        return Fitted(page, validation)
 
     def _voted(self, graph: Graph, most: int | None, keep: bool, pictures: Rows | None) -> Graph:
         some = self.measurer.rows_of(pictures)
@@ -179,8 +171,15 @@ class MarkLearner(Learner):
             graph, self.classes, found._replace(votes=found.votes[1:] - found.votes[0])
         )
 
-    def leaning(self, odds: Mapping[int, Floats]) -> tuple[list[float], Tallies]:
-        """What to add to each class's log-odds, and these pictures' tallies once that is done."""
+    def leaning(self, whole: Finder, folds: Sequence[Finder]) -> tuple[list[float], Tallies | None]:
+        """What to add to each class's log-odds, and the held-out tallies once that is done.
+
+        ``folds`` were fitted on the ``parts``. Without them, training pictures decide.
+        """
+        if folds:
+            odds = self.held_out_points(folds)
+        else:
+            odds = self.points(lambda _: whole, self.pictures.sample(ASSESSED_PIXELS / 2))
         pictures, rows = self.pictures, np.array(sorted(odds))
         leans = np.zeros((len(self.classes), 1, 1), np.float32)
         for index in range(len(leans)):  # One at a time, since the classes compete for cells.
@@ -195,16 +194,14 @@ class MarkLearner(Learner):
             own = odds[seen.index]
             return np.where(seen.ignored, np.minimum(own, 0), own + leans)
 
-        return leans.ravel().tolist(), pictures.tallies(leant, rows)
+        return leans.ravel().tolist(), pictures.tallies(leant, rows) if folds else None
 
     def _tallied(
         self, odds: Mapping[int, Floats], leans: Floats, index: int, row: int
     ) -> Sequence[Sequence[int]]:
         """(leans, tallies), of one class in one picture."""
-        seen, points = self.pictures[row], odds[row] + leans
-        own = points[index].copy()
-        points[index] = 0
-        margin = np.where(seen.ignored, -np.inf, own - highest_of(points))
+        seen = self.pictures[row]
+        margin = lead_of(odds[row] + leans, index, seen.ignored)
         return [seen.truth.tally_of(index, margin + lean > 0).tolist() for lean in _LEANS]
 
     def _merit(self, counts: np.ndarray) -> float:

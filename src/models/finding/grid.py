@@ -55,5 +55,11 @@ def winners_of(points: Floats) -> NDArray[np.uint8]:
     return winners
 
 
+def lead_of(points: Floats, index: int, ignored: NDArray[np.bool_]) -> Floats:
+    """How far one class stands above the others and 0; minus infinity in ignored cells."""
+    others = np.delete(points, index, axis=0).max(axis=0, initial=0)
+    return np.where(ignored, -np.inf, points[index] - others)
+
+
 def highest_of(points: Floats) -> Floats:
     return np.asarray(points.max(axis=0) if len(points) > 1 else points[0])

@@ -90,8 +90,12 @@ class Learner(ABC):
         return self.points(owners.__getitem__, rows)
 
     def points(self, finder: Callable[[int], Finder], rows: Rows) -> dict[int, NDArray[np.float32]]:
+        """In units that all finders share: things in a count, and otherwise log-odds."""
+
         def work(index: int) -> tuple[int, NDArray[np.float32]]:
-            return index, finder(index).points(self.pictures[index].pixels)
+            own = finder(index)
+            unit = np.float32(own.head.each or own.head.temperature)
+            return index, own.points(self.pictures[index].pixels) / unit
 
         return dict(self.pictures.each(work, rows))
 

@@ -97,16 +97,11 @@ def fitted_network(learner: Learner, graph: Graph, leading: int = 0) -> Fitted:
         )
 
     network = head(None)
-    if learner.parts:
-        finders = [learner.finder(graph, head(some)) for some, _ in learner.parts]
-        points = learner.held_out_points(finders)
-    else:
-        finder = learner.finder(graph, network)
-        points = learner.points(lambda _: finder, learner.pictures.sample(0))
-    leans, tallies = learner.leaning(points)
+    folds = [learner.finder(graph, head(some)) for some, _ in learner.parts]
+    leans, validation = learner.leaning(learner.finder(graph, network), folds)
     for index, lean in enumerate(leans, 1):
         network = network.leaning(index, lean)
-    return Fitted(graph, tallies if learner.parts else None, network)
+    return Fitted(graph, validation, network)
 
 
 def _averaged(network: CellNetwork, linear: Tensor) -> CellNetwork:

@@ -8,7 +8,7 @@ from ...errors import DataError
 from ..pages import with_lean
 from ..recall import Asked, Recall, least_to_find
 from .finds import Finder
-from .grid import highest_of
+from .grid import lead_of
 from .learner import Fitted
 from .seen import SeenPictures
 
@@ -21,9 +21,8 @@ def with_recall(
 
     def peaks(row: int) -> tuple[np.ndarray, float]:
         """Of the class's lead: near each of its things, and in the whole picture."""
-        points = finder.points((seen := aside[row]).pixels)
-        own, points[index] = points[index].copy(), 0
-        lead = np.where(seen.ignored, -np.inf, own - highest_of(points))
+        seen = aside[row]
+        lead = lead_of(finder.points(seen.pixels), index, seen.ignored)
         return seen.truth.peaks(index, lead), float(lead.max())
 
     found = [*aside.each(peaks, np.arange(len(aside)))]

@@ -1,7 +1,7 @@
 """The interface between the search's loop and the kind of model that it is after."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...graph.graph import Graph
@@ -117,6 +117,15 @@ def credible(milestones: Sequence[Milestone]) -> list[Milestone]:
     """The first, and those whose additions helped held-out images by more than luck would."""
     first, *later = milestones
     return [first, *(m for m in later if m.evidence is None or m.evidence > EVIDENCE)]
+
+
+def in_time(specs: Sequence[Finished], limits: Limits, report: Progress) -> Iterator[Finished]:
+    """Those to fit votes for: the first, and the others until the time is up."""
+    for done, spec in enumerate(specs):
+        if done and limits.passed():
+            return
+        report("fitting votes", done, len(specs))
+        yield spec
 
 
 def unmatched(specs: Sequence[Finished]) -> list[Finished]:

@@ -12,15 +12,14 @@ from ...graph.describe.short_names import with_names
 from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.heads import CLEAR, ClassVotes, unvoted
-from ...models import comments
+from ...graph.layers import Detector
 from ...models.finding.counting import CountLearner
 from ...models.finding.from_good import GoodLearner
 from ...models.finding.from_marks import MarkLearner
 from ...models.finding.learner import ASSESSED_PIXELS, Fitted, Learner
 from ...models.finding.measures import Tallies
 from ...models.finding.seen import SeenPictures
-from ...models.pages import check_fittable, most_votes
-from ...models.recall import Recall
+from ...models.pages import check_fittable, most_votes, only_voted
 from ...models.scoring.compare import Progress
 from ..evaluate.blocks import BlockValidation
 from ..evaluate.cells import CellValidation
@@ -32,7 +31,8 @@ from ..propose.finding_moves import FindingProposer
 from ..result import RANDOM, Control
 from ..settings import Settings
 from ..state import State
-from .base import Finished, Objective, Outcome, Schedule, credible, unmatched
+from .base import Finished, Objective, Outcome, Schedule, credible, in_time, unmatched
+from .page import page_text
 from .page_layout import in_one_layer
 
 _PAGES = 3
@@ -65,7 +65,18 @@ class FindingObjective(Objective):
             )
             self.first = State.starting(frame, present)
         else:
-            self.first = State.starting(Frame.above(self.base, PAGE_LAYER, settings, (1, 1)), ())
+            frame = Frame.above(self.base, PAGE_LAYER, settings, (1, 1))
+            self.first = State.starting(frame, self._standing(frame))
+
+    def _standing(self, frame: Frame) -> tuple[Detector, ...]:
+        """Up to half of a page of good pictures. Made-up faults only choose each one's form."""
+        learner = self._learner
+        if not isinstance(learner, GoodLearner):
+            return ()
+        return tuple(
+            max(forms, key=lambda form: int(learner.found(frame.graph([form])).sum()))
+            for forms in self._proposer.standing()[: self.settings.budget // 2]
+        )
 
     @cached_property
     def held_out(self) -> FindingValidation:
@@ -94,10 +105,7 @@ class FindingObjective(Objective):
             specs = self.tidied(state.milestones[-1:], state.frame)
         spread = np.geomspace(len(specs), min(2, len(specs)), _PAGES).round().astype(int) - 1
         waiting, pages = [*dict.fromkeys([self.pick(specs), *(specs[n] for n in spread[1:])])], []
-        for done, spec in enumerate(waiting):
-            if done and limits.passed():
-                break
-            report("fitting votes", done, len(waiting))
+        for spec in in_time(waiting, limits, report):
             page, tallies, _ = self._fitted(spec.graph, validate=True)
             score = self._learner.value(tallies) if tallies else spec.score
             pages.append(Finished(spec.milestone, page, score))
@@ -112,16 +120,13 @@ class FindingObjective(Objective):
             )
         most = most_votes(self.settings.votes)
         fitted = self._learner.fitted(with_names(graph), most, validate=validate)
-        voted = {
-            name for each in getattr(fitted.graph.head, "classes", ()) for name, _ in each.votes
-        }
-        return fitted._replace(graph=rewrite.remove(fitted.graph, lambda _, d: d.name not in voted))
+        return fitted._replace(graph=only_voted(fitted.graph))
 
     def searched(self, spec: Finished, frame: Frame) -> tuple[str, ...]:
         return tuple(sentence.text for sentence in spec.graph.sentences if sentence.columns)
 
     def text(self, spec: Finished, frame: Frame, complete: bool) -> str:
-        return finding_text(spec.graph, spec.score, self.settings, complete)
+        return page_text(spec.graph, spec.score, self.settings, complete)
 
     def tested(
         self, winner: Graph, rivals: dict[str, Graph], random: Iterable[Graph], report: Progress
@@ -184,20 +189,3 @@ class FindingObjective(Objective):
         else:
             tallies = test.tallies(lambda seen: finder.points(seen.pixels), some, finder.head.each)
         return lambda rows: learner.value(tallies.take(rows)), len(some), tallies
-
-
-def finding_text(
-    page: Graph, score: float, settings: Settings, complete: bool, recall: Recall | None = None
-) -> str:
-    """A searched page under its opening comment."""
-    first, steered = comments.searched(settings.metric, score)
-    about = [
-        steered,
-        "" if complete else comments.STOPPED_EARLY,
-        comments.HOW_TO_READ_FINDS,
-        comments.HOW_TO_READ_COUNTS if getattr(page.head, "each", 0) else "",
-        comments.HOW_TO_READ_LIMITS if settings.false_alarms else "",
-    ]
-    if not page.dimensions:
-        about = [comments.NO_SIGNAL if complete else comments.NO_TIME]
-    return comments.comment(first, *about, str(recall or "")) + page.to_spec()

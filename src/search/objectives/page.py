@@ -27,6 +27,7 @@ from ...models.pages import (
     has_votes,
     log_odds,
     most_votes,
+    only_voted,
 )
 from ...models.reading import stating, with_channels_of
 from ...models.recall import Recall
@@ -42,7 +43,7 @@ from ..propose.candidates import Vocabulary
 from ..propose.page_moves import PageProposer
 from ..settings import Settings
 from ..state import State
-from .base import Finished, Schedule, credible, unmatched
+from .base import Finished, Schedule, credible, in_time, unmatched
 from .naming import NamingObjective
 from .page_layout import in_one_layer, laid_out
 
@@ -111,10 +112,7 @@ class PageObjective(NamingObjective):
         spread = np.linspace(len(specs) - 1, 0, _PAGES).round().astype(int)
         waiting = [*dict.fromkeys([self.pick(specs), specs[0], *(specs[n] for n in spread)])]
         pages, fitters = [], {}
-        for done, spec in enumerate(waiting):
-            if done and limits.passed():
-                break
-            report("fitting votes", done, len(waiting))
+        for spec in in_time(waiting, limits, report):
             fitter = fitters[spec.milestone] = self._fitter(laid_out(spec.graph))
             pages.append(self._validated(spec, fitter))
         whole = len(pages) == len(waiting)
@@ -161,9 +159,7 @@ class PageObjective(NamingObjective):
 
     def _written(self, page: Graph) -> Graph:
         """Without the sentences that got no vote, and with its rules for reading pictures."""
-        voted = {name for each in getattr(page.head, "classes", ()) for name, _ in each.votes}
-        if "drop" in self.settings.moves:
-            page = rewrite.remove(page, lambda _, detector: detector.name not in voted)
+        page = only_voted(page) if "drop" in self.settings.moves else page
         return stating(page, self.data.preprocessing)
 
     def searched(self, spec: Finished, frame: Frame) -> tuple[str, ...]:
@@ -171,7 +167,7 @@ class PageObjective(NamingObjective):
         return tuple(s.text for s in spec.graph.sentences if s.columns and s.layer.name not in kept)
 
     def text(self, spec: Finished, frame: Frame, complete: bool) -> str:
-        return page_text(spec.graph, spec.score, self.settings.metric, complete)
+        return page_text(spec.graph, spec.score, self.settings, complete)
 
     def scores(self, graphs: dict[str, Graph], seeds: int, report: Progress) -> list[Score]:
         data, parts = self.data, self.held_out.parts
@@ -196,18 +192,20 @@ class PageObjective(NamingObjective):
 
 
 def page_text(
-    page: Graph,
-    score: float,
-    metric: str,
-    complete: bool,
-    recall: Recall | None = None,
+    page: Graph, score: float, settings: Settings, complete: bool, recall: Recall | None = None
 ) -> str:
     """A searched page under its opening comment."""
-    first, steered = comments.searched(metric, score)
-    if page.dimensions:
-        about = [steered, "" if complete else comments.STOPPED_EARLY, comments.HOW_TO_READ]
+    first, steered = comments.searched(settings.metric, score)
+    about = [steered, "" if complete else comments.STOPPED_EARLY]
+    if not page.dimensions:
+        about = [comments.NO_SIGNAL if complete else comments.NO_TIME]
+        about.append("" if page.finds else comments.ALWAYS_ONE_ANSWER)
+    elif page.finds:
+        about.append(comments.HOW_TO_READ_FINDS)
+        about.append(comments.HOW_TO_READ_COUNTS if getattr(page.head, "each", 0) else "")
+        about.append(comments.HOW_TO_READ_LIMITS if settings.false_alarms else "")
     else:
-        about = [comments.NO_SIGNAL if complete else comments.NO_TIME, comments.ALWAYS_ONE_ANSWER]
+        about.append(comments.HOW_TO_READ)
     return comments.comment(first, *about, str(recall or "")) + page.to_spec()
 
 

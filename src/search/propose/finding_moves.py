@@ -63,6 +63,16 @@ class FindingProposer(Proposals):
             nodes += [each for shape in shapes for each in (shape, Average(source=shape, cells=2))]
         return self._sentences(nodes)
 
+    def standing(self) -> list[list[Detector]]:
+        """What a page of good pictures always watches: scratches, and stains of any colour.
+
+        Each comes in two forms, of which the second keeps off the rim.
+        """
+        nodes = [self._angled(name, 2, 8)[0] for name in _LINES]
+        if len(tints := self._tones[1:]) <= _FEW_CHANNELS:
+            nodes += [Average(source=tint, cells=1) for tint in tints]
+        return [self._sentences([node, _off_rim(node)]) for node in nodes]
+
     def singles(self) -> list[Detector]:
         return self._vocabulary
 
@@ -101,9 +111,7 @@ class FindingProposer(Proposals):
             nodes.append(Unless(term=shape, veto=Average(source=shape, cells=_AROUND)))
         if self._settings.false_alarms:
             plain = [node for node in nodes if not isinstance(node, Slack)]
-            nodes = [
-                each for node in plain for each in (node, Unless(term=node, veto=Ref(name=RIM)))
-            ]
+            nodes = [each for node in plain for each in (node, _off_rim(node))]
         else:
             nodes += [with_slack(Word(name="border"), cells) for cells in (1, 4)]
         return [each for each in self._sentences(nodes) if self._is_short(each.node)]
@@ -205,6 +213,10 @@ class FindingProposer(Proposals):
 
 def _turned(node: Node) -> Node:
     return Turned(source=node, how="any")
+
+
+def _off_rim(node: Node) -> Node:
+    return Unless(term=node, veto=Ref(name=RIM))
 
 
 def _next(random: Random, value: int, ladder: Sequence[int]) -> int:
