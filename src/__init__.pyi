@@ -18,6 +18,8 @@ from .models.baselines.baseline import load_baseline as load_baseline
 from .models.baselines.baseline import train_baseline as train_baseline
 from .models.estimators import SpecClassifier as SpecClassifier
 from .models.estimators import SpecTransformer as SpecTransformer
+from .models.export.c.write import CExport as CExport
+from .models.export.c.write import export_c as export_c
 from .models.export.onnx import export_onnx as export_onnx
 from .models.finding.finds import Finds as Finds
 from .models.finding.fit import fit_finds as fit_finds

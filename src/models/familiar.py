@@ -36,9 +36,29 @@ _NEIGHBOURS, _ALIKE = 2, 50
 _SAMPLES = 32, 6
 """One in so many of the kept pictures is tried first."""
 _AT_ONCE = 2048
-_WATCHED = 256
+WATCHED = 256
+"""The side of the middle of a picture on which a page that finds keeps watch."""
+_COMPACT = 500
+"""The pictures that an export keeps."""
 _FLOOR = 0.002
 """Added before the logarithm, so that differences among values near 0 do not count."""
+
+
+class Compact(NamedTuple):
+    """What an export keeps. Values v are placed at (log(v + floor) − mean) · whitening."""
+
+    floor: float
+    mean: Floats
+    whitening: Floats
+    points: NDArray[np.int8]
+    """Of some training pictures, in whole steps."""
+    limit: float
+    """On the mean distance to the two nearest points."""
+
+    def is_far(self, values: NDArray[np.float32]) -> NDArray[np.bool_]:
+        placed = (_logs(values) - self.mean) @ self.whitening
+        squares = [np.square(self.points - point).sum(axis=1) for point in placed]
+        return _mean_of_nearest(np.array(squares)) > self.limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +96,26 @@ class Familiar:
     def pictures(self) -> int:
         """The distinct ones that are kept."""
         return len(np.unique(self.values, axis=0))
+
+    @cached_property
+    def compact(self) -> Compact:
+        """Keeps the pictures that mark the range's outline: each is the furthest from the two
+        nearest before it. Those in crowded places are left out, and hardly move the outline.
+        """
+        space = self._space
+        points = space.placed(self.values)
+        nearest, kept = np.full((len(points), _NEIGHBOURS), 1e9), list[int]()
+        for _ in range(min(_COMPACT, len(points))):
+            distances = nearest.sum(axis=1)
+            distances[kept] = -1
+            kept.append(int(distances.argmax()))
+            own = np.linalg.norm(points - points[kept[-1]], axis=1)
+            nearest = np.sort(np.column_stack([nearest, own]), axis=1)[:, :_NEIGHBOURS]
+        step = max(float(np.abs(points).max()), 1e-3) / 127
+        steps = np.rint(points[kept[::-1]] / step).astype(np.int8)  # The commonest come first.
+        # Rounding moves a point by at most so much, and its own picture must still pass.
+        limit = max(self.limit + 1e-3, step * math.sqrt(points.shape[1]) / 2) / step
+        return Compact(_FLOOR, space.mean, space.whitening / step, steps, limit)
 
     def reasons(self, images: NDArray[Any]) -> list[str]:
         """For each prepared image, the sentence that is most out of its range; or ""."""
@@ -150,9 +190,9 @@ class Familiar:
         )
 
 
-def middle_of(images: NDArray[Any], size: Sequence[int] = (_WATCHED, _WATCHED)) -> NDArray[Any]:
+def middle_of(images: NDArray[Any], size: Sequence[int] = (WATCHED, WATCHED)) -> NDArray[Any]:
     """A page that finds takes pictures of any size, and keeps watch on this part of each."""
-    height, width = (min(side, _WATCHED) for side in size)
+    height, width = (min(side, WATCHED) for side in size)
     top, left = max(0, images.shape[2] - height) // 2, max(0, images.shape[3] - width) // 2
     return images[:, :, top : top + height, left : left + width]
 
@@ -174,16 +214,16 @@ class _Space:
 
     def __init__(self, kept: NDArray[np.float32]) -> None:
         logs = _logs(kept)
-        self._mean, spread = logs.mean(axis=0), logs.std(axis=0) + 0.02
-        standard = (logs - self._mean) / spread
+        self.mean, spread = logs.mean(axis=0), logs.std(axis=0) + 0.02
+        standard = (logs - self.mean) / spread
         variances, axes = np.linalg.eigh(standard.T @ standard / len(logs))
         # Few pictures show less of the ways in which the sentences vary together.
-        self._whitening = axes / np.sqrt(variances + 0.005 + 5 / len(logs)) / spread[:, None]
+        self.whitening = axes / np.sqrt(variances + 0.005 + 5 / len(logs)) / spread[:, None]
         points = self.placed(kept)
         self._doubled, self._squares = -2 * points, np.square(points).sum(axis=1)
 
     def placed(self, values: NDArray[np.float32]) -> Floats:
-        return np.asarray((_logs(values) - self._mean) @ self._whitening)
+        return np.asarray((_logs(values) - self.mean) @ self.whitening)
 
     def squares(self, points: Floats, every: int = 1) -> Floats:
         """|p − k|² = |p|² − 2 p·k + |k|², from each point to every n-th kept picture."""

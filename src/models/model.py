@@ -228,6 +228,10 @@ def finder_of(model: Model) -> Finder:
     return model._finder
 
 
+def familiar_of(model: Model) -> Familiar | None:
+    return model._familiar
+
+
 def warn_if_empty(model: Model) -> None:
     if not model.graph.dimensions:
         answer = model.classes[model.head.predict(np.zeros((1, 0), np.float32))[0]]

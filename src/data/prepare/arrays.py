@@ -20,6 +20,8 @@ from .frames import is_one_frame
 from .pixels import conform, join, to_unit
 
 BLANK, TOO_BRIGHT, TOO_DARK = "blank", "out of range", "too dark"
+OVERSHOOT = 1.5
+"""A value of more than so many times white is out of range."""
 
 
 class Prepared(np.ndarray[Any, Any]):
@@ -186,14 +188,19 @@ def flags_of(
 ) -> list[str]:
     """What is suspect about each prepared image; ``raw`` holds the values before scaling."""
     black, span = preprocessing.offset, preprocessing.scale
-    dark = min(1 / 15, preprocessing.faintest / 2) * (255 if images.dtype == np.uint8 else 1)
+    dark = darkest_peak(preprocessing) * (255 if images.dtype == np.uint8 else 1)
     ranges = zip(images.max(axis=(2, 3)).tolist(), images.min(axis=(2, 3)).tolist(), strict=True)
     flags = [BLANK if high == low else TOO_DARK if max(high) < dark else "" for high, low in ranges]
     if raw is not None and (raw.dtype != np.uint8 or (black, span) != (0, 255)):
         top, bottom = (f(raw, axis=(1, 2, 3)).astype(float) - black for f in (np.max, np.min))
-        for row in np.flatnonzero((top > 1.5 * span) | (bottom < -0.25 * span)):
+        for row in np.flatnonzero((top > OVERSHOOT * span) | (bottom < -0.25 * span)):
             flags[row] = TOO_BRIGHT
     return flags
+
+
+def darkest_peak(preprocessing: Preprocessing) -> float:
+    """A picture whose brightest pixel is below this share of white is too dark."""
+    return min(1 / 15, preprocessing.faintest / 2)
 
 
 def describe_flags(flags: Sequence[str] | Counter[str], preprocessing: Preprocessing) -> list[str]:

@@ -50,6 +50,9 @@ def prevailing(settings: Iterable[Values], keys: Iterable[str]) -> dict[str, Any
 def style_of(node: Node) -> dict[str, Any]:
     """The settings under which a node needs the fewest of its own. Each word shows its scale."""
     style = prevailing((part.style for part in written(node)), STYLE) | dict(node.style)
+    on_picture = (part.style for part in written(node) if isinstance(part, Word))
+    if prevailing(on_picture, ["light"]) == {"light": "relative"} and not isinstance(node, Use):
+        style["light"] = "relative"  # The picture's light prevails over that of a word on a map.
     return style | {"scale": 1} if "scale" in style else style
 
 

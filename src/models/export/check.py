@@ -17,7 +17,7 @@ from .raw_input import white_of
 
 _PICTURES, _PIXELS = 24, 4_000_000
 """So many are tried, or fewer if they are large."""
-_AGREEING = 0.75
+AGREEING = 0.75
 """Rounding may tip a threshold or a count, and so a few pictures may differ."""
 
 
@@ -35,7 +35,7 @@ def check(file: bytes, model: Model, raw: bool) -> None:
     close = np.isclose(features, extract(model.graph, images), 0.01, 0.02 if raw else 0.002)
     own_odds = np.isclose(odds, model.head.probabilities(features), 0, 0.002)
     agreeing = ((~close).sum(axis=1) <= 0.01 * close.shape[1]) & own_odds.all(axis=1)
-    if agreeing.mean() < _AGREEING:
+    if agreeing.mean() < AGREEING:
         raise ModelError(
             f"under onnxruntime the export differs from the model on {(~agreeing).sum()} of"
             f" {len(agreeing)} trial pictures, so none is written; try a newer onnxruntime or torch"

@@ -21,7 +21,7 @@ from .grid import Cells, Floats, Indices, cells_of, highest_of, ignored_cells, w
 if TYPE_CHECKING:
     import pandas as pd
 
-_DIRECTIONS = 16
+DIRECTIONS = 16
 """A find's length is its greatest extent in so many."""
 _HELD_VALUES = 2**26
 """Of the sentences' maps, while their values at the finds are read."""
@@ -192,7 +192,7 @@ class Finds:
             return np.asarray(greatest(middle + half) + greatest(half - middle) + 1)
 
         area = np.bincount(owners, height * width, count)
-        angles = np.arange(_DIRECTIONS) * math.pi / _DIRECTIONS
+        angles = np.arange(DIRECTIONS) * math.pi / DIRECTIONS
         return {
             "left": -greatest(-left),
             "top": -greatest(-top),

@@ -8,6 +8,8 @@ from ...errors import DataError
 from ..plan import LUMA
 from .records import Mix, Preparation, Resample, Scale, Shape, Span
 
+PILLOW = tuple(map(int, PIL.__version__.split(".")[:2]))
+
 
 def preparation(raw: Shape, rule: Preprocessing) -> tuple[Preparation, ...]:
     if raw.channels not in ((rule.channels,) if rule.measured else (1, 3)) or min(raw) < 1:
@@ -33,10 +35,9 @@ def _filled(raw: Shape, rule: Preprocessing) -> tuple[int, int]:
 
 def _rows_first(raw: Shape, rows: int, columns: int) -> bool:
     """Bytes are rounded between the two passes, so their order is that of the installed Pillow."""
-    release = tuple(map(int, PIL.__version__.split(".")[:2]))
-    if release >= (13, 0):
+    if PILLOW >= (13, 0):
         return raw.height - rows > max(0, 2 * (raw.width - columns))
-    return release >= (12, 2) and raw.height > max(rows, 100 * raw.width)
+    return PILLOW >= (12, 2) and raw.height > max(rows, 100 * raw.width)
 
 
 def _resampling(raw: Shape, rule: Preprocessing, axis: int, filled: int) -> tuple[Span, ...]:

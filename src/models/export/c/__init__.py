@@ -1,0 +1,1 @@
+"""A model as one C file, generated from its Program."""
