@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from ....runtime.program.records import (
     Coarsen,
     Compute,
     Finish,
+    Instruction,
     Load,
     MapMean,
     Peaks,
@@ -70,6 +72,32 @@ def covered_by(regions: Regions) -> Area:
     return Area(top, bottom, left, right)
 
 
+def with_fresh_loads(program: Program) -> Program:
+    """Each sentence loads the pixels that it reads, which is cheaper in memory than keeping them."""
+    code, replicated = list[Instruction](), set[int]()
+    moved, loaded = dict[int, int](), set[int]()
+
+    def add(index: int, step: Instruction) -> None:
+        moved[index] = len(code)
+        code.append(step)
+        if index in program.replicated:
+            replicated.add(moved[index])
+
+    for index, step in enumerate(program.instructions):
+        for source, _, _ in step.reads:
+            if isinstance(load := program.instructions[source], Load) and source not in loaded:
+                add(source, load)
+                loaded.add(source)
+        if isinstance(step, Repeat):
+            add(index, step._replace(start=moved[step.start]))
+        elif not isinstance(step, Load):
+            reads = tuple(read._replace(source=moved[read.source]) for read in step.reads)
+            add(index, step._replace(reads=reads))
+        if isinstance(step, Write):
+            loaded.clear()
+    return replace(program, instructions=tuple(code), replicated=frozenset(replicated))
+
+
 class Needs:
     """A Program traced from its outputs back to the picture.
 
@@ -124,7 +152,7 @@ class Needs:
         step = self.code[reader]
         read = step.reads[place]
         source = self.code[read.source]
-        is_cheap = isinstance(source, Load | PictureMean) or (
+        is_cheap = isinstance(source, PictureMean) or (
             isinstance(source, Compute) and source.operation is ops.fill
         )
         if not self._is_pointwise(reader, place) or read.source in self.states:
@@ -164,15 +192,20 @@ class Needs:
         return isinstance(step, Compute | Finish | Write) and step.reads[place][1:] == (0, 0)
 
     def _fusable(self) -> set[int]:
-        """The instructions with one reader, which takes each cell where it lies."""
+        """The instructions with one reader, which takes each cell where it lies.
+
+        A Load may have several, if they all do.
+        """
         readers = Counter(read.source for step in self.code for read in step.reads)
-        fused, sizes = set[int](), [1] * len(self.code)
+        fused = {index for index, step in enumerate(self.code) if isinstance(step, Load)}
+        sizes = [1] * len(self.code)
         for index, step in enumerate(self.code):
             for place, (source, _, _) in enumerate(step.reads):
-                if (
+                if not self._is_pointwise(index, place):
+                    fused.discard(source)
+                elif (
                     isinstance(self.code[source], Compute | Finish)
                     and readers[source] == 1
-                    and self._is_pointwise(index, place)
                     and self.loop_of.get(source) == self.loop_of.get(index)
                     and sizes[index] + sizes[source] <= _MOST_FUSED
                 ):

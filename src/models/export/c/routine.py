@@ -25,7 +25,7 @@ from ....runtime.program.records import (
     Store,
     Write,
 )
-from .areas import Area, Needs, covered_by
+from .areas import Area, Needs, covered_by, with_fresh_loads
 from .schedule import schedule
 from .text import number, wrapped
 
@@ -90,6 +90,7 @@ class Routine:
         shared: Shared,
         any_size: bool,
     ) -> None:
+        program = program if any_size else with_fresh_loads(program)
         self.name, self._shared, self._code = name, shared, program.instructions
         self._needs = needs = Needs(program, any_size)
         self.square, self.dimensions = needs.square, program.dimensions
@@ -172,7 +173,7 @@ class Routine:
             if indent == 4 and end is not None and index not in self._needs.states:
                 repeat, indent = self._code[end], 8
                 assert isinstance(repeat, Repeat)
-                yield f"    for (int turn = 0, moved = 1; moved && turn < {repeat.rounds}; turn++) {{"
+                yield f"    for (int n = 0, moved = 1; moved && n < {repeat.rounds}; n++) {{"
                 yield "        moved = 0;"
             if isinstance(step, Repeat):
                 indent = 4

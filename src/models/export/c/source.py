@@ -147,14 +147,14 @@ class Source:
         operations = sorted(self._shared.operations, key=lambda each: each.code)
         parts = (part for each in operations for part in in_order(each.expression))
         cell = (lambda vote: f"{vote:z2.0f}") if is_page else text.number
-        does = "finds things in" if graph.finds else f"names, at {rule},"
+        does = "It finds things in a picture." if graph.finds else f"It names a picture, as {rule}."
         return {
             **{name: getattr(text, name) for name in ("comment", "remark", "string", "table")},
             "number": text.number,
             "said": _said,
             "plan": plan,
             "mark": f"{MARK} {__version__}, in version {VERSION} of its C format. */",
-            "about": f"A model that {does} pictures of any size. Link it with -lm.",
+            "about": f"{does} Link it with -lm.",
             "name": self.name,
             "NAME": self.name.upper(),
             "header": f"{self.stem}.h",
