@@ -103,7 +103,15 @@ def on_cortex_m4(name: str, images: np.ndarray, folder: Path) -> str:
     run(folder, *build, kept, "-lm", "-o", "alone")
     code, data, zeroed = map(int, run(folder, "arm-none-eabi-size", "alone").split()[6:9])
     board = Path(__file__).with_name("cortex_m4.c").resolve()
-    run(folder, *build, board, "-Wl,-e,reset,-u,vectors,--section-start=.vectors=0", "-lm", "-o", "whole")
+    run(
+        folder,
+        *build,
+        board,
+        "-Wl,-e,reset,-u,vectors,--section-start=.vectors=0",
+        "-lm",
+        "-o",
+        "whole",
+    )
     (folder / "pictures").write_bytes(images.tobytes())
     machine = "-M", "mps2-an386", "-display", "none", "-semihosting"
     run(folder, "qemu-system-arm", *machine, "-kernel", "whole")
@@ -111,7 +119,8 @@ def on_cortex_m4(name: str, images: np.ndarray, folder: Path) -> str:
     answers = np.delete(np.reshape(numbers, (len(images), -1)), 1, axis=1)
     ram = written.scratch + int(stack) + data + zeroed
     printed = f"{written.flash:,}; {written.scratch + written.stack:,}"
-    return f"| `{name}` | {code + data:,} | {ram:,} | {printed} | {agreement(model, images, answers)} |"
+    agreed = agreement(model, images, answers)
+    return f"| `{name}` | {code + data:,} | {ram:,} | {printed} | {agreed} |"
 
 
 def pictures_in(folder: Path) -> list[np.ndarray]:

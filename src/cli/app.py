@@ -12,7 +12,20 @@ from typer.core import TyperGroup
 
 from .. import __version__
 from ..errors import SightwordError
-from . import build, graph, init, models, probe, report, score, search, show, specs, vocabulary
+from . import (
+    build,
+    export,
+    graph,
+    init,
+    models,
+    probe,
+    report,
+    score,
+    search,
+    show,
+    specs,
+    vocabulary,
+)
 from .console import plain
 
 _NO_MEMORY = re.compile("can.t allocate memory|not enough memory|out of memory|bad_alloc")
@@ -26,7 +39,7 @@ JOBS = {
     "Use it": {
         "predict": "Name the class of each image.",
         "transform": "Write the named features of each image.",
-        "export": "Write a model as ONNX.",
+        "export": "Write a model as one C file, or as ONNX.",
         "learn": "Add a class to a prototype model.",
         "forget": "Remove a class from a prototype model.",
     },
@@ -66,7 +79,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (build, init, specs, graph, score, vocabulary, search, models, show, probe, report):
+for module in (
+    *(build, init, specs, graph, score, vocabulary, search),
+    *(models, export, show, probe, report),
+):
     app.add_typer(module.commands)
 
 

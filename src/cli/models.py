@@ -30,6 +30,7 @@ from .options import (
     GoodOnlyOption,
     HeadOption,
     MarksOption,
+    ModelArgument,
     RecallOption,
     SkipOption,
     VotesOption,
@@ -47,7 +48,6 @@ commands = typer.Typer()
 _NAMED = 10
 """So many unfamiliar pictures get their reason on stderr."""
 
-ModelArgument = Annotated[Path, argument("MODEL", "A page, or a file written by `sightword fit`.")]
 Inputs = Annotated[
     list[str], argument("INPUT...", "Pictures, folders, or .npz, .npy, IDX or CSV files.")
 ]
@@ -372,19 +372,3 @@ def forget(
     model = load_model(model_file).forget(name)
     model.save(output)
     console.notice(f"wrote {output}: forgot {name!r}; {len(model.classes)} classes")
-
-
-@commands.command()
-def export(
-    model_file: ModelArgument,
-    output: Annotated[Path, output_option("The .onnx file to write.")],
-    raw: Annotated[
-        bool, option("--raw", "Take bytes of any size, and resize and scale them in the graph.")
-    ] = False,
-) -> None:
-    """Write a model as ONNX, and check the file against it."""
-    from ..models.export.onnx import export_onnx
-
-    check_apart(output, model_file)
-    export_onnx(model_file, output, raw=raw)
-    console.notice(f"wrote {output}; under onnxruntime it agrees with the model")

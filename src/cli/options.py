@@ -35,6 +35,9 @@ def argument(name: str, text: str) -> Any:
     return typer.Argument(metavar=name, help=text)
 
 
+ModelArgument = Annotated[Path, argument("MODEL", "A page, or a file written by `sightword fit`.")]
+
+
 class Scored(StrEnum):
     test = "test"
     validation = "validation"

@@ -38,7 +38,7 @@ _SAMPLES = 32, 6
 _AT_ONCE = 2048
 WATCHED = 256
 """The side of the middle of a picture on which a page that finds keeps watch."""
-_COMPACT = 500
+_COMPACT = 1000
 """The pictures that an export keeps."""
 _FLOOR = 0.002
 """Added before the logarithm, so that differences among values near 0 do not count."""

@@ -195,7 +195,7 @@ def test_export_writes_a_file_that_onnxruntime_runs(cli, model):
     )
     images = bars(7, seed=3)[0][:, None]
     session = onnxruntime.InferenceSession("a.onnx", providers=["CPUExecutionProvider"])
-    odds, _ = session.run(None, {"images": images / np.float32(255)})
+    odds, _, _ = session.run(None, {"images": images / np.float32(255)})
     np.testing.assert_allclose(odds, model.predict_proba(images), atol=1e-4)
 
 

@@ -57,7 +57,7 @@ WITHOUT_LOOPS = re.sub(r".*(pool=count|inside).*| rounds=9|or grown with slack 1
 
 
 def run(model, images, path):
-    sw.export_onnx(model, path)
+    sw.export_onnx(model, path, unfamiliar=False)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
@@ -138,6 +138,16 @@ def test_partial_cells_agree_and_a_linear_model_runs_in_opencv(tmp_path):
     session = onnxruntime.InferenceSession(path)
     np.testing.assert_allclose(session.run(None, {"images": images})[0], odds, atol=1e-3)
     assert session.get_inputs()[0].shape == ["batch", 1, 18, 18]
+    noise, names = (
+        np.random.default_rng(0).random((1, 1, 18, 18), np.float32),
+        json.loads(session.get_modelmeta().custom_metadata_map["flags"]),
+    )
+    odd = np.concatenate([noise * 0, noise * 0 + 0.4, images[:1] / 20, images[:1] * 255, noise])
+    flags = [names[n] for n in session.run(["flag"], {"images": np.concatenate([odd, images])})[0]]
+    assert flags[:5] == ["blank", "blank", "too dark", "out of range", "unfamiliar"]
+    assert (
+        np.mean((np.array(flags[5:]) == "") == (np.array(model.unfamiliar(data.test)) == "")) > 0.99
+    )
     graph = onnx.shape_inference.infer_shapes(onnx.load(path)).graph
     assert onnx.TensorProto.DOUBLE not in {v.type.tensor_type.elem_type for v in graph.value_info}
     if not RECENT_TORCH:
@@ -146,6 +156,9 @@ def test_partial_cells_agree_and_a_linear_model_runs_in_opencv(tmp_path):
     for image, own in zip(images[:20], odds, strict=False):
         net.setInput(image[None])
         np.testing.assert_allclose(net.forward("probabilities")[0], own, atol=1e-3)
+    for image, flag in zip([*odd, images[0]], flags, strict=False):
+        net.setInput(image[None])
+        assert names[int(net.forward("flag").item())] == flag
 
 
 @pytest.mark.parametrize(("resize", "colour"), [("stretch", 1), ("crop", 3), ("pad", 1)])
@@ -154,14 +167,14 @@ def test_a_raw_export_takes_bytes_of_any_size(resize, colour, tmp_path):
     images = np.stack([images, images // 2, images // 3][:colour], axis=-1)
     data = sw.load_data((images, labels), size="10x14", resize=resize)
     model = sw.fit_model("layer a grid=3 normalise=none\npixel\nredder\nhead logistic", data)
-    sw.export_onnx(model, tmp_path / "a.onnx", raw=True)
+    sw.export_onnx(model, tmp_path / "a.onnx", raw=True, unfamiliar=False)
     session = onnxruntime.InferenceSession(tmp_path / "a.onnx")
     assert session.get_inputs()[0].shape == ["batch", "height", "width", "channels"]
-    assert session.get_modelmeta().custom_metadata_map["sightword_export_version"] == "2"
+    assert session.get_modelmeta().custom_metadata_map["sightword_export_version"] == "3"
     random = np.random.default_rng(0)
     for shape in (1, 10, 14, 1), (3, 97, 41, 3), (2, 7, 9, 3), (2, 200, 333, 1):
         pixels = random.integers(0, 256, shape, np.uint8)
-        odds, _ = session.run(None, {"pixels": pixels})
+        odds, _, _ = session.run(None, {"pixels": pixels})
         np.testing.assert_allclose(odds, model.predict_proba(pixels), atol=0.01)
 
 
@@ -181,14 +194,14 @@ def test_an_export_that_disagrees_is_not_written(monkeypatch, tmp_path):
     model = sw.fit_model("layer a grid=2 normalise=none\npixel\nhead ridge", bars(30))
     monkeypatch.setattr(export, "Network", lambda graph, **_: lambda x: sw.Network(graph)(x * 0.9))
     with pytest.raises(sw.ModelError, match="differs from the model on 24 of 24"):
-        sw.export_onnx(model, tmp_path / "a.onnx")
+        sw.export_onnx(model, tmp_path / "a.onnx", unfamiliar=False)
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_stored_exports_still_answer_as_their_model(version, root):
     model, pixels = sw.load_model(root / "tests/samples/bars-v1.model"), bars(9, seed=3)[0]
     session = onnxruntime.InferenceSession(root / f"tests/samples/bars-v{version}.onnx")
     feed = [{"images": np.float32(pixels[:, None] / 255)}, {"pixels": pixels[..., None]}]
-    odds, _ = session.run(None, feed[version - 1])
+    (odds,) = session.run(["probabilities"], feed[version > 1])
     np.testing.assert_allclose(odds, model.predict_proba(pixels), atol=1e-3)

@@ -121,7 +121,7 @@ def test_an_export_takes_any_size(tmp_path, raw):
             if raw
             else {"images": picture[None, None] / np.float32(255)}
         )
-        odds, _, points = session.run(None, given)
+        odds, _, points, _ = session.run(None, given)
         found = model.find(picture)
         np.testing.assert_allclose(odds, model.predict_proba(picture), atol=0.02)
         np.testing.assert_allclose(points[0], found._class_points, atol=0.1)

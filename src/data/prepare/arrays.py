@@ -20,8 +20,8 @@ from .frames import is_one_frame
 from .pixels import conform, join, to_unit
 
 BLANK, TOO_BRIGHT, TOO_DARK = "blank", "out of range", "too dark"
-OVERSHOOT = 1.5
-"""A value of more than so many times white is out of range."""
+OVERSHOOT, UNDERSHOOT = 1.5, 0.25
+"""A value is out of range above so many times white, or this share of white below black."""
 
 
 class Prepared(np.ndarray[Any, Any]):
@@ -193,7 +193,7 @@ def flags_of(
     flags = [BLANK if high == low else TOO_DARK if max(high) < dark else "" for high, low in ranges]
     if raw is not None and (raw.dtype != np.uint8 or (black, span) != (0, 255)):
         top, bottom = (f(raw, axis=(1, 2, 3)).astype(float) - black for f in (np.max, np.min))
-        for row in np.flatnonzero((top > OVERSHOOT * span) | (bottom < -0.25 * span)):
+        for row in np.flatnonzero((top > OVERSHOOT * span) | (bottom < -UNDERSHOOT * span)):
             flags[row] = TOO_BRIGHT
     return flags
 

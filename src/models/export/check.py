@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from ...data.prepare.arrays import flags_of
 from ...data.prepare.pixels import as_float, conform, to_unit
 from ...errors import ModelError
 from ...graph.frozen import changed
 from ...runtime.extract import extract
 from ..model import Model
+from .flags import FLAGS, flags_of_export
 from .raw_input import white_of
 
 _PICTURES, _PIXELS = 24, 4_000_000
@@ -21,8 +23,8 @@ AGREEING = 0.75
 """Rounding may tip a threshold or a count, and so a few pictures may differ."""
 
 
-def check(file: bytes, model: Model, raw: bool) -> None:
-    """The graph's last output is its features: odds near 0 and 1 would hide a difference."""
+def check(file: bytes, model: Model, raw: bool, unfamiliar: bool) -> None:
+    """The graph's third output is its features: odds near 0 and 1 would hide a difference."""
     rule = changed(model.preprocessing, scale=white_of(model.preprocessing), offset=0.0)
     size = (rule.height * 3 // 2 + 1, rule.width * 2 + 1) if raw else rule.shape[1:]
     count = max(4, min(_PICTURES, _PIXELS // (size[0] * size[1])))
@@ -30,11 +32,13 @@ def check(file: bytes, model: Model, raw: bool) -> None:
     images = conform(to_unit(pixels, rule), rule)
     run, given = session_of(file), pixels.transpose(0, 2, 3, 1) if raw else as_float(images)
     runs = [run(some) for some in (given[:1], given[1:])]
-    odds, _, features = map(np.concatenate, zip(*runs, strict=True))
+    odds, _, features, flags = map(np.concatenate, zip(*runs, strict=True))
     # Resizing may round a pixel the other way.
     close = np.isclose(features, extract(model.graph, images), 0.01, 0.02 if raw else 0.002)
     own_odds = np.isclose(odds, model.head.probabilities(features), 0, 0.002)
     agreeing = ((~close).sum(axis=1) <= 0.01 * close.shape[1]) & own_odds.all(axis=1)
+    wanted = flags_of_export(model, images, flags_of(images, rule), unfamiliar)
+    agreeing &= np.take(FLAGS, flags) == wanted
     if agreeing.mean() < AGREEING:
         raise ModelError(
             f"under onnxruntime the export differs from the model on {(~agreeing).sum()} of"

@@ -15,6 +15,8 @@ from ...runtime.plan import LUMA
 from ...runtime.steps import like_steps, run_steps
 from ..model import Model, finder_of
 from .check import made_up, session_of
+from .flags import FLAGS, flags_of_export
+from .guards import Guards
 from .raw_input import prepared, white_of
 
 TRACED_SIDE = 512
@@ -25,8 +27,9 @@ _AGREEING = 0.98
 
 
 class FindingModule(nn.Module):
-    def __init__(self, model: Model, raw: bool) -> None:
+    def __init__(self, model: Model, raw: bool, guards: Guards) -> None:
         super().__init__()
+        self.guards = guards
         finder = finder_of(model)
         self._plan, self._head, self._cell = (
             finder.extractor.plan,
@@ -36,7 +39,8 @@ class FindingModule(nn.Module):
         self._groups = like_steps(self._plan.steps, self._plan.points)
         self._rule = model.preprocessing if raw else None
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, given: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        images = given
         if self._rule:
             share = Fraction(self._rule.magnify or 1).limit_denominator(10_000)
             up, down = 2 * share.numerator, 2 * share.denominator
@@ -47,7 +51,8 @@ class FindingModule(nn.Module):
         if self._head.ignored:
             points = points.clamp(max=0).where(self._ignored(images, points), points)
         peaks = nn.functional.pad(points.amax(dim=(2, 3)), (1, 0))
-        return (peaks / self._head.temperature).softmax(dim=1), peaks.argmax(dim=1), points
+        odds = (peaks / self._head.temperature).softmax(dim=1)
+        return odds, peaks.argmax(dim=1), points, self.guards(given, images)
 
     def _ignored(self, images: Tensor, points: Tensor) -> Tensor:
         """As ``ignored_cells``."""
@@ -69,19 +74,21 @@ def _opaque(side: Any) -> Any:
     return plain
 
 
-def check_finding(file: bytes, model: Model, raw: bool) -> None:
+def check_finding(file: bytes, model: Model, raw: bool, unfamiliar: bool) -> None:
     rule = changed(model.preprocessing, scale=white_of(model.preprocessing), offset=0.0)
     run, finder = session_of(file), finder_of(model)
     for size in _SIZES:
         own = [round(side / (rule.magnify or 1)) for side in size] if raw else size
         pixels = np.rint(rule.scale * made_up(rule.channels, own[0], own[1], 1)).astype(np.uint8)
         (batch,) = read_batches(pixels, rule if raw else changed(rule, magnify=1))
-        points = run(pixels.transpose(0, 2, 3, 1) if raw else as_float(batch.images))[2][0]
+        given = pixels.transpose(0, 2, 3, 1) if raw else as_float(batch.images)
+        _, _, (points,), (flag,) = run(given)
         expected = finder.points(batch.images[0])
         # Resizing may round a pixel the other way.
         within = (0.05 if raw else 0.005) * (1 + np.abs(expected).max())
         if (
-            points.shape != expected.shape
+            [FLAGS[flag]] != flags_of_export(model, batch.images, batch.flags, unfamiliar)
+            or points.shape != expected.shape
             or np.isclose(points, expected, 0, within).mean() < _AGREEING
         ):
             raise ModelError(

@@ -22,38 +22,44 @@ from ..model import Model, warn_if_empty
 from ..opener import Entry, open_model
 from .check import check
 from .finding import TRACED_SIDE, FindingModule, check_finding
+from .flags import FLAGS
+from .guards import Guards
 from .raw_input import prepared
 from .tidy import tidied
 
-VERSIONS = {"images": 1, "pixels": 2}
-"""By the name of the input."""
+VERSION = 3
 _OPSET = 18
 _LIMIT = 2**31 - 2**24
 """Protocol buffers end at 2 GB, and the graph needs room beside the head's numbers."""
 
 
 class _Whole(nn.Module):
-    def __init__(self, model: Model, raw: bool) -> None:
+    def __init__(self, model: Model, raw: bool, guards: Guards) -> None:
         super().__init__()
+        self.guards = guards
         self.network, self.head = Network(model.graph, measured=True), model.head
         self._rule = model.preprocessing if raw else None
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, given: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         rule = self._rule
-        features = self.network(prepared(images, rule, rule.shape[1:]) if rule else images)
+        features = self.network(images := prepared(given, rule, rule.shape[1:]) if rule else given)
         # The other heads' sums cancel too much for single precision.
         scores = self.head(features if isinstance(self.head, LinearHead) else features.double())
-        return self.head.confidence(scores).float(), scores.argmax(dim=1), features
+        odds = self.head.confidence(scores).float()
+        return odds, scores.argmax(dim=1), features, self.guards(given, images)
 
 
 @single_precision()
-def export_onnx(model: Entry, path: str | os.PathLike[str], *, raw: bool = False) -> None:
+def export_onnx(
+    model: Entry, path: str | os.PathLike[str], *, raw: bool = False, unfamiliar: bool = True
+) -> None:
     """Write a Model, its file or a page, as ONNX, once onnxruntime has been seen to agree with it.
 
     The input ``images`` is float32 (N, C, H, W) in 0..1, at the model's size. With ``raw`` it is
     ``pixels`` instead: uint8 (N, H, W, C) of any size, grey or RGB. The outputs are
-    ``probabilities`` (N, classes) and ``label``, an index into the metadata's ``classes``. A page
-    that finds takes ``images`` of any size, already magnified, and adds each cell's ``points``.
+    ``probabilities`` (N, classes), ``label`` and ``flag``, which are indices into the metadata's
+    ``classes`` and ``flags``. A page that finds takes ``images`` of any size, already magnified,
+    and adds each cell's ``points``. Without ``unfamiliar``, that one flag is never raised.
     """
     if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
         raise ModelError(f"exporting needs the onnx extra: {install_command('onnx')}")
@@ -65,14 +71,15 @@ def export_onnx(model: Entry, path: str | os.PathLike[str], *, raw: bool = False
     if (size := sum(buffer.nbytes for buffer in fitted.head.buffers())) > _LIMIT:
         raise ModelError(f"the head takes {size / 1e9:.1f} GB, and an ONNX file holds at most 2 GB")
     with replacing(path) as scratch:
-        proto = tidied(_traced(fitted, raw))
+        proto = tidied(_traced(fitted, raw, Guards(fitted, raw, unfamiliar)))
         if fitted.graph.finds:
-            check_finding(proto.SerializeToString(), fitted, raw)
+            check_finding(proto.SerializeToString(), fitted, raw, unfamiliar)
         else:
-            check(proto.SerializeToString(), fitted, raw)
-            proto.graph.output.pop()
+            check(proto.SerializeToString(), fitted, raw, unfamiliar)
+            proto.graph.output.pop(2)
         metadata = {
-            "sightword_export_version": str(VERSIONS[proto.graph.input[0].name]),
+            "sightword_export_version": str(VERSION),
+            "flags": json.dumps(FLAGS),
             "classes": json.dumps(fitted.classes),
             "spec": fitted.graph.to_spec(),
             "preprocessing": fitted.preprocessing.model_dump_json(),
@@ -82,7 +89,7 @@ def export_onnx(model: Entry, path: str | os.PathLike[str], *, raw: bool = False
         scratch.write_bytes(proto.SerializeToString())
 
 
-def _traced(model: Model, raw: bool) -> torch.onnx.ONNXProgram:
+def _traced(model: Model, raw: bool, guards: Guards) -> torch.onnx.ONNXProgram:
     rule, axes = model.preprocessing, [0]
     example = torch.zeros(2, *rule.shape)
     size, finds = (37, 41), model.graph.finds
@@ -104,10 +111,10 @@ def _traced(model: Model, raw: bool) -> torch.onnx.ONNXProgram:
     try:
         with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
             program = torch.onnx.export(
-                (FindingModule if finds else _Whole)(model, raw).eval(),
+                (FindingModule if finds else _Whole)(model, raw, guards).eval(),
                 (example,),
                 input_names=["pixels" if raw else "images"],
-                output_names=["probabilities", "label", "points" if finds else "features"],
+                output_names=["probabilities", "label", "points" if finds else "features", "flag"],
                 dynamic_shapes=({axis: _free(example.shape[axis]) for axis in axes},),
                 opset_version=_OPSET,
                 dynamo=True,

@@ -73,7 +73,7 @@ def covered_by(regions: Regions) -> Area:
 
 
 def with_fresh_loads(program: Program) -> Program:
-    """Each sentence loads the pixels that it reads, which is cheaper in memory than keeping them."""
+    """Each sentence loads the pixels that it reads, which takes less memory than keeping them."""
     code, replicated = list[Instruction](), set[int]()
     moved, loaded = dict[int, int](), set[int]()
 

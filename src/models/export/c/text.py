@@ -11,10 +11,8 @@ _WIDTH = 100
 
 
 def number(value: float) -> str:
-    """The shortest literal that is this value as a float."""
-    if math.isinf(single := np.float32(value)):
-        return "INFINITY" if value > 0 else "-INFINITY"
-    return f"{single!s}f"
+    """The shortest literal that is this value as a float. No ceiling becomes the highest one."""
+    return "FLT_MAX" if value == math.inf else f"{np.float32(value)!s}f"
 
 
 def string(text: str) -> str:

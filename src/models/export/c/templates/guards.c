@@ -6,10 +6,10 @@
 #define WATCHING {{ watch.dimensions }}
 
 static const float usual_logarithms[WATCHING] = {
-{{ table(familiar.mean|map("number")) }}
+{{ table(familiar.mean.tolist()|map("number")) }}
 };
 static const float whitening[WATCHING][WATCHING] = {
-{% for row in familiar.whitening %}
+{% for row in familiar.whitening.tolist() %}
     {
 {{ table(row|map("number"), 8) }}},
 {% endfor %}

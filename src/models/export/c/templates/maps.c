@@ -51,7 +51,7 @@ static const Map maps[] = {
 #ifdef __OPTIMIZE_SIZE__
 #define RUN(width) (width)
 #else
-#define RUN(width) ((width) < 4 || (width) > 64 ? (width) : (width) < 8 ? 4 : 8)
+#define RUN(width) ((width) < 4 || (width) > 64 ? (width) : (width) < 8 ? 4 : (width) < 16 ? 8 : 16)
 #endif
 {% endif %}
 

@@ -25,14 +25,14 @@ static void {{ function.name }}(const Job job)
 {% endfor %}
  */
 
-/* Each operation must be rounded once, as it is in Python, so no two are fused. The other two
+/* Each operation must be rounded once, as it is in Python, so no two are fused. The other
  * settings change no result, and let the loops become vector instructions. */
 #if defined(__clang__)
 #pragma STDC FP_CONTRACT OFF
 #pragma clang diagnostic ignored "-Wpass-failed"
-#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
 #elif defined(__GNUC__) && __GNUC__ >= 8
-#pragma GCC optimize("fp-contract=off", "no-trapping-math")
+#pragma GCC optimize("fp-contract=off", "no-trapping-math", "finite-math-only", "no-signed-zeros")
 #define INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #else
 #define INDEPENDENT
@@ -82,12 +82,8 @@ const char *const {{ name }}_sentences[{{ NAME }}_SENTENCES] = {
 {% endif %}
 static const {{ "signed char" if is_page else "float" }} weights[{{ NAME }}_CLASSES][FEATURES] = {
 {% for row in weights %}
-{% if row|length <= 80 %}
-    { {{- row|trim -}} }, {{ comment(classes[loop.index0]) }}
-{% else %}
     { {{ comment(classes[loop.index0]) }}
 {{ row }}},
-{% endif %}
 {% endfor %}
 };
 static const float starts[{{ NAME }}_CLASSES] = {
