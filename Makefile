@@ -12,7 +12,7 @@ demo: $(VENV)/.installed
 # cached bytecode each would compile torch afresh.
 test: $(VENV)/.dev
 	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
-		$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+		$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 # The same tests with every dependency at the lowest version that pyproject.toml allows.
 test-lowest: $(BIN)/python

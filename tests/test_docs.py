@@ -4,8 +4,11 @@ import doctest
 import importlib
 import re
 import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 import typer
 
@@ -79,3 +82,19 @@ def test_docstrings_run(name, tmp_path, monkeypatch):
     failed, attempted = doctest.testmod(module, optionflags=doctest.ELLIPSIS)
     assert attempted
     assert not failed
+
+
+def test_the_c_examples_compile_and_the_first_runs(tmp_path, need):
+    need(shutil.which("cc"), "there is no C compiler")
+    sw.export_c("best/page-20", tmp_path / "garments.c")
+    sw.export_c("dark: not pixel\nhead finds\npit: +2 dark -1", tmp_path / "washers.c")
+    for name, text in zip("ab", blocks(ROOT / "docs/on-a-line.md", "c"), strict=True):
+        (tmp_path / f"{name}.c").write_text(text, "utf-8")
+    strict = "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"
+    files = "a.c", "b.c", "garments.c", "washers.c"
+    subprocess.run(["cc", *strict, *files, "-lm", "-o", "line"], cwd=tmp_path, check=True)
+    legs = np.zeros((240, 320), np.uint8)
+    legs[:, 100:145] = legs[:, 175:220] = legs[:70, 100:220] = 200
+    frames = legs.tobytes() + bytes(legs.size)
+    printed = subprocess.run([tmp_path / "line"], input=frames, capture_output=True).stdout
+    assert re.fullmatch(rb"Trouser, \d+%\nstop the line: the picture is blank\n", printed)

@@ -63,6 +63,17 @@ def test_the_same_call_resumes_and_other_marks_are_another_search(built, tmp_pat
         sw.build(changed, out=out, sentences=3, page_only=True)
 
 
+def test_a_stored_build_opens_and_resumes(tmp_path, root):
+    out = shutil.copytree(root / "tests/samples/build-finds-v2", tmp_path / "out")
+    steps, page = sorted(out.glob("searches/page/steps/*")), sw.read_spec(out / "page.sight")
+    assert sw.open_run(out / "searches/page").graph == page
+    assert sw.load_model(out / "page.sight").find(plate(101)[0]).count
+    data = shutil.copytree(root / "tests/samples/marked", tmp_path / "marked")
+    built = sw.build(data, out=out, sentences=1, page_only=True)
+    assert built.page.sentences[0].phrase == page.sentences[0].phrase
+    assert sorted(out.glob("searches/page/steps/*")) == steps
+
+
 def test_a_cluster_gives_the_local_page(tmp_path, cluster):  # noqa: F811
     data = write_marked(tmp_path / "d", "binary", 12)
     pages = [
@@ -139,6 +150,7 @@ def test_good_pictures_alone_keep_their_false_alarms_on_fresh_ones(tmp_path):
     data = mvtec(tmp_path / "d")
     built = sw.build(data, out=tmp_path / "o", sentences=4, false_alarms=0.1, page_only=True)
     assert (built.page_score.caught, built.page_score.marked_pictures) == (8, 8)
+    assert built.page.sentences[1].phrase.startswith("darkline 0 scale 2 with length 16")
     fresh = [plate(3 * number)[0] for number in range(500, 700)]
     assert (sw.load_model(tmp_path / "o/page.sight").predict(fresh) == "fault").mean() <= 0.15
 

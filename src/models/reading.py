@@ -67,8 +67,11 @@ def stating(graph: Graph, rule: Preprocessing) -> Graph:
 
 def rule_for(graph: Graph, look: Look) -> Preprocessing:
     """How a spec reads pictures that are not a data set."""
-    own = own_rule(graph) if _is_page(graph) else None
-    return own or with_channels_of(graph, look(stated=stated(graph)))
+    if _is_page(graph) and (own := own_rule(graph)):
+        return own
+    rule = with_channels_of(graph, look(stated=stated(graph)))
+    # With or without a size, a page's text takes a very dark picture for too dark.
+    return rule.model_copy(update={"faintest": 1.0}) if _is_page(graph) else rule
 
 
 def own_rule(graph: Graph) -> Preprocessing | None:

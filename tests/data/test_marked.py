@@ -87,3 +87,20 @@ def test_a_mask_of_another_size_or_without_a_picture(tmp_path):
     (folder / "images/2.png").unlink()
     with pytest.raises(sw.DataError, match=r"labels/2\.png: this mask has no picture"):
         load_marked(folder)
+
+
+@pytest.mark.parametrize("beside", [False, True])
+def test_test_data_has_its_marks_beside_it_or_with_the_others(tmp_path, beside):
+    for number, part in enumerate(["a", "a", "a", "b", "b"]):
+        mask = np.zeros((9, 9), np.uint8)
+        mask[2:6, 2:6] = 1 + (number == 0)
+        masks = "b/masks" if beside and part == "b" else "drawn"
+        for folder, pixels in (f"{part}/images", plate(number)[0][:9, :9]), (masks, mask):
+            (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels).save(tmp_path / folder / f"{number}.png")
+    found = load_marked(tmp_path / "a", tmp_path / "drawn", test=tmp_path / "b")
+    assert [sorted(each.names) for each in found.train + found.test] == [["2"], *[["1"]] * 4]
+    for file in tmp_path.glob("b/masks/*" if beside else "drawn/[34].png"):
+        file.unlink()
+    with pytest.raises(sw.DataError, match="none of its pictures has marks"):
+        load_marked(tmp_path / "a", tmp_path / "drawn", test=tmp_path / "b")

@@ -9,6 +9,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
+from bars import bars
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from paths import in_torch
@@ -320,3 +321,25 @@ def test_a_file_that_disagrees_is_not_written(tmp_path, monkeypatch, root):
     with pytest.raises(sw.ModelError, match="differs from the model"):
         sw.export_c(root / "tests/samples/page.sight", tmp_path / "m.c")
     assert not [*tmp_path.iterdir()]
+
+
+def test_a_stored_export_answers_and_is_replaced_by_one_with_its_interface(tmp_path, root):
+    def declared():
+        text = (tmp_path / "bars_v1.h").read_text("utf-8")
+        lines = re.sub(r"(?s)/\*.*?\*/|_SCRATCH \d+", "", text).splitlines()
+        return {line.strip() for line in lines}
+
+    folder = shutil.copytree(root / "tests/samples/c-v1", tmp_path, dirs_exist_ok=True)
+    model, picture, before = root / "tests/samples/bars-v2.model", bars(1, seed=3)[0], declared()
+    Image.fromarray(picture[0]).save(folder / "a.pgm")
+    _, name, odds = build_and_run(folder, ["gcc", "bars_v1.c"], "a.pgm").stdout.decode().split()[:3]
+    assert [name] == sw.load_model(model).predict(picture).tolist()
+    assert float(odds) == pytest.approx(sw.load_model(model).predict_proba(picture).max(), abs=1e-4)
+    sw.export_c(model, folder / "bars_v1.c")
+    assert before <= declared()
+
+
+def test_a_page_without_a_size_flags_a_dark_picture_too(tmp_path, cli):
+    (tmp_path / "p.sight").write_text("left: pixel over left\nhead votes\na: +3 left\nb: +1")
+    Image.fromarray(np.eye(9, dtype=np.uint8) * 5).save(tmp_path / "dark.png")
+    assert "too dark" in cli("predict", tmp_path / "p.sight", tmp_path / "dark.png").out

@@ -71,7 +71,8 @@ def export_onnx(
     if (size := sum(buffer.nbytes for buffer in fitted.head.buffers())) > _LIMIT:
         raise ModelError(f"the head takes {size / 1e9:.1f} GB, and an ONNX file holds at most 2 GB")
     with replacing(path) as scratch:
-        proto = tidied(_traced(fitted, raw, Guards(fitted, raw, unfamiliar)))
+        program = _traced(fitted, raw, Guards(fitted, raw, unfamiliar))
+        proto = tidied(program, for_opencv=not (raw or fitted.graph.finds))
         if fitted.graph.finds:
             check_finding(proto.SerializeToString(), fitted, raw, unfamiliar)
         else:
@@ -118,6 +119,7 @@ def _traced(model: Model, raw: bool, guards: Guards) -> torch.onnx.ONNXProgram:
                 dynamic_shapes=({axis: _free(example.shape[axis]) for axis in axes},),
                 opset_version=_OPSET,
                 dynamo=True,
+                optimize=False,
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:

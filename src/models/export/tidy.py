@@ -6,10 +6,18 @@ import numpy as np
 from torch.onnx import ONNXProgram
 
 
-def tidied(program: ONNXProgram) -> Any:
+def tidied(program: ONNXProgram, for_opencv: bool) -> Any:
     """As a ModelProto."""
     from onnxscript import ir, optimizer
+    from onnxscript.ir.passes import common as passes
 
+    if for_opencv:  # It needs the pattern rewrites, whose time is quadratic in the graph's size.
+        program.optimize()
+    else:
+        optimizer.inline(program.model)
+        optimizer.fold_constants(program.model, onnx_shape_inference=True)
+        optimizer.remove_unused_nodes(program.model)
+        passes.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0)(program.model)
     graph: Any = program.model.graph
     is_raw = graph.inputs[0].name == "pixels"
     wanted = (

@@ -106,7 +106,7 @@ class Source:
     @property
     def stack_bytes(self) -> int:
         """About, on a 32-bit microcontroller."""
-        finding = 300 + 8 * len(self.model.classes) if self.model.graph.finds else 0
+        finding = 700 + 8 * len(self.model.classes) if self.model.graph.finds else 0
         return 800 + 8 * len(self.model.classes) + finding
 
     @property
@@ -119,8 +119,8 @@ class Source:
         if familiar := self.familiar:
             tables += 600 + familiar.points.size + 4 * familiar.whitening.size
         arithmetic = sum(len(in_order(each.expression)) for each in shared.operations)
-        code = (140 if finds else 50) * shared.loops + (60 if finds else 40) * shared.calls
-        return (10_500 if finds else 6_500) + head + tables + 4 * arithmetic + code
+        code = (110 if finds else 50) * shared.loops + (35 if finds else 30) * shared.calls
+        return (9_500 if finds else 6_500) + head + tables + 4 * arithmetic + code
 
     @property
     def _most_given(self) -> int:

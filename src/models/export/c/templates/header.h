@@ -10,7 +10,8 @@
 extern "C" {
 #endif
 
-/* {{ NAME }}_SCRATCH is {{ name }}_scratch({{ NAME }}_HEIGHT, {{ NAME }}_WIDTH). */
+/* {{ NAME }}_SCRATCH is {{ name }}_scratch({{ NAME }}_HEIGHT, {{ NAME }}_WIDTH).
+ * A picture of another size may need more. */
 #define {{ NAME }}_HEIGHT {{ frame[0] }}
 #define {{ NAME }}_WIDTH {{ frame[1] }}
 #define {{ NAME }}_SCRATCH {{ scratch }}
