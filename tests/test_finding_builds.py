@@ -150,7 +150,7 @@ def test_good_pictures_alone_keep_their_false_alarms_on_fresh_ones(tmp_path):
     data = mvtec(tmp_path / "d")
     built = sw.build(data, out=tmp_path / "o", sentences=4, false_alarms=0.1, page_only=True)
     assert (built.page_score.caught, built.page_score.marked_pictures) == (8, 8)
-    assert built.page.sentences[1].phrase.startswith("darkline 0 scale 2 with length 16")
+    assert built.page.sentences[0].phrase.startswith("darkline 0 scale 2 with length 16")
     fresh = [plate(3 * number)[0] for number in range(500, 700)]
     assert (sw.load_model(tmp_path / "o/page.sight").predict(fresh) == "fault").mean() <= 0.15
 

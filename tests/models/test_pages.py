@@ -60,7 +60,7 @@ def test_every_way_in_gives_the_votes_as_written(cli):
     assert classifier.predict(IMAGES).tolist() == LABELS.tolist()
     np.testing.assert_allclose(classifier.predict_proba(IMAGES), expected[:, [1, 2, 0]], atol=1e-5)
     assert cli("export", "page.sight", "-o", "page.onnx").code == 0
-    found, _ = onnxruntime.InferenceSession("page.onnx").run(
+    found, *_ = onnxruntime.InferenceSession("page.onnx").run(
         None, {"images": np.float32(IMAGES[:, None] / 255)}
     )
     np.testing.assert_allclose(found, expected, atol=1e-4)

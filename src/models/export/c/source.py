@@ -10,7 +10,6 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from .... import __version__
 from ....data.prepare.arrays import OVERSHOOT, darkest_peak
 from ....data.preprocessing import MAX_PIXELS
 from ....graph.describe.names import Sentence
@@ -153,7 +152,7 @@ class Source:
             "number": text.number,
             "said": _said,
             "plan": plan,
-            "mark": f"{MARK} {__version__}, in version {VERSION} of its C format. */",
+            "mark": f"{MARK}, in version {VERSION} of its C format. */",
             "about": f"{does} Link it with -lm.",
             "name": self.name,
             "NAME": self.name.upper(),
