@@ -35,12 +35,13 @@ benchmarks: $(VENV)/.benchmarks
 	$(BIN)/python benchmarks/pages.py
 	$(BIN)/python benchmarks/sturdiness.py
 	$(BIN)/python benchmarks/depth.py
+	$(BIN)/python benchmarks/editing.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable .
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[edit]'
 	touch $@
 
 $(VENV)/.dev $(VENV)/.benchmarks: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python

@@ -1,4 +1,4 @@
-"""Two members of Graph need the layers above it. The package's root fills these in."""
+"""A few members of public classes need the layers above them. The package's root fills these in."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,3 +7,7 @@ extend: Callable[[Any, list[str], str | None], Any]
 """``Graph.extend``, which compiles text."""
 draw: Callable[[Any], Any]
 """The drawing that a notebook shows."""
+rank: Callable[..., Any]
+"""``Vocabulary.rank``, which runs the search's judge."""
+plot_front: Callable[[Any], Any]
+"""``Front.figure``."""

@@ -30,6 +30,19 @@ def _draw(graph: Any) -> Any:
     return draw_graph(graph)
 
 
+def _rank(*arguments: Any) -> Any:
+    from .search.rank import rank
+
+    return rank(*arguments)
+
+
+def _plot_front(front: Any) -> Any:
+    from .views.front import plot_front
+
+    return plot_front(front)
+
+
 def install() -> None:
+    hooks.rank, hooks.plot_front = _rank, _plot_front
     hooks.extend, hooks.draw = _extend, _draw
     sys.meta_path.append(_MovedModules())

@@ -89,7 +89,7 @@ def test_every_entry_point_gives_one_answer(folder, tmp_path, cli):
         np.testing.assert_allclose(text.predict_proba(given[0]), expected[:1], atol=1e-6)
     assert all(fitted.unfamiliar(deep * np.uint8([1, 1, 0, 1, 1])))
     for raw in False, True:
-        sw.export_onnx(fitted, tmp_path / "m.onnx", raw=raw)
+        sw.export_onnx(fitted, tmp_path / "m.onnx", raw=raw, unfamiliar=False)
         planes = images.transpose(0, 3, 1, 2).astype("f4") / 255
         feed = {"pixels": images} if raw else {"images": planes}
         odds = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, feed)[0]

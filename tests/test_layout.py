@@ -18,6 +18,7 @@ LEVELS = [
     {"search"},
     {"views"},
     {"building"},
+    {"editor"},
     {"cli"},
 ]
 

@@ -100,7 +100,7 @@ def test_a_descriptor_that_takes_no_output_shows_before_any_work(cli):
         ("probe a.sight -o", b"channel"),
         ("probe a.sight --json -o", b"{"),
         ("report a.sight -o", b"<!"),
-        ("export a.model -o", b"\x08"),
+        ("export a.model --no-unfamiliar -o", b"\x08"),
     ],
 )
 def test_commands_add_to_a_log(cli, line, start):

@@ -14,6 +14,7 @@ from .. import __version__
 from ..errors import SightwordError
 from . import (
     build,
+    edit,
     export,
     graph,
     init,
@@ -52,11 +53,12 @@ JOBS = {
         "match": "Name a trained network's channels.",
     },
     "Write and improve a spec": {
+        "edit": "Edit a spec in your browser, beside what it does.",
         "check": "Validate specs and summarise them.",
         "fmt": "Tidy specs in place.",
         "score": "Score specs or models side by side.",
         "search": "Find the sentences that earn their places.",
-        "enumerate": "Print candidate sentences.",
+        "enumerate": "List candidate sentences, or rank them on data.",
         "redundancy": "Say which sentences repeat the layers below.",
         "baseline": "Train a small network to compare with.",
     },
@@ -80,7 +82,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for module in (
-    *(build, init, specs, graph, score, vocabulary, search),
+    *(build, init, edit, specs, graph, score, vocabulary, search),
     *(models, export, show, probe, report),
 ):
     app.add_typer(module.commands)

@@ -57,10 +57,12 @@ def _print_needs(written: "CExport", unfamiliar: bool) -> None:
         else "there is no C compiler here, so it is NOT checked against the model"
     )
     console.notice(f"wrote {written.source} and {written.header}; {checked}")
+    print(f"Call {written.name}_predict, with the memory that {written.name}_scratch asks for.")
     print(f"Flash: about {decimal(written.flash)} on a Cortex-M4 at -Os, with the maths library.")
     print(
         f"RAM: {written.scratch:,} bytes of scratch memory for a picture of"
-        f" {written.frame[0]}×{written.frame[1]}, and about {decimal(written.stack)} of stack."
+        f" {written.frame[0]} rows by {written.frame[1]} columns,"
+        f" and about {decimal(written.stack)} of stack."
     )
     if written.unfamiliar:
         print("Flags: blank, too dark, out of range and unfamiliar.")

@@ -1,14 +1,18 @@
 """``enumerate``, and the options that describe a vocabulary."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..errors import SightwordError
 from ..wording import comma_list
 from . import console
-from .options import option
+from .data_options import DataOptions, with_data
+from .options import DeviceOption, HeadOption, option
+
+if TYPE_CHECKING:
+    from ..search.propose.candidates import Vocabulary
 
 commands = typer.Typer()
 
@@ -30,6 +34,7 @@ Or = Annotated[bool, option("--or/--no-or", "Include sentences with a choice of 
 
 
 @commands.command("enumerate")
+@with_data
 def enumerate_(
     order: Annotated[
         int | None, option("N", "Terms in a sentence: 2 by default, none with --kinds.")
@@ -61,10 +66,16 @@ def enumerate_(
         Path | None, option("DIR", "Write the base with each candidate as a spec file.")
     ] = None,
     yes: Annotated[bool, option("--yes", f"Write more than {_MANY_FILES:,} files.")] = False,
+    data: DataOptions | None = None,
+    head: HeadOption = None,
+    top: Annotated[int | None, option("N", "With --data, print only the best N.", min=1)] = None,
+    csv: Annotated[bool, option("--csv", "With --data, print CSV, with the English too.")] = False,
+    device: DeviceOption = "cpu",
 ) -> None:
-    """Print candidate sentences, one a line."""
+    """Print candidate sentences, one a line; with --data, ranked by what each would add."""
     from ..compiler.spec_files import as_graph
     from ..files import write_text
+    from ..search.propose.candidates import Vocabulary
     from ..search.propose.vocabulary import ARTICLE, vocabulary
 
     graph = as_graph(base or ARTICLE)
@@ -84,7 +95,15 @@ def enumerate_(
     )
     candidates = every if sample is None else every.sample(sample, seed=seed)
     total = len(candidates)
-    if count:
+    if data is None and (head or top or csv):
+        raise SightwordError("--head, --top and --csv need --data")
+    if data and (count or out):
+        raise SightwordError("--data ranks the sentences; leave out --count and --out")
+    if data:
+        _print_ranked(
+            Vocabulary(candidates.__len__, candidates.__getitem__), data, head, device, top, csv
+        )
+    elif count:
         print(total)
     elif out is None:
         if total > _MANY_LINES:
@@ -101,3 +120,26 @@ def enumerate_(
         for number, candidate in enumerate(candidates):
             text = f"# {candidate.english}\n{graph.extend([candidate]).to_spec()}"
             write_text(out / f"{number:0{len(str(total))}}.sight", text)
+
+
+def _print_ranked(
+    every: "Vocabulary",
+    data: DataOptions,
+    head: str | None,
+    device: str,
+    top: int | None,
+    csv: bool,
+) -> None:
+    from ..models.export.features import csv_line
+    from ..models.reading import stated
+
+    dataset = data.load(stated=stated(*(each.base for each in every[:1])))
+    with console.progress() as report:
+        ranked = every.rank(dataset, head=head, device=device, progress=report)[:top]
+    if csv:
+        for row in (list(ranked), *ranked.round(6).itertuples(index=False)):
+            print(csv_line([*map(str, row)]))
+        return
+    rows = ([f"{100 * r.gain:.2f}", f"{r.images:,}", r.sentence] for r in ranked.itertuples())
+    console.print_table(["gain, %", "images", "sentence"], rows, right=[0, 1])
+    console.notice("a gain is the share of the base's loss that a sentence is expected to remove")

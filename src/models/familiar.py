@@ -247,7 +247,9 @@ def _watch(side: int, channels: int, relative: bool) -> Graph:
     """Turning or mirroring a picture changes none of them."""
     said = {"pixel": "the mean brightness", "pixel pool=max": "the highest brightness"}
     said = (
-        {"pixel pool=max": "the highest brightness, where the mean is 0.5,"} if relative else said
+        {"pixel pool=max": "the highest brightness (with the mean set to 0.5)"}
+        if relative
+        else said
     )
     said |= {f"band {n}": f"the share of brightness near {n}%" for n in (0, 25, 50, 75, 100)}
     hues = "redder", "greener", "yellower", "bluer"

@@ -262,7 +262,7 @@ def watch_caveat(model: Model) -> str:
 def page_model(graph: Graph, rule: Preprocessing | None = None, name: str = "the page") -> Model:
     """A page as the model that it is. ``rule`` is how its images are read, if that is known."""
     if getattr(graph.head, "hidden", 0):
-        raise ModelError(f"{name} is a spec, not a model; `sightword fit` writes models")
+        raise ModelError(f"{name} has `hidden=`, and so no votes; use the .model fitted from it")
     if not has_votes(graph):
         raise ModelError(f"{name} has no votes yet; `sightword fit` writes them")
     if (rule := rule or own_rule(graph)) is None:

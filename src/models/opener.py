@@ -60,6 +60,8 @@ def _open(source: Any) -> Opened:
             raise ModelError(f"this {type(source).__name__} is not a fitted SpecClassifier")
         return Opened(model, "")
     if isinstance(graph := getattr(source, "graph", None), Graph):
+        if hasattr(source, "offsets"):  # A candidate of a vocabulary.
+            return Opened(graph, str(source))
         return Opened(graph, "", source)
     if (path := as_path(source)) is None:
         return Opened(as_graph(source) if isinstance(source, str) else source, "")
@@ -68,6 +70,8 @@ def _open(source: Any) -> Opened:
         if not (path / "best.sight").exists():
             raise SightwordError(f"the search in {path} has not finished; run its command again")
         return Opened(read_spec(path / "best.sight"), str(path), path)
+    if (path / "page.sight").exists():
+        raise SightwordError(f"{path} is a build's folder; name its page.model or its best.model")
     if path.is_dir():
         raise SightwordError(f"{path} is not a search folder; name one spec in it")
     if path.is_file() and (format := format_of(path)) is not None:
@@ -85,7 +89,9 @@ def open_all(sources: Any, *wanted: type) -> list[tuple[str, Any]]:
     """
     if isinstance(sources, Mapping) and not hasattr(sources, "graph"):
         sources = list(sources.items())
-    elif isinstance(sources, (str, BaseModel, *_NOUNS)) or not isinstance(sources, Iterable):
+    elif isinstance(sources, (str, BaseModel, Mapping, *_NOUNS)) or not isinstance(
+        sources, Iterable
+    ):
         sources = [sources]
 
     def named(numbered: tuple[int, Any]) -> list[tuple[str, Any]]:

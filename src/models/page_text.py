@@ -77,13 +77,17 @@ def unvoted_text(spec: Spec) -> tuple[str, Graph]:
             spec if isinstance(spec, str) and not path else as_graph(spec).to_spec(),
             "<spec>",
         )
+    return text, unvoted_graph(text, file)
+
+
+def unvoted_graph(text: str, file: str) -> Graph:
     try:
         bare = without_votes(text)
     except Mistake:  # A line cannot be read; the compiler says where.
         bare = text
     graph = compile_quietly(bare, file)[0]
     check_one_a_line(graph)
-    return text, graph
+    return graph
 
 
 def is_for_votes(path: Path) -> bool:

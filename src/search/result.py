@@ -1,13 +1,20 @@
 """What a search found, as it is stored in ``result.json``."""
 
+import base64
+import html
+import re
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from .. import hooks
 from ..graph.frozen import Frozen
 from ..graph.graph import Graph
 from ..pickling import recorded
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 RANDOM = "random sentences"
 """The name of a control."""
@@ -36,6 +43,52 @@ class Point(_Row):
     """Relative to the run folder."""
     graph: Graph | None = Field(default=None, repr=False)
     """None only in a version 1 result, if it is pickled or its file is gone."""
+
+    @property
+    def texts(self) -> list[str]:
+        """Those of its sentences that the search chose."""
+        shown = [each for each in self.graph.sentences if each.columns] if self.graph else []
+        return [each.text for each in shown[max(0, len(shown) - self.sentences) :]]
+
+
+class Front(tuple[Point, ...]):
+    """The Points, shortest first. It prints their sentences, and plots itself in Jupyter."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame([*self]).assign(texts=[point.texts for point in self])
+
+    def figure(self) -> Any:
+        """A Picture of score against size."""
+        return hooks.plot_front(self)
+
+    def changes(self) -> list[list[str]]:
+        """For each point, the sentences that it has and the one before lacks, and the reverse."""
+        found, before = [], dict[str, str]()
+        for point in self:
+            own = {re.sub(r"^\w+: ", "", text): text for text in point.texts}
+            lost = [f"− {text}" for key, text in before.items() if key not in own]
+            found.append([*(f"+ {text}" for key, text in own.items() if key not in before), *lost])
+            before = own
+        return found
+
+    def __repr__(self) -> str:
+        lines = ["terms  score   sentences"]
+        for point, (first, *more) in zip(
+            self, (own or [""] for own in self.changes()), strict=True
+        ):
+            picked = "*" if point.picked else " "
+            lines.append(
+                f"{point.terms or '':>5}  {100 * point.score:5.2f}{picked}  {first}".rstrip()
+            )
+            lines += [f"{'':15}{text}" for text in more]
+        return "\n".join([*lines, "* picked"])
+
+    def _repr_html_(self) -> str:
+        plot = base64.b64encode(self.figure().to_bytes()).decode()
+        image = f'<img alt="Score against terms" src="data:image/png;base64,{plot}">'
+        return f"{image}<pre>{html.escape(repr(self))}</pre>"
 
 
 class Control(_Row):
@@ -82,7 +135,7 @@ class SearchResult(Frozen):
     majority_class: str
     """The score of always answering the commonest class."""
     controls: tuple[Control, ...]
-    front: tuple[Point, ...]
+    front: Annotated[tuple[Point, ...], AfterValidator(Front)]
 
     @property
     def gained(self) -> bool:
@@ -96,6 +149,9 @@ class SearchResult(Frozen):
         )
 
     __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>{Front(self.front)._repr_html_()}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return recorded(self, self.model_dump_json())

@@ -94,6 +94,10 @@ class Stepper:
             state = changed(state, milestones=(*state.milestones, milestone))
         return state, rows
 
+    def added(self, state: State) -> State:
+        """One addition alone, with no milestone."""
+        return changed(state, **self._add(state, [], hurried=False))
+
     def _begin(self, state: State) -> dict[str, Any]:
         moves = self._settings.moves
         if "base" not in moves or not state.frame.below.dimensions:

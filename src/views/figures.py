@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.markers import MarkerStyle
 from matplotlib.path import Path as Outline
@@ -19,10 +20,10 @@ from numpy.typing import NDArray
 
 from ..errors import SightwordError
 from ..files import output_suffix, write_bytes
+from .colours import AGAINST, FOR
 
 FORMATS = ("png", "svg", "pdf")
-SIGNED = "RdBu_r"
-"""Red above zero and blue below."""
+SIGNED = LinearSegmentedColormap.from_list("signed", [AGAINST, "white", FOR], 257)
 STRENGTH = "magma"
 """For maps, which are never negative."""
 INK = "#1f3a5f"
@@ -83,7 +84,7 @@ def show_map(axes: Axes, values: NDArray[Any], top: float | None = None) -> None
 
 
 def show_signed(axes: Axes, values: NDArray[Any]) -> None:
-    """Draw a kernel: red positive, blue negative, white at zero."""
+    """Draw a kernel: blue positive, orange negative, white at zero."""
     reach = float(np.abs(values).max()) or 1
     _show(axes, values, SIGNED, -reach, reach)
 
@@ -97,7 +98,9 @@ def line_glyph(angle: float) -> MarkerStyle:
     return MarkerStyle(Outline([(-x, -y), (x, y)]))
 
 
-def _show(axes: Axes, values: NDArray[Any], colours: str, low: float, high: float) -> None:
+def _show(
+    axes: Axes, values: NDArray[Any], colours: str | Colormap, low: float, high: float
+) -> None:
     axes.imshow(values, cmap=colours, vmin=low, vmax=high, interpolation="nearest")
     axes.set_xticks([])
     axes.set_yticks([])

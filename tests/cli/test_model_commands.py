@@ -188,7 +188,7 @@ def test_forget_then_learn_in_place(cli):
 
 
 def test_export_writes_a_file_that_onnxruntime_runs(cli, model):
-    result = cli("export", "a.model", "-o", "a.onnx")
+    result = cli("export", "a.model", "-o", "a.onnx", "--no-unfamiliar")
     assert (result.out, result.err) == (
         "",
         "wrote a.onnx; under onnxruntime it agrees with the model\n",

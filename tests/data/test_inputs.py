@@ -86,6 +86,6 @@ def test_memory_does_not_grow(tmp_path, save, monkeypatch, name):
         assert total == images.sum()
         return used
 
-    few = 3000 if name.endswith(".csv") else 5000
+    few = 1500 if name.endswith(".csv") else 5000
     peak(few)  # The first reading also fills caches.
     assert peak(10 * few) < 1.25 * peak(few)

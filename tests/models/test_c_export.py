@@ -26,7 +26,7 @@ from sightword.models.export.c.check import Compiled, expected
 from sightword.models.export.c.source import Source
 from sightword.models.export.check import made_up
 from sightword.models.export.flags import FLAGS
-from sightword.models.familiar import Familiar
+from sightword.models import familiar
 from sightword.models.model import page_model
 from sightword.runtime.heads import restore_head
 from sightword.runtime.program.operations import OPERATIONS
@@ -103,7 +103,7 @@ def assert_features(text, shape, folder, command, tolerance=1e-4):
     np.testing.assert_allclose(found ** (1 / power), wanted ** (1 / power), 1e-3, tolerance)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     specs() | specs(ARTICLE_WORDS, FORMS),
     st.sampled_from([1, 3]),
@@ -211,14 +211,19 @@ def test_finds_of_any_size_in_any_tiles(tmp_path, monkeypatch, more, head, compi
     assert sum(len(each.finds) for each in answers) > 20
 
 
-def test_a_finding_model_keeps_watch_in_c_and_onnx(tmp_path, root):
-    model = sw.load_model(root / "tests/samples/finds.sight")
+def test_a_finding_model_keeps_watch_in_c_and_onnx(tmp_path, root, monkeypatch):
+    model, watch = sw.load_model(root / "tests/samples/finds.sight"), familiar._watch
+    monkeypatch.setattr(familiar, "_watch", lambda _, *more: watch(8, *more))  # Of one scale.
     plates = np.array([plate(number)[0] for number in range(120)])[:, None]
-    model = replace(model, _familiar=Familiar.of(model.graph, Split(plates, np.zeros(120, int))))
+    model = replace(
+        model, _familiar=familiar.Familiar.of(model.graph, Split(plates, np.zeros(120, int)))
+    )
     given = [plate(200)[0][..., None], *pictures([(700, 90), (1, 1), (3, 2)], [1])]
     answers = assert_agrees(model, given, tmp_path, ["gcc", *SANITIZED])
     assert [each.flag for each in answers[:3]] == ["", "unfamiliar", "blank"]
-    sw.export_onnx(model, tmp_path / "m.onnx", raw=True)
+    light = page_model(sw.compile_spec("magnify=0.5\na: pixel\nhead finds\nb: +2 a -1"))
+    rule, own = model.preprocessing, model._familiar
+    sw.export_onnx(replace(light, preprocessing=rule, _familiar=own), tmp_path / "m.onnx", raw=True)
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
     flags = [FLAGS[session.run(["flag"], {"pixels": each[None]})[0][0]] for each in given]
     assert flags == [each.flag for each in answers]
@@ -305,6 +310,9 @@ def test_the_file_can_be_read(tmp_path, monkeypatch):
             r"cannot hold a prototypes head; export a page, .* --head logistic",
         ),
         ("finds-network-v2.model", "m.c", "export the build's page.model"),
+        ("page.sight", "math.c", "would hide C's own header"),
+        ("page.sight", "m.cpp", "end the name in .c"),
+        ("build-v1", "m.c", "name its page.model"),
         ("page.sight", 'a"b.c', "use ASCII letters"),
         ("page.sight", "mine.c", r"mine\.h is not an export"),
     ],

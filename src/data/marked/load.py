@@ -23,7 +23,15 @@ from ..readers.marks import Marks, marks_among, marks_in
 from ..readers.parts import part_called, part_in
 from ..readers.pictures import is_picture
 from .outlines import Outlines, read_coco, read_labelme, read_voc, read_yolo, yolo_names
-from .things import MOST_VALUES, Thing, mask_values, things_masked, things_outlined, value_name
+from .things import (
+    CLEARED,
+    MOST_VALUES,
+    Thing,
+    mask_values,
+    things_masked,
+    things_outlined,
+    value_name,
+)
 
 UNNAMED = "marked"
 """The class of a mask's things, if it has only one value."""
@@ -46,6 +54,10 @@ class MarkedPicture(NamedTuple):
     """Pictures of one group, and copies of one file, stay on one side of every split."""
 
     def things(self, size: tuple[int, int]) -> list[Thing]:
+        return [each for each in self.drawn(size) if each.name != CLEARED]
+
+    def drawn(self, size: tuple[int, int]) -> list[Thing]:
+        """Its things, and the places that are marked as clear."""
         return [thing for read in self.readers for thing in read(size)]
 
 
@@ -132,6 +144,11 @@ def is_for_finding(data: DataPath) -> bool:
         if _part_of(file, folder) == "train"
     }
     return bool(found) and not has_table and len(folders - {()}) < 2
+
+
+def has_marks(data: DataPath) -> bool:
+    folder = _folder(data)
+    return bool(marks_among(files_under(folder), folder))
 
 
 def _is_no_class(name: str) -> bool:
@@ -261,7 +278,7 @@ def _annotated(found: Marks, pictures: Sequence[Path], folder: Path) -> list[Mar
     def marking(picture: Path | None, marks: Outlines, file: Path) -> Marking:
         if picture is None:
             raise DataError(f"{file}: it marks a picture that is not in {folder}")
-        names = {outline.name for outline in marks.outlines}
+        names = {outline.name for outline in marks.outlines} - {CLEARED}
         return Marking(picture, file, partial(things_outlined, marks, file=file), names)
 
     files = found.annotations

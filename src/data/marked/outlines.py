@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import DataError
+from ..preprocessing import MAX_PIXELS
 from ..readers.chunks import label_text
 
 
 class Outline(NamedTuple):
     name: str
-    kind: Literal["box", "polygon", "line", "dot"]
+    kind: Literal["box", "polygon", "line", "dot", "pixels"]
     points: NDArray[np.float64]
     """(N, 2): x and y from the picture's top-left corner. A box has two opposite corners."""
     in_shares: bool = False
@@ -126,8 +127,17 @@ def read_labelme(file: Path) -> Outlines:
         return Outlines(found, _size(content.get("imageHeight"), content.get("imageWidth")))
 
 
+def _run_lengths(mask: dict[str, Any]) -> NDArray[np.float64]:
+    """Its pixels. The runs go down the columns, and every second one is of the thing."""
+    (height, width), ends = mask["size"], np.cumsum(mask["counts"])
+    if min(mask["counts"]) < 0 or not 0 < ends[-1] <= min(height * width, MAX_PIXELS):
+        raise ValueError("a mask's runs do not fit its size")
+    runs = [np.arange(start, stop) for start, stop in zip(ends[::2], ends[1::2], strict=False)]
+    return _points(np.stack(np.divmod(np.concatenate(runs), height), axis=1))
+
+
 def read_coco(file: Path) -> dict[str, Outlines]:
-    """By each picture's ``file_name``. A run-length mask, or one in pieces, stands as its box."""
+    """By each picture's ``file_name``. A compressed mask, or one in pieces, stands as its box."""
     with _parsing(file, "COCO"):
         content, found = json.loads(file.read_bytes()), defaultdict(list)
         names = {each["id"]: label_text(each["name"]) for each in content.get("categories", ())}
@@ -135,6 +145,8 @@ def read_coco(file: Path) -> dict[str, Outlines]:
             name, pieces = names[each["category_id"]], each.get("segmentation")
             if isinstance(pieces, list) and len(pieces) == 1 and len(pieces[0]) >= 6:
                 found[each["image_id"]].append(Outline(name, "polygon", _points(pieces[0])))
+            elif isinstance(pieces, dict) and isinstance(pieces["counts"], list):
+                found[each["image_id"]].append(Outline(name, "pixels", _run_lengths(pieces)))
             else:
                 found[each["image_id"]].append(
                     Outline(name, "box", _points(each["bbox"]).cumsum(0))

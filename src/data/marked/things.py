@@ -13,6 +13,8 @@ from ..prepare.axes import written
 from ..readers.pictures import decode
 from .outlines import Outline, Outlines
 
+CLEARED = "clear"
+"""A mark of this name is no thing. It says that a find there would be false."""
 MOST_VALUES = 16
 """A mask with more is not one of classes: it numbers its things, or has soft edges."""
 _COLOURED = 2**24
@@ -63,6 +65,10 @@ def _drawn(outline: Outline, size: tuple[int, int], file: Path) -> Thing:
         )
     start = (low + (0.5 if outline.kind == "box" else 0)).astype(int).clip(0, sides - 1)
     stop = np.clip((high + (0.5 if outline.kind == "box" else 1)).astype(int), start + 1, sides)
+    if outline.kind == "pixels":
+        inside, (x, y) = np.zeros((stop - start)[::-1], bool), (points.astype(int) - start).T
+        inside[y.clip(max=len(inside) - 1), x.clip(max=inside.shape[1] - 1)] = True
+        return Thing(outline.name, int(start[1]), int(start[0]), inside, is_exact=True)
     canvas = Image.new("1", (int(stop[0] - start[0]), int(stop[1] - start[1])), 1)
     if is_exact := outline.kind in ("polygon", "line") and len(points) > 1:
         drawn = Image.new("1", canvas.size)

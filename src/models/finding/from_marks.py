@@ -61,7 +61,9 @@ class Rough(NamedTuple):
             own += 0.3 * (values[:, leading] > limits[leading]).any(dim=1)
         things = window.planes["thing"]
         planes = {**window.planes, "doubt": doubt.view(things.shape).numpy()}
-        importance = _MARKED if things.max() > 0 else _CLEAR + float(odds.max().sigmoid().sqrt())
+        importance = (
+            _MARKED if _is_drawn_on(window) else _CLEAR + float(odds.max().sigmoid().sqrt())
+        )
         return window._replace(planes=planes), importance
 
 
@@ -129,7 +131,7 @@ class MarkLearner(Learner):
                 for window in self.windows(index, planes, kept, fewest)
             )
             return [
-                rough.judged(w) if rough else (w, _MARKED if w.planes["thing"].max() > 0 else 1)
+                rough.judged(w) if rough else (w, _MARKED if _is_drawn_on(w) else 1)
                 for w in windows
             ]
 
@@ -211,6 +213,11 @@ class MarkLearner(Learner):
         if is_mixed(self.pictures.is_marked):
             merit += 2 * (marked & found).sum() / max(marked.sum() + found.sum(), 1)
         return merit
+
+
+def _is_drawn_on(window: Window) -> bool:
+    """Whether it has a thing, or a place that is marked as clear."""
+    return bool(window.planes["thing"].max() > 0 or window.planes["weight"].max() > 1)
 
 
 def wide_ramps(values: Tensor) -> Tensor:

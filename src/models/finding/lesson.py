@@ -12,7 +12,7 @@ from ...data.dataset import Split
 from ...data.marked.load import MarkedPicture, MarkedSet, held_out
 from ...data.prepare.pixels import join
 from ...data.preprocessing import Preprocessing
-from ...errors import DataError, SightwordError
+from ...errors import SightwordError
 from ...graph.frozen import changed
 from ...graph.graph import Graph
 from ...graph.heads import CLEAR
@@ -56,8 +56,6 @@ class Lesson:
                 raise SightwordError(
                     "--false-alarms goes with --good-only; with marks, use --recall"
                 )
-            if CLEAR in data.classes:
-                raise DataError(f"{data.name}: a class is called {CLEAR!r}, which means no find")
             if count and recall:
                 raise SightwordError("--recall would bias the count; give only one of the two")
         elif count or recall:

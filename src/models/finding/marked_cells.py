@@ -25,6 +25,8 @@ from .windows import Window
 _UNSURE = -1
 _CLEAR_WEIGHT = 300
 """The other cells outweigh those of a class as they outnumber them, up to this factor."""
+_CLEARED_SHARE = 0.5
+"""A box that is marked as a false find weighs as much as this share of its whole picture."""
 _TRUST_IN_SHAPES, _TRUST_IN_BOXES = 0.3, 0.7
 """The power of its probability by which a marked cell's weight is multiplied."""
 _SPREAD = 0.25
@@ -41,6 +43,9 @@ def planes_of(seen: Seen) -> dict[str, NDArray[Any]]:
     shape = len(seen.names), *seen.ignored.shape
     thing, weight = np.zeros(shape, np.int32), np.ones(shape, np.float32)
     is_exact = np.zeros(shape, bool)
+    for each in seen.cleared:
+        (rows, columns), cover = _cover(each, seen)
+        weight[:, rows, columns] += _CLEARED_SHARE * seen.ignored.size / cover.size
     by_size = sorted(seen.things, key=lambda each: -int(each.inside.sum()))
     for number, each in enumerate(by_size, 1):
         (rows, columns), cover = _cover(each, seen)

@@ -13,7 +13,7 @@ from ...data import splits
 from ...data.batches import read_batches
 from ...data.changes import Change, Variation, unnoticed_change, white_of
 from ...data.marked.load import MarkedPicture
-from ...data.marked.things import Thing
+from ...data.marked.things import CLEARED, Thing
 from ...data.preprocessing import Preprocessing
 from ...data.splits import Rows
 from ...data.threads import THREADS, on_threads
@@ -42,6 +42,8 @@ class Seen:
     ignored: NDArray[np.bool_]
     things: list[Thing]
     names: Sequence[str]
+    cleared: Sequence[Thing] = ()
+    """Where a person has marked a false find."""
 
     @cached_property
     def truth(self) -> Truth:
@@ -84,10 +86,11 @@ class SeenPictures:
         picture = self.pictures[index]
         (batch,) = read_batches(picture.path, self.rule)
         (pixels,), (size,) = batch.images, batch.sizes
-        things = [t._replace(name=self._renamed.get(t.name, t.name)) for t in picture.things(size)]
+        drawn = [t._replace(name=self._renamed.get(t.name, t.name)) for t in picture.drawn(size)]
+        things, cleared = ([t for t in drawn if (t.name == CLEARED) == so] for so in (False, True))
         cells = cells_of(self.graph, size, pixels.shape[1:])
         ignored = ignored_cells(self.graph, pixels.shape[1:])
-        return Seen(index, pixels, size, cells, ignored, things, self.classes)
+        return Seen(index, pixels, size, cells, ignored, things, self.classes, cleared)
 
     @cached_property
     def usual_pixels(self) -> int:

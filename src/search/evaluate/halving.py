@@ -74,6 +74,8 @@ class Halving:
         self._first_look_rows = min(_FIRST_LOOK, afforded)
         self._first_look = cache(lambda: judge.bulk(self._first_look_rows))
         self.seen: dict[Detector, Estimated] = {}
+        self.progress = 0, 0
+        """The candidates times images of the last ``run`` that are done, and about all of them."""
 
     def run(self, detectors: Sequence[Detector], *, skip: int = 0, slow: bool = False) -> None:
         """Screen the unseen ones. They ``skip`` so many rounds, but never the last.
@@ -85,15 +87,28 @@ class Halving:
         rounds = self._estimates[min(skip, len(self._estimates) - 1) :]
         if slow and rounds[0].rows > 2 * self._first_look_rows:
             rounds = [self._first_look(), *rounds]
+        self.progress = 0, sum(e.rows * len(waiting) // _THINNING**n for n, e in enumerate(rounds))
         for estimate in rounds:
-            for detector, gain in zip(waiting, self._gains(waiting, estimate), strict=True):
-                self.seen[detector] = Estimated(
-                    detector, gain, estimate.rows, gain - self._charge(detector)
-                )
+            self._measure(waiting, estimate)
             waiting.sort(key=lambda detector: -self.seen[detector].net)
             waiting = waiting[: max(self._survivors, len(waiting) // _THINNING)]
             if slow:
                 waiting = [d for d in waiting[:_TASK] if self.seen[d].net > enough]
+
+    def settle(self, count: int) -> None:
+        """Goes on until the best ``count`` have all been measured on every image."""
+        whole = self._estimates[-1]
+        while True:
+            ranked = sorted(self.seen.values(), key=lambda entry: -entry.net)
+            if all(entry.images == whole.rows for entry in ranked[:count]):
+                return
+            self._measure([e.detector for e in ranked[: 2 * count] if e.images < whole.rows], whole)
+
+    def _measure(self, detectors: list[Detector], estimate: BulkEstimate) -> None:
+        for detector, gain in zip(detectors, self._gains(detectors, estimate), strict=True):
+            net, (done, total) = gain - self._charge(detector), self.progress
+            self.seen[detector] = Estimated(detector, gain, estimate.rows, net)
+            self.progress = min(done + estimate.rows, total), total
 
     def _gains(self, detectors: list[Detector], estimate: BulkEstimate) -> Iterator[float]:
         watched = int(estimate.watched.sum()) * sum(d.pooling.dimensions for d in detectors)

@@ -3,18 +3,24 @@
 import bisect
 import itertools
 import random
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
+from ... import hooks
 from ...errors import SightwordError
 from ...graph.describe.english import caveat, english, mend_articles
 from ...graph.describe.line import assignments, phrase, style_of
 from ...graph.describe.names import Sentence
+from ...graph.graph import Graph
 from ...graph.nodes import Call, Node
 from ...graph.settings import Values
 from ...graph.trees import leaves
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = "sentence", "english", "terms"
 
 
 class Context(NamedTuple):
@@ -24,15 +30,44 @@ class Context(NamedTuple):
     shadowed: frozenset[str]
     wordings: dict[str, str]
     cell: int
+    base: Graph | None = None
+    """Only a candidate in an older pickle has none."""
 
 
-@dataclass(frozen=True)
+@Mapping.register
 class Candidate:
-    """One sentence. ``str`` gives its text."""
+    """One sentence. ``str`` gives its text, and pandas takes it as a row."""
 
-    node: Node
-    _context: Context = field(compare=False, repr=False)
-    _sentence: Sentence | None = field(default=None, compare=False, repr=False)
+    def __init__(self, node: Node, context: Context, sentence: Sentence | None = None) -> None:
+        self.node, self._context, self._sentence = node, context, sentence
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Candidate) and self.node == other.node
+
+    def __hash__(self) -> int:
+        return hash(self.node)
+
+    def keys(self) -> list[str]:
+        return [*_COLUMNS]
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in _COLUMNS:
+            raise KeyError(key)
+        return (
+            str(self) if key == "sentence" else len(self.terms) if key == "terms" else self.english
+        )
+
+    @property
+    def base(self) -> Graph:
+        """The spec whose words it is made of."""
+        if self._context.base is None:
+            raise SightwordError("this candidate does not know its base; call `vocabulary` again")
+        return self._context.base
+
+    @property
+    def graph(self) -> Graph:
+        """The base with this sentence added."""
+        return self.base.extend([self])
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -49,7 +84,7 @@ class Candidate:
     def english(self) -> str:
         if self._sentence:
             return self._sentence.english
-        return mend_articles(english(self.node, *self._context[2:])) + caveat(self.node)
+        return mend_articles(english(self.node, *self._context[2:4])) + caveat(self.node)
 
     def __str__(self) -> str:
         held = self._context.style
@@ -66,6 +101,12 @@ class Candidate:
 def call_of(candidate: Candidate) -> Call | None:
     """The user's kind that a candidate is one use of."""
     return candidate._sentence.detector.call if candidate._sentence else None
+
+
+def frame_of(candidates: Iterable[Candidate]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame([*map(dict, candidates)], columns=_COLUMNS)
 
 
 class Vocabulary(Sequence[Candidate]):
@@ -102,6 +143,31 @@ class Vocabulary(Sequence[Candidate]):
     def filter(self, keep: Callable[[Candidate], bool]) -> "Vocabulary":
         """The candidates that pass a test. Iterating is lazy; counting has to test them all."""
         return _Filtered(self, keep)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each candidate: its ``sentence``, ``english`` and number of ``terms``."""
+        return frame_of(self)
+
+    def rank(
+        self,
+        data: Any,
+        *,
+        head: str | None = None,
+        device: str = "cpu",
+        progress: Callable[[str, float, float | None], None] | None = None,
+    ) -> "pd.DataFrame":
+        """``to_frame``, best first, with what each candidate would add to the base.
+
+        ``gain`` is the share of the base's loss that the search's judge expects it to remove, on
+        so many training ``images``. Only the promising ones get them all. The index is each one's
+        place in the vocabulary.
+
+        >>> import sightword as sw
+        >>> ranked = sw.vocabulary("layer edges grid=1\\nedge all").rank("digits", head="ridge")
+        >>> list(ranked), bool(ranked["gain"].iloc[0] > 0.1)
+        (['sentence', 'gain', 'images', 'english', 'terms'], True)
+        """
+        return hooks.rank(self, data, head, device, progress)
 
     def __repr__(self) -> str:
         return f"<Vocabulary of {len(self):,} candidates>"

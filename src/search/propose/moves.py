@@ -77,6 +77,11 @@ class Proposer(Proposals):
         self._present: Sequence[Detector] = ()
         self._known: list[Node] = []
 
+    @property
+    def plain(self) -> Pooling:
+        """That of a sentence before any change."""
+        return self._plain
+
     def beside(self, present: Sequence[Detector]) -> Self:
         """Those that are present may lend their parts."""
         own, nodes = copy.copy(self), [detector.node for detector in present]

@@ -173,6 +173,7 @@ def _context(graph: Graph) -> Context:
         frozenset([*library_of(graph.kinds).own, *named]),
         {name: d.says for name, d in named.items() if d.says},
         new_layer_cell(graph),
+        graph,
     )
 
 

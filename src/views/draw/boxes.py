@@ -1,7 +1,7 @@
 """What a drawing of a Graph shows: boxes, the clusters they sit in, and links between them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -25,6 +25,7 @@ from ...wording import suggest
 
 Role = Literal["data", "word", "sentence", "operator", "pooling", "head"]
 MOST_LISTED = 16
+VOTES = "votes"
 _BEFORE = "the round before"
 
 
@@ -40,13 +41,15 @@ class Box:
 
 @dataclass
 class Diagram:
-    """Boxes by any key. A link is (from, to, label); a veto's is ``unless``, a vote's ``+3``."""
+    """Boxes by any key. A link is (from, to, label); a veto's is ``unless``."""
 
     graph: Graph
     size: tuple[int, int]
     boxes: dict[Hashable, Box] = field(default_factory=dict)
     links: dict[tuple[Hashable, Hashable, str], None] = field(default_factory=dict)
     caption: str = ""
+    voted: Sequence[Sentence] = ()
+    """The rows of the box ``VOTES``."""
 
     def add(self, key: Hashable, box: Box, *sources: Hashable) -> Hashable:
         self.boxes.setdefault(key, box)
@@ -62,8 +65,11 @@ class Diagram:
 
 
 def overview(graph: Graph, size: tuple[int, int], fold: bool) -> Diagram:
-    """Every sentence, or with ``fold`` a box for each kind in each layer."""
-    diagram = Diagram(graph, size)
+    """Every sentence, or with ``fold`` a box for each kind in each layer.
+
+    A page's own sentences are the rows of its table of votes, unless others read them.
+    """
+    diagram, is_page = Diagram(graph, size), bool(_voters(graph))
     homes: dict[Leaf, Hashable] = {}
     loose: dict[Hashable, list[Word]] = defaultdict(list)
 
@@ -76,10 +82,12 @@ def overview(graph: Graph, size: tuple[int, int], fold: bool) -> Diagram:
 
     pooled = []
     diagram.image()
+    read = {name for s in graph.sentences for name in s.detector.node.names}
     for layer in graph.layers:
         groups: dict[Hashable, list[Sentence]] = defaultdict(list)
         for sentence in graph.sentences:
-            if sentence.layer is layer:
+            is_row = is_page and sentence.columns and sentence.detector.name not in read
+            if sentence.layer is layer and not is_row:
                 groups[layer.name, _kind(sentence) if fold else sentence.label].append(sentence)
         offered: dict[Leaf, Hashable] = {}
         for key, members in groups.items():
@@ -98,14 +106,14 @@ def overview(graph: Graph, size: tuple[int, int], fold: bool) -> Diagram:
             diagram.add(key, _sentence_box(diagram, members), *ahead)
             diagram.links |= {(each, key, _BEFORE): None for each in sources if each in looped}
         homes = offered | homes
-        pooled += [] if _voters(graph) else _add_pooling(diagram, layer, groups)
+        pooled += [] if is_page else _add_pooling(diagram, layer, groups)
     for key, words in loose.items():
         diagram.add(key, _word_box(diagram, sorted(words, key=lambda word: word.key)), "image")
-    if _voters(graph):
-        shown = (sentence for sentence in graph.sentences if sentence.columns)
-        _add_votes(
-            diagram, {s.detector.name: (s.layer.name, _kind(s) if fold else s.label) for s in shown}
-        )
+    if is_page:
+        shown = [sentence for sentence in graph.sentences if sentence.columns]
+        leaves = [leaf for each in shown for leaf in _sources(each.detector.node)]
+        leaves += [Ref(name=s.detector.name) for s in shown if s.detector.name in read]
+        _add_votes(diagram, shown, [homes[x] if isinstance(x, Ref) else "image" for x in leaves])
     else:
         _add_head(diagram, pooled)
     return diagram
@@ -154,7 +162,7 @@ def focused(graph: Graph, size: tuple[int, int], wanted: str) -> Diagram:
         link(opened(one.detector.node), one.layer, one)
     pooled = _add_pooling(diagram, chosen.layer, {chosen: [chosen]})
     if pooled and _voters(graph):
-        _add_votes(diagram, {chosen.detector.name: pooled[0]})
+        _add_votes(diagram, [chosen], pooled)
     elif pooled:
         _add_head(diagram, pooled)
     return diagram
@@ -207,12 +215,20 @@ def _sentence_box(diagram: Diagram, members: list[Sentence]) -> Box:
     shape, cluster = diagram.map_shape(first.layer, len(members)), _cluster(first.layer)
     labels = [member.label + _glyph(member.detector.node) for member in members]
     if len(members) > 1:
-        return Box(role, f"{_kind(first)} ×{len(members)}", shape, _listed(labels), cluster)
+        own = [*map(_settings, members)]
+        if len(set(own)) > 1:
+            labels = [f"{label} {text}".strip() for label, text in zip(labels, own, strict=True)]
+        lines = _listed(labels) + ([own[0]] if own[0] and len(set(own)) == 1 else [])
+        return Box(role, f"{_kind(first)} ×{len(members)}", shape, lines, cluster)
     lines = [first.phrase] if first.detector.name else []
-    if first.detector.pooling.over:
-        lines.append(write_regions(first.detector.pooling))
-        shape = "1"
+    lines += filter(None, [_settings(first), write_regions(first.detector.pooling)])
+    shape = "1" if first.detector.pooling.over else shape
     return Box(role, labels[0], shape, lines, cluster, first.english)
+
+
+def _settings(sentence: Sentence) -> str:
+    """Those that shape its map, where they are not the defaults."""
+    return sentence.parts({**sentence.settings, **STYLE})[1]
 
 
 def _word_box(diagram: Diagram, words: list[Word]) -> Box:
@@ -266,15 +282,9 @@ def _voters(graph: Graph) -> tuple[ClassVotes, ...]:
     return graph.head.classes if isinstance(graph.head, Voting) else ()
 
 
-def _add_votes(diagram: Diagram, boxes: Mapping[str | None, Hashable]) -> None:
-    """A box for each class, and a link for each of its votes on the sentences that have boxes."""
-    for each in _voters(diagram.graph):
-        key = diagram.add(
-            ("class", each.name, None), Box("head", each.name, f"starts at {each.start:+}")
-        )
-        for name, count in each.votes:
-            if name in boxes and count:
-                diagram.links[boxes[name], key, f"{count:+}"] = None
+def _add_votes(diagram: Diagram, rows: Sequence[Sentence], sources: list[Hashable]) -> None:
+    diagram.voted = rows
+    diagram.add(VOTES, Box("head", head_line(diagram.graph.head)), *sources)
 
 
 def _listed(labels: list[str]) -> list[str]:

@@ -1,10 +1,6 @@
 """A Graph as a Graphviz drawing. Nothing here imports torch."""
 
-import html
-import itertools
 import os
-import textwrap
-import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -16,13 +12,15 @@ from ...compiler.spec_files import Spec, as_graph
 from ...errors import SightwordError
 from ...files import output_suffix, write_bytes, write_text
 from ...graph.heads import VOTING
-from .boxes import Box, Diagram, focused, overview
+from ..colours import AGAINST
+from .boxes import VOTES, Box, Diagram, focused, overview
+from .labels import escaped, small, text
+from .votes import votes_table
 
 FORMATS = ("dot", "gv", "svg", "png", "pdf")
 FOLD_ABOVE = 16
 MOST_LINKS = 1_500
 """Graphviz takes minutes to lay out more, and nobody could read the result."""
-_STRANDS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
 _FILLS = {
     "data": "#f1f1f1",
     "word": "#dcebfa",
@@ -31,6 +29,15 @@ _FILLS = {
     "pooling": "#e0f1e0",
     "head": "#ecdff5",
 }
+_ROLES = {
+    "word": "a first word",
+    "sentence": "a sentence",
+    "pooling": "pooling",
+    "head": "the head",
+}
+_ROWS_ON_A4, _BOXES_ON_A4 = 30, 10
+_A4 = "7.5,10.9"
+"""In inches, within the margins."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +69,9 @@ class GraphDrawing:
                 f"this drawing has {self.links:,} links and the limit is {MOST_LINKS:,}; "
                 "fold it, focus on one sentence, or write a .dot file"
             )
+        source = self.source.replace("{", "{ dpi=144", 1) if format == "png" else self.source
         try:
-            picture: bytes = graphviz.pipe("dot", format, self.source.encode(), quiet=True)
+            picture: bytes = graphviz.pipe("dot", format, source.encode(), quiet=True)
         except graphviz.ExecutableNotFound:
             raise SightwordError(
                 f"drawing a .{format} file needs Graphviz's `dot` program: install it "
@@ -92,7 +100,7 @@ def draw_graph(
     """Draw words, sentences, pooling and head, clustered by layer, with shapes for ``size``.
 
     ``fold`` gives each kind of sentence one box; by default a spec of more than 16 detectors is
-    folded, unless it is a page. ``focus`` names one sentence to draw operator by operator.
+    folded. A page's votes are a table. ``focus`` names one sentence to draw operator by operator.
 
     >>> "junction 30 90" in draw_graph("junction 90 30").source
     True
@@ -122,8 +130,11 @@ def _dot(diagram: Diagram) -> str:
         node_attr={"shape": "box", "style": "rounded,filled", "color": "#777777", **font},
         edge_attr={"color": "#777777", "arrowsize": "0.6", **font, "fontsize": "10"},
     )
-    if diagram.caption:
-        dot.attr(label=f"<{_text(diagram.caption, 90)}>", labelloc="t", fontsize="13")
+    dot.attr(label=_legend(diagram), labelloc="b")
+    if diagram.voted:
+        dot.attr(rankdir="TB", ranksep="0.25")
+    if 0 < len(diagram.voted) <= _ROWS_ON_A4 and len(diagram.boxes) <= _BOXES_ON_A4:
+        dot.attr(size=_A4)
     names = {key: f"n{index}" for index, key in enumerate(diagram.boxes)}
     clusters: dict[str | None, list[Hashable]] = defaultdict(list)
     for key, box in diagram.boxes.items():
@@ -131,57 +142,60 @@ def _dot(diagram: Diagram) -> str:
     for index, (title, keys) in enumerate(clusters.items()):
         with dot.subgraph(name=f"cluster_{index}" if title else "outside") as cluster:
             if title:
-                label = f"<{_text(title)}>"
-                cluster.attr(label=label, labeljust="l", style="rounded", color="#aaaaaa", **font)
+                cluster.attr(label="", style="rounded", color="#aaaaaa")
+                # As a node and not as the cluster's label, so that edges go around it.
+                heading = f"<<i>{text(title)}</i>>"
+                cluster.node(f"title{index}", heading, shape="plain", style="")
             for key in keys:
-                box = diagram.boxes[key]
-                cluster.node(
-                    names[key],
-                    _label(box),
-                    fillcolor=_FILLS[box.role],
-                    margin="0.08,0.04",
-                    # A tooltip is unescaped twice.
-                    tooltip=_escaped(box.english or box.title).replace("\\", "\\\\"),
-                )
+                cluster.node(names[key], **_node(diagram, key))
     pooled = {box.cluster for box in diagram.boxes.values() if box.role == "pooling"}
-    colours: dict[Hashable, str] = defaultdict(itertools.cycle(_STRANDS).__next__)
     for source, reader, label in diagram.links:
         start, end = diagram.boxes[source].cluster, diagram.boxes[reader].cluster
         style = {}
-        if start and end and start != end and not diagram.caption:
-            # A layer starts beyond the pooling of the one it reads, and each source has a colour.
-            style = {"minlen": "3" if start in pooled else "1", "color": colours[source]}
-        elif diagram.boxes[reader].role == "head" and label:
-            colour, weight = "#b2182b" if int(label) > 0 else "#2166ac", min(abs(int(label)), 9)
-            strength = f"{colour}{60 + 21 * weight:02x}"
-            style = {
-                "color": strength,
-                "penwidth": f"{0.3 + 0.4 * weight:.1f}",
-                "fontcolor": colour,
-                "minlen": "3",
-            }
+        if start in pooled and end and start != end and not diagram.caption:
+            style = {"minlen": "3"}  # A layer starts beyond the pooling of the one it reads.
         elif label.startswith("unless"):
-            style = {"color": "#b2182b", "arrowhead": "tee"}
+            style = {"color": AGAINST, "arrowhead": "tee"}
         dot.edge(names[source], names[reader], label or None, **style)
     return str(dot.source)
 
 
+def _node(diagram: Diagram, key: Hashable) -> dict[str, str]:
+    box = diagram.boxes[key]
+    # A tooltip is unescaped twice.
+    tooltip = escaped(box.english or box.title).replace("\\", "\\\\")
+    if key == VOTES:
+        label = votes_table(diagram.graph, diagram.voted)
+        return {"label": label, "style": "", "margin": "0.03", "tooltip": tooltip}
+    fill = _FILLS[box.role]
+    return {"label": _label(box), "fillcolor": fill, "margin": "0.08,0.04", "tooltip": tooltip}
+
+
 def _label(box: Box) -> str:
-    rows = [f"<tr><td><b>{_text(box.title)}</b></td></tr>"]
+    rows = [f"<tr><td><b>{text(box.title)}</b></td></tr>"]
     for line in box.lines:
-        small = f'<font point-size="10">{_text(line, 64)}</font>'
-        rows.append(f'<tr><td align="left" balign="left">{small}</td></tr>')
-    rows.append(f'<tr><td><font point-size="9" color="#555555">{_text(box.shape)}</font></td></tr>')
+        rows.append(f'<tr><td align="left" balign="left">{small(line, 10, 64)}</td></tr>')
+    rows.append(f'<tr><td><font point-size="9" color="#555555">{text(box.shape)}</font></td></tr>')
     return f'<<table border="0" cellspacing="0" cellpadding="1">{"".join(rows)}</table>>'
 
 
-def _text(text: str, width: int = 44) -> str:
-    """Any text for an HTML-like label: wrapped, cut after three lines, and never markup."""
-    lines = textwrap.wrap(text, width, max_lines=3, placeholder=" …")
-    return "<br/>".join(map(_escaped, lines))
-
-
-def _escaped(text: str) -> str:
-    shown = "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in text)
-    # Graphviz reads \N and its like as the names of things, in every sort of label.
-    return html.escape(shown).replace("\\", "\\\\")
+def _legend(diagram: Diagram) -> str:
+    """The caption, and what each colour in the drawing means."""
+    roles = {box.role for key, box in diagram.boxes.items() if key != VOTES}
+    keys = [
+        f'<td bgcolor="{_FILLS[role]}">{small(name, 9)}</td>'
+        for role, name in _ROLES.items()
+        if role in roles
+    ]
+    notes = []
+    if any(label.startswith("unless") for _, _, label in diagram.links):
+        notes.append("An orange line that ends in a bar is a veto.")
+    if diagram.voted:
+        place = "" if diagram.graph.finds else ", and its place in the picture"
+        notes.append("A blue vote counts for its class, and an orange one against.")
+        notes.append(f"Each row begins with the shape of the sentence's first word{place}.")
+    lines = [text(diagram.caption, 90)] if diagram.caption else []
+    lines += [small(" ".join(notes), 8, 130)] if notes else []
+    lines += [f'<table border="0" cellspacing="3"><tr>{"".join(keys)}</tr></table>'] if keys else []
+    rows = "".join(f"<tr><td>{line}</td></tr>" for line in lines)
+    return f'<<table border="0" cellspacing="0">{rows}</table>>' if rows else ""

@@ -12,9 +12,10 @@ from ...errors import SightwordError
 from ...models.model import Model
 from ...models.opener import Entry, open_model
 from .. import sheet as draw
+from ..colours import AGAINST, FOR
 from ..figures import Picture, literal
 from ..sheet import FAINT, Sheet, tile_size, wrapped
-from .figure import AGAINST, FOR, MARGIN
+from .figure import MARGIN
 from .portrait import EXAMPLES, SLANTS, Portrait
 from .portrayer import Portrayer
 

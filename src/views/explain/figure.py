@@ -7,13 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 
 from .. import sheet as draw
+from ..colours import AGAINST, FOR
 from ..figures import Picture, literal
 from ..sheet import FAINT, MARK, Sheet, tile_size, wrapped
 from .findings import Findings, Mark
 from .heat import glowing
 
 WEAKER = "#ffb000"
-FOR, AGAINST = "#b2182b", "#2166ac"
 MARGIN, TEXT = 0.15, 4.4
 
 
@@ -68,7 +68,7 @@ def draw_explanation(why: Findings, *, exact: bool) -> Picture:
         bar.barh(0, abs(reason.contribution) / largest, 1, color=colour)
         bar.set(xlim=(0, 1), ylim=(-0.5, 0.5))
         bar.set_axis_off()
-        amount = f"{reason.contribution:+.3g} for {literal(side, 30)}"
+        amount = f"{abs(reason.contribution):+.3g} for {literal(side, 30)}"
         end = left + 0.06 + 1.6 * abs(reason.contribution) / largest
         sheet.write(end, top + 0.2, [amount], 8, color=colour)
         text = wrapped(reason.text(exact=exact), TEXT, 8, 5)

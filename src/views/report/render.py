@@ -1,6 +1,8 @@
 """A report's template, filled in."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -14,8 +16,19 @@ def asset(name: str) -> str:
 
 
 def rendered(template: str, title: str, values: dict[str, Any], style: str = "") -> str:
+    return filled(asset, template, {**values, "title": title, "style": asset("page.css") + style})
+
+
+def filled(load: Callable[[str], str], template: str, values: dict[str, Any]) -> str:
+    page = _environment(load).get_template(template).render(values)
+    # A name could otherwise turn the text around it backwards, or fail to be UTF-8.
+    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", page)
+
+
+@cache
+def _environment(load: Callable[[str], str]) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(asset),
+        loader=jinja2.FunctionLoader(load),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -23,8 +36,4 @@ def rendered(template: str, title: str, values: dict[str, Any], style: str = "")
     )
     environment.filters["percent"] = lambda value, sign="": f"{100 * value:{sign}z.1f}"
     environment.filters["thousands"] = "{:,}".format
-    page = environment.get_template(template).render(
-        values, title=title, style=asset("page.css") + style
-    )
-    # A name could otherwise turn the text around it backwards, or fail to be UTF-8.
-    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", page)
+    return environment

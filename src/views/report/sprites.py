@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.colors import Colormap
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -24,7 +25,10 @@ def data_uri(kind: str, content: bytes) -> str:
 class Sprites:
     """Each method returns a CSS class that paints its frames. Equal sprites are stored once."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, prefix: str = "f", map_side: int = MAP_SIDE, image_side: int = IMAGE_SIDE
+    ) -> None:
+        self._prefix, self._map_side, self._image_side = prefix, map_side, image_side
         self._classes: dict[tuple[str, int], str] = {}
 
     def of_images(self, images: NDArray[Any] | list[NDArray[Any]]) -> str:
@@ -33,17 +37,17 @@ class Sprites:
         for image in images:
             levels = np.rint(255 * visible(image)).astype(np.uint8).transpose(1, 2, 0)
             frame = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
-            frame.thumbnail((IMAGE_SIDE, IMAGE_SIDE))
+            frame.thumbnail((self._image_side, self._image_side))
             frames.append(np.asarray(frame))
         return self._keep(Image.fromarray(np.hstack(frames)), len(frames))
 
     def of_maps(self, maps: NDArray[Any], tops: NDArray[Any] | float) -> str:
         """(frames, rows, columns). ``tops`` is the brightest value, of each frame or of all."""
-        maps = max_pooled(maps, -(-max(maps.shape[1:]) // MAP_SIDE))
+        maps = max_pooled(maps, -(-max(maps.shape[1:]) // self._map_side))
         return self._coloured(maps / np.maximum(np.reshape(tops, (-1, 1, 1)), 1e-4), STRENGTH)
 
     def of_kernel(self, kernel: NDArray[Any]) -> str:
-        """Red positive, blue negative, white at zero."""
+        """Blue positive, orange negative, white at zero."""
         return self._coloured(0.5 + kernel[None] / (2 * float(np.abs(kernel).max()) or 1), SIGNED)
 
     def css(self) -> str:
@@ -52,13 +56,15 @@ class Sprites:
             for (uri, frames), name in self._classes.items()
         )
 
-    def _coloured(self, shares: NDArray[Any], colours: str) -> str:
+    def _coloured(self, shares: NDArray[Any], colours: str | Colormap) -> str:
         # 65 levels keep the file small, and put zero exactly on the middle one.
         strip = Image.fromarray(np.rint(64 * np.hstack(list(shares))).astype(np.uint8))
-        strip.putpalette(colormaps[colours](np.linspace(0, 1, 65), bytes=True)[:, :3].tobytes())
+        strip.putpalette(
+            colormaps.get_cmap(colours)(np.linspace(0, 1, 65), bytes=True)[:, :3].tobytes()
+        )
         return self._keep(strip, len(shares))
 
     def _keep(self, strip: Image.Image, frames: int) -> str:
         strip.save(buffer := io.BytesIO(), "PNG")
         key = data_uri("image/png", buffer.getvalue()), frames
-        return self._classes.setdefault(key, f"f{len(self._classes)}")
+        return self._classes.setdefault(key, f"{self._prefix}{len(self._classes)}")

@@ -6,9 +6,13 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from matplotlib.axes import Axes
+
 from ...errors import SightwordError
+from ...graph.describe.line import rectangles, write_regions
 from ...graph.describe.names import Sentence
 from ...graph.graph import Graph
+from ...graph.pooling import Region
 from ...models.opener import Entry, graph_of, open_subject, rule_of
 from ...runtime.network import Network
 from .. import sheet as draw
@@ -21,6 +25,7 @@ from .terms import (
     Labelled,
     Step,
     contour,
+    region_box,
     sentence_maps,
     steps_of,
     strongest_patches,
@@ -69,6 +74,7 @@ def show_maps(spec: Entry, image: Any, *, layer: str | None = None) -> Picture:
             draw.put_map(axes, values, sentence.layer.cell, size, float(values.max()))
             draw.put_glyph(axes, contour(sentence.detector.node))
             draw.put_peak(axes, float(values.max()))
+            _put_places(axes, sentence, size)
             sheet.write(x, y + tile[1] + 0.04, wrapped(sentence.label, across, 7.5, 2), 7.5)
         top += height
     return sheet.picture
@@ -95,7 +101,7 @@ def show_sentence(spec: Entry, image: Any, sentence: Names | None = None) -> Pic
     across, down = tile[0] + 0.5, tile[1] + 0.38
     columns = 2 + max(len(terms) for _, terms, _ in every)
     width = max(2 * MARGIN + tile[0] + (columns - 1) * across, 4.0)
-    titles = [wrapped(each.english, width - 2 * MARGIN, 11, 3) for each, _ in chosen]
+    titles = [wrapped(_with_place(each), width - 2 * MARGIN, 11, 3) for each, _ in chosen]
     height = MARGIN + len(every) * down + sum(0.08 + 0.19 * len(title) for title in titles)
     sheet, top = Sheet(width, height), MARGIN
 
@@ -136,6 +142,8 @@ def show_sentence(spec: Entry, image: Any, sentence: Names | None = None) -> Pic
                 draw.put_overlay(axes, pixels[0], values, each.layer.cell)
                 draw.put_peak(axes, float(values.max()))
                 label(column, step.result.label, weight="bold")
+                if step is rows[-1][0]:
+                    _put_places(axes, each, size)
                 if len(step.terms) == 1:  # A form has no two terms to stand between.
                     between(column, step.operator, step.arithmetic)
                 else:
@@ -170,7 +178,7 @@ def show_patches(
     for row, (each, patches) in enumerate(zip(sentences, found, strict=True)):
         top, name = MARGIN + row * down, wrapped(each.label, left - 0.45, 9, 2)
         sheet.write(MARGIN, top, name, 9, weight="bold")
-        english = wrapped(each.english, left - 0.3, 7.5, 4)
+        english = wrapped(_with_place(each), left - 0.3, 7.5, 4)
         sheet.write(MARGIN, top + 0.04 + 0.15 * len(name), english, 7.5, color=FAINT)
         if not patches:
             sheet.write(left, top, ["silent on every image"], 9, color=FAINT)
@@ -185,6 +193,20 @@ def show_patches(
             caption = literal(f"#{patch.image}{owner}", 17)
             sheet.write(left + column * across, top + tile[1] + 0.03, [caption], 6.5, color=FAINT)
     return sheet.picture
+
+
+def _put_places(axes: Axes, sentence: Sentence, size: Sequence[int]) -> None:
+    """Outlines the rectangle of its ``over``, or those of its ``in``."""
+    pooling = sentence.detector.pooling
+    blocks = [pooling.over] if pooling.over else rectangles(pooling.regions or ())
+    for (top, bottom), (left, right) in blocks if sentence.columns else ():
+        region = Region(pooling.grid, top, left, bottom - top + 1, right - left + 1)
+        draw.put_box(axes, region_box(sentence, region, size))
+
+
+def _with_place(sentence: Sentence) -> str:
+    place = write_regions(sentence.detector.pooling)
+    return f"{sentence.english}, {place}" if place else sentence.english
 
 
 def _open(spec: Entry, image: Any) -> tuple[Graph, Pixels]:

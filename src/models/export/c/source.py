@@ -146,7 +146,7 @@ class Source:
         operations = sorted(self._shared.operations, key=lambda each: each.code)
         parts = (part for each in operations for part in in_order(each.expression))
         cell = (lambda vote: f"{vote:z2.0f}") if is_page else text.number
-        does = "It finds things in a picture." if graph.finds else f"It names a picture, as {rule}."
+        does = "It finds things in a picture." if graph.finds else "It names a picture of any size."
         return {
             **{name: getattr(text, name) for name in ("comment", "remark", "string", "table")},
             "number": text.number,

@@ -18,6 +18,11 @@ from .check import Compiled, check, compiler
 from .routine import LARGEST_SIDE
 from .source import MARK, Source
 
+_STANDARD_HEADERS = (
+    *("assert", "complex", "ctype", "errno", "features", "fenv", "float", "inttypes", "limits"),
+    *("locale", "math", "setjmp", "signal", "stdarg", "stdbool", "stddef", "stdint", "stdio"),
+    *("stdlib", "string", "strings", "time", "wchar"),
+)
 _USUAL_FRAME = 480, 640
 """For a page that finds, which has no size of its own."""
 
@@ -28,6 +33,8 @@ class CExport:
 
     source: Path
     header: Path
+    name: str
+    """What its functions begin with."""
     flash: int
     """About, on a Cortex-M4 at ``-Os``, with the maths that it links and without ``main``."""
     scratch: int
@@ -77,16 +84,20 @@ def export_c(
         code.write_bytes(source.rendered("source.c").encode())
         declarations.write_bytes(source.rendered("header.h").encode())
     memory = source.flash_bytes, source.scratch_bytes(*size), source.stack_bytes
-    return CExport(path, header, *memory, source.frame, bool(source.familiar), checked)
+    return CExport(path, header, source.name, *memory, source.frame, bool(source.familiar), checked)
 
 
 def _header_beside(path: Path) -> Path:
     """Refuses names that C cannot use, and files that an export did not write."""
-    if path.suffix != ".c" or not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_. +-]*", path.stem):
+    if path.suffix != ".c":
+        raise SightwordError(f"cannot write {path}: end the name in .c, and the .h comes with it")
+    if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_. +-]*", path.stem):
         raise SightwordError(
             f"cannot write {path}: the file's name becomes that of its functions, so use ASCII"
-            " letters, digits and underscores, and end it in .c"
+            " letters, digits and underscores"
         )
+    if path.stem.lower() in _STANDARD_HEADERS:
+        raise SightwordError(f"{path.stem}.h would hide C's own header; choose another name")
     for each in path, path.with_suffix(".h"):
         check_writable(each)
         check_not_spec(each)

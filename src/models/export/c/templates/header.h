@@ -31,7 +31,7 @@ extern "C" {
 #define {{ NAME }}_BAD_SIZE (-2)
 #define {{ NAME }}_BAD_CHANNELS (-3)
 
-/* In UTF-8. */
+/* In UTF-8.{{ ' Class 0 is "clear", which means that nothing is found.' if finds }} */
 extern const char *const {{ name }}_classes[{{ NAME }}_CLASSES];
 extern const char *const {{ name }}_flags[{{ flags|length }}];
 {% if finds %}
@@ -42,7 +42,11 @@ extern const char *const {{ name }}_sentences[{{ NAME }}_SENTENCES];
  * A side has 1 to {{ largest_side }} pixels, and a picture at most {{ most_pixels }}. */
 size_t {{ name }}_scratch(int height, int width);
 
+{% if finds %}
+/* Returns the class of the strongest find, 0 if there is none, or a negative error.
+{% else %}
 /* Returns the index of the picture's class, or a negative error.
+{% endif %}
  *
  * pixels         Rows from the top, with no padding. White is {{ white }}.
 {% if rule.measured %}
@@ -50,7 +54,8 @@ size_t {{ name }}_scratch(int height, int width);
 {% else %}
  * channels       1 for grey, or 3 for red, green and blue side by side.
 {% endif %}
- * scratch        It need not be aligned or cleared. Each thread needs its own.
+ * scratch        {{ name }}_scratch(height, width) bytes, which cannot be checked here. It need not
+ *                be aligned or cleared. Each thread needs its own.
  * probabilities  Gets {{ NAME }}_CLASSES values.
  * flag           Gets one of the flags above.
  */

@@ -84,7 +84,7 @@ static const char *read_and_answer(const char *path, FILE *file)
 int main(int count, char **arguments)
 {
     int status = 0;
-    if (count < 2) {
+    if (count < 2 || arguments[1][0] == '-') {
         fprintf(stderr, "usage: %s PICTURE.pgm...\n", arguments[0]);
         return 2;
     }

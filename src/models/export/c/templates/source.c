@@ -114,7 +114,8 @@ static int softmax(const double *points, float *probabilities)
 {{ function }}
 {% endfor %}
 
-/* ---- The sentences. A map that several need is made under the first of them. ---- */
+/* ---- The sentences. A map that several need is made under the first of them. ----
+ * AT(n, x, y) is a cell of map n. WRITE puts values among the features, which count from 0. */
 {{ functions(page) }}
 {% if watch %}
 /* ---- The sentences that keep watch for unfamiliar pictures ---- */

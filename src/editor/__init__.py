@@ -1,0 +1,1 @@
+"""``sightword edit``: a spec in the browser, beside what it does."""
