@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..compiler.compile import compile_quietly
 from ..compiler.extension import library_for
@@ -23,6 +23,7 @@ from ..graph.diagnostics import Diagnostic, SpecError
 from ..graph.frozen import changed
 from ..graph.graph import Graph
 from ..graph.heads import VOTING, unvoted
+from ..graph.verify import NEEDS_ONE_NUMBER
 from ..models.finding.fit import marked_with
 from ..models.page_text import is_for_finds, unvoted_graph
 from ..search.frame import usual_cell
@@ -51,6 +52,14 @@ layer clues cell=4 power=0.5 light=relative
 
 head finds
 """
+
+
+class Compiled(NamedTuple):
+    text: str
+    """With `over all` wherever a page's sentence had no rectangle."""
+    graph: Graph
+    mistakes: list[Diagnostic]
+    """Those that do not keep it from being shown."""
 
 
 class Session:
@@ -86,22 +95,34 @@ class Session:
         cells = min(size) // (cell := usual_cell(size))
         return _NEW_PAGE.format(cell=cell, grid=cells if cells <= 8 else 7)
 
-    def _compiled(self, text: str) -> tuple[Graph, list[Diagnostic]]:
+    def _compiled(self, text: str) -> Compiled:
         texts.check_imports(text, self._file.path, self._imports)
         # Sentences with rectangles and no head line are a page that has no votes yet.
         whole = without_votes(text) if lacks_only_votes(text) else text
-        graph, warnings = compile_quietly(whole, str(self._file.path))
+        try:
+            graph, warnings = compile_quietly(whole, str(self._file.path))
+        except SpecError as error:
+            # A page's new sentence is shown over the whole picture, until it is given a rectangle.
+            bare = [each for each in error.diagnostics if each.reason.endswith(NEEDS_ONE_NUMBER)]
+            placed = texts.with_clause(text, [each.line for each in bare], "over all")
+            if not bare or placed == text:
+                raise
+            found = self._compiled(placed)
+            hint = "drag a rectangle on the picture, or write one such as `over r1-3c2-4`"
+            return found._replace(mistakes=[replace(each, hint=hint) for each in bare])
         if graph.finds != self.finds:
             wanted = "must end in `head finds`" if self.finds else "cannot end in `head finds`"
             raise SightwordError(
                 f"with this data the spec {wanted}; save it and start `edit` again"
             )
-        return graph, warnings
+        return Compiled(text, graph, warnings)
+
+    def _read(self, text: str) -> Compiled:
+        has_imports = any(texts.imported_files(text, self._file.path))  # Those may have changed.
+        return self._compiled(text) if has_imports else self._compile(text)
 
     def _graph(self, text: str) -> Graph:
-        if any(texts.imported_files(text, self._file.path)):  # Those may have changed.
-            return self._compiled(text)[0]
-        return self._compile(text)[0]
+        return self._read(text).graph
 
     def _saved(self) -> Graph | None:
         with suppress(SightwordError):
@@ -128,13 +149,13 @@ class Session:
     def look(self, text: str, picture: int, line: int) -> dict[str, Any]:
         """The mistakes and, if none stops the spec, what it sees in one picture."""
         try:
-            graph = self._graph(text)
+            _, graph, mistakes = self._read(text)
             panel = look_panel(self._bench, graph, picture, line)
         except SpecError as error:
             return {"mistakes": self._placed(error.diagnostics)}
         except SightwordError as error:
             return {"mistakes": self._placed([Diagnostic(str(error), file=str(self._file.path))])}
-        warnings = self._placed(self._compile(text)[1])
+        warnings = self._placed(mistakes)
         is_page = graph.head.kind in VOTING
         return panel | {"mistakes": warnings, "words": texts.completions(graph), "page": is_page}
 
@@ -155,7 +176,8 @@ class Session:
     def place(
         self, text: str, sentence: int, rows: tuple[int, int], columns: tuple[int, int]
     ) -> dict[str, Any]:
-        if not 0 <= sentence < len((graph := self._graph(text)).sentences):
+        text, graph, _ = self._read(text)
+        if not 0 <= sentence < len(graph.sentences):
             raise SightwordError("choose a sentence first")
         return {"text": texts.with_rectangle(text, graph, sentence, (rows, columns))}
 
@@ -164,14 +186,14 @@ class Session:
         texts.check_imports(text, self._file.path, self._imports)
         before = None
         with suppress(SpecError):
-            before = self._graph(text)
+            text, before, _ = self._read(text)
         if before and before.head.kind not in VOTING:
             raise SightwordError("only a page has votes; end it in `head votes`")
         graph = unvoted_graph(text, str(self._file.path))
         return self._begin("fitting the votes", lambda _: self._bench.fitted(text, graph, before))
 
     def suggest(self, text: str) -> dict[str, Any]:
-        graph = self._graph(text)
+        text, graph, _ = self._read(text)
 
         def work(tick: Tick) -> str:
             frame, detector = self._bench.suggested(graph, tick)

@@ -1,5 +1,6 @@
 """Reading the typed text, and changing it so that the rest stays as it was written."""
 
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -74,22 +75,29 @@ def lines_of(graph: Graph) -> list[int]:
 def with_rectangle(text: str, graph: Graph, index: int, where: tuple[Stretch, Stretch]) -> str:
     """The text with one sentence's ``over`` or ``in`` set to these rows and columns."""
     line, pooling = lines_of(graph)[index], graph.sentences[index].detector.pooling
-    statements = parse(source_of(text, ""))[0]
-    own = next((e for e in statements if isinstance(e, s.Sentence) and e.span.line == line), None)
-    if own is None or graph.finds or not graph.sentences[index].columns:
+    if not line or graph.finds or not graph.sentences[index].columns:
         raise SightwordError("this sentence has no place that can be changed")
     if not all(0 <= a <= b < side for (a, b), side in zip(where, pooling.grid, strict=True)):
         raise SightwordError(f"that is outside the {pooling.grid[0]}×{pooling.grid[1]} grid")
     word = "over" if pooling.over or graph.head.kind in VOTING else "in"
-    clause, edits = f"{word} {rectangle_text(where, pooling.grid)}", Edits(split_lines(text))
-    later = [each.key.span for each in own.settings] + ([own.says.span] if own.says else [])
-    if own.regions:
-        edits.replace(own.regions.span._replace(width=len(own.regions.text.rstrip())), clause)
-    elif own.says and own.says.span.line == line:
-        written = split_lines(text)[line - 1][: min(a.column for a in later if a.line == line) + 4]
-        edits.prepend(Span(line, written.casefold().rindex("says") + 1), f"{clause} ")
-    else:
-        edits.append(own.span, clause)
+    return with_clause(text, [line], f"{word} {rectangle_text(where, pooling.grid)}")
+
+
+def with_clause(text: str, lines: Collection[int], clause: str) -> str:
+    """The sentences on these lines get it in place of any ``over`` or ``in`` of their own."""
+    source = source_of(text, "")
+    edits = Edits(source.lines)
+    for own in parse(source)[0]:
+        if not isinstance(own, s.Sentence) or (line := own.span.line) not in lines:
+            continue
+        if own.regions:
+            edits.replace(own.regions.span._replace(width=len(own.regions.text.rstrip())), clause)
+        elif own.says and own.says.span.line == line:
+            before = source.lines[line - 1][: own.says.span.column + 3]
+            says = [*re.finditer(r"(?i)\bsays\b", before)][-1]
+            edits.prepend(Span(line, says.start() + 1), f"{clause} ")
+        else:
+            edits.append(own.span, clause)
     return edits.text()
 
 

@@ -17,6 +17,9 @@ from .settings import RAMP
 from .trees import own_cell, pooled_turns, reads_itself, walk, written
 from .unfolded_size import check_unfolded_size
 
+NEEDS_ONE_NUMBER = "and votes need one"
+"""How the mistake of a page's sentence without a rectangle ends."""
+
 
 def verify(layers: tuple[Layer, ...], kinds: tuple[Definition, ...], head: HeadSpec) -> None:
     """Raises ValueError."""

@@ -21,12 +21,12 @@ import sightword as sw
 from sightword.data.dataset import Split
 from sightword.data.preprocessing import Preprocessing
 from sightword.graph.words import WORDS
+from sightword.models import familiar
 from sightword.models.export.c import routine, write
 from sightword.models.export.c.check import Compiled, expected
 from sightword.models.export.c.source import Source
 from sightword.models.export.check import made_up
 from sightword.models.export.flags import FLAGS
-from sightword.models import familiar
 from sightword.models.model import page_model
 from sightword.runtime.heads import restore_head
 from sightword.runtime.program.operations import OPERATIONS

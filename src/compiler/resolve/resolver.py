@@ -24,7 +24,7 @@ from ...graph.layers import Detector, Layer
 from ...graph.pooling import PEAK, Pooling
 from ...graph.settings import INHERITED, POOLING, STYLE, Values
 from ...graph.unfolded_size import TooLarge
-from ...graph.verify import verify_sentence
+from ...graph.verify import NEEDS_ONE_NUMBER, verify_sentence
 from ..libraries import built_in
 from ..syntax import statements as s
 from ..syntax.parse import parse
@@ -216,7 +216,7 @@ class Resolver:
         pooled = [setting for setting in trailing if setting.key.text in keys]
         pooling = read_pooling(sentence, pooled, holding, self.notes.warnings)
         if head_kind(self.outline) == "votes" and not section.hidden and pooling.dimensions > 1:
-            reason = f"this sentence gives {pooling.dimensions} numbers, and votes need one"
+            reason = f"this sentence gives {pooling.dimensions} numbers, {NEEDS_ONE_NUMBER}"
             hint = (
                 "end it with a rectangle, such as `over r1-3c2-4` or `over all`, or hide its layer"
             )

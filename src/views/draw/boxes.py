@@ -57,9 +57,14 @@ class Diagram:
         return key
 
     def image(self) -> Hashable:
-        return self.add("image", Box("data", "image", _times(*self.size)))
+        return self.add("image", Box("data", "image", self.pixels()))
+
+    def pixels(self, *count: int) -> str:
+        return "any size" if self.graph.finds else _times(*count, *self.size)
 
     def map_shape(self, layer: Layer, count: int = 1) -> str:
+        if self.graph.finds:
+            return f"cells of {layer.cell}"
         sides = [-(-side // layer.cell) for side in self.size]
         return _times(count, *sides) if count > 1 else _times(*sides)
 
@@ -234,8 +239,8 @@ def _settings(sentence: Sentence) -> str:
 def _word_box(diagram: Diagram, words: list[Word]) -> Box:
     labels = [phrase(word, STYLE) + _glyph(word) for word in words]
     if len(words) == 1:
-        return Box("word", labels[0], _times(*diagram.size), cluster="words")
-    title, shape = f"{words[0].name} ×{len(words)}", _times(len(words), *diagram.size)
+        return Box("word", labels[0], diagram.pixels(), cluster="words")
+    title, shape = f"{words[0].name} ×{len(words)}", diagram.pixels(len(words))
     return Box("word", title, shape, _listed(labels), "words")
 
 

@@ -183,7 +183,7 @@ def _legend(diagram: Diagram) -> str:
     """The caption, and what each colour in the drawing means."""
     roles = {box.role for key, box in diagram.boxes.items() if key != VOTES}
     keys = [
-        f'<td bgcolor="{_FILLS[role]}">{small(name, 9)}</td>'
+        f'<td width="60" bgcolor="{_FILLS[role]}">{small(name, 9)}</td>'
         for role, name in _ROLES.items()
         if role in roles
     ]
@@ -196,6 +196,7 @@ def _legend(diagram: Diagram) -> str:
         notes.append(f"Each row begins with the shape of the sentence's first word{place}.")
     lines = [text(diagram.caption, 90)] if diagram.caption else []
     lines += [small(" ".join(notes), 8, 130)] if notes else []
-    lines += [f'<table border="0" cellspacing="3"><tr>{"".join(keys)}</tr></table>'] if keys else []
+    size = f'fixedsize="true" width="{70 * len(keys)}" height="24"'
+    lines += [f'<table border="0" {size}><tr>{"".join(keys)}</tr></table>'] if keys else []
     rows = "".join(f"<tr><td>{line}</td></tr>" for line in lines)
     return f'<<table border="0" cellspacing="0">{rows}</table>>' if rows else ""

@@ -10,7 +10,7 @@ from ...graph.graph import Graph
 from ...graph.heads import ClassVotes, Voting
 from ...graph.nodes import Of, Word
 from ...graph.pooling import Region
-from ...graph.settings import Values
+from ...graph.settings import STYLE, Values
 from ..colours import AGAINST, FOR
 from .labels import small, text
 
@@ -36,7 +36,7 @@ def _block(
     graph: Graph, sentences: Sequence[Sentence], classes: Sequence[ClassVotes]
 ) -> Iterator[str]:
     left, votes = 2 if graph.finds else 3, [dict(each.votes) for each in classes]
-    width = max(8, 60 // len(classes))
+    width = max(9, 60 // len(classes))
     heads = (f'<td valign="bottom"><b>{small(each.name, 8, width, 4)}</b></td>' for each in classes)
     yield f'<td colspan="{left}"></td>{"".join(heads)}'
     for members, defaults, holding in layer_settings(graph.sentences, graph.finds):
@@ -45,13 +45,13 @@ def _block(
             span = left + len(classes)
             yield f'<td colspan="{span}" align="left" bgcolor="{_SHADE}">{title}</td>'
         for sentence in own:
-            name = str(sentence.detector.name)
+            name, region = str(sentence.detector.name), sentence.detector.pooling.kept[0]
             said = " ".join(filter(None, sentence.parts(holding)))
             ramp = small(write_ramp(sentence.detector.pooling) or " ", 7, colour="#555555")
             words = f"<b>{small(name, 9, 46)}</b><br/>{small(said, 8, 52)} {ramp}"
             yield (
                 f'<td><font face="DejaVu Sans">{_shape(sentence)}</font></td>'
-                + ("" if graph.finds else f"<td>{_place(sentence.detector.pooling.kept[0])}</td>")
+                + ("" if graph.finds else f'<td cellpadding="2">{_place(region)}</td>')
                 + f'<td align="left" balign="left">{words}</td>'
                 + "".join(_vote(each.get(name, 0)) for each in votes)
             )
@@ -61,7 +61,8 @@ def _block(
 
 def _layer_line(first: Sentence, defaults: Values, holding: Values) -> str:
     own = {key: value for key, value in holding.items() if key != "normalise"}
-    return " ".join(["layer", first.layer.name, *assignments(own, {**defaults, "cell": 1})])
+    usual = {**defaults, **STYLE, "cell": 1, "grid": (1, 1)}  # Nothing is left to the layers above.
+    return " ".join(["layer", first.layer.name, *assignments(own, usual)])
 
 
 def _signed(count: int) -> str:
