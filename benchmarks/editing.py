@@ -2,7 +2,8 @@
 
     python benchmarks/editing.py
 
-The score is also given as a share of one `sightword score` of the same spec. Run it on an idle machine. Needs the `dev` extra and Chromium.
+The score is also given as a share of one `sightword score` of the same spec. Run it on an idle
+machine. Needs the `dev` extra and Chromium.
 """
 
 import shutil

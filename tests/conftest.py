@@ -1,5 +1,6 @@
 import os
 import runpy
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -49,6 +50,15 @@ def fashion_folder():
     folder = Path("/usr/share/datasets/fashion-mnist")
     _need(folder.is_dir(), "Debian's dataset-fashion-mnist is not installed")
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    _need(shutil.which("chromium"), "Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

@@ -81,10 +81,11 @@ class Marks:
         self.data, self.version, self._written = data, self.version + 1, text.encode()
 
     def _coco(self, data: MarkedSet) -> dict[str, Any]:
-        """Of the test pictures too, or they would be taken for clear."""
+        """Of the test pictures too, or they would be taken for clear, or for training ones."""
         names, images, annotations = [*data.classes, CLEARED], [], list[dict[str, Any]]()
         for number, picture in enumerate([*data.train, *data.test]):
-            if not picture.readers:
+            split = {"split": "test"} if number >= len(data.train) else {}
+            if not (picture.readers or split):
                 continue
             if picture.path not in self._entries:
                 height, width = decode(str(picture.path)).values.shape[2:]
@@ -94,7 +95,9 @@ class Marks:
                 self._entries[picture.path] = (height, width), own
             (height, width), own = self._entries[picture.path]
             path = Path(os.path.relpath(picture.path, self.file.parent)).as_posix()
-            images.append({"id": number, "file_name": path, "height": height, "width": width})
+            images.append(
+                {"id": number, "file_name": path, "height": height, "width": width} | split
+            )
             for each in own:
                 ids = {"image_id": number, "category_id": names.index(each["category_id"]) + 1}
                 annotations.append({"id": len(annotations) + 1, **each, **ids})

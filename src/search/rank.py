@@ -65,6 +65,7 @@ def rank(
     halving = Halving(Workers(objective.held_out.images), judge, frame.alone, most, tick)
     halving.run(detectors)
     halving.settle(_SURE)
+    report("ranking", halving.progress[1], halving.progress[1])
     loss = max(float(judge.losses[: judge.sample.fitted].mean()), 1e-9)
     found: Sequence[tuple[float, int]] = [halving.seen[each][1:3] for each in detectors]
     table = frame_of(candidates)

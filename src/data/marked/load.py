@@ -52,6 +52,8 @@ class MarkedPicture(NamedTuple):
     """Of its file and those of its marks."""
     group: str
     """Pictures of one group, and copies of one file, stay on one side of every split."""
+    is_test: bool = False
+    """Whether its marks say so. The editor's do, since new marks would change a drawn split."""
 
     def things(self, size: tuple[int, int]) -> list[Thing]:
         return [each for each in self.drawn(size) if each.name != CLEARED]
@@ -81,6 +83,7 @@ class Marking(NamedTuple):
     file: Path
     read: Reader
     names: set[str]
+    is_test: bool = False
 
 
 class _Folder(NamedTuple):
@@ -210,7 +213,8 @@ def _listed(
             names = {UNNAMED} if path in faulty else {n for m in marks.values() for n in m.names}
             readers = tuple(each.read for each in marks.values())
             digests = "".join(map(digest, [path, *marks]))
-            yield MarkedPicture(path, readers, frozenset(names), digests, group)
+            is_test = any(each.is_test for each in marks.values())
+            yield MarkedPicture(path, readers, frozenset(names), digests, group, is_test)
 
     return [[*of_folder(each.path, each.pictures)] for each in folders]
 
@@ -279,7 +283,8 @@ def _annotated(found: Marks, pictures: Sequence[Path], folder: Path) -> list[Mar
         if picture is None:
             raise DataError(f"{file}: it marks a picture that is not in {folder}")
         names = {outline.name for outline in marks.outlines} - {CLEARED}
-        return Marking(picture, file, partial(things_outlined, marks, file=file), names)
+        read = partial(things_outlined, marks, file=file)
+        return Marking(picture, file, read, names, marks.is_test)
 
     files = found.annotations
     if found.format == "COCO":
@@ -308,13 +313,14 @@ def _part_of(picture: Path, folder: Path) -> str:
 def _split(
     pictures: list[MarkedPicture], folder: Path, good_only: bool
 ) -> tuple[list[MarkedPicture], list[MarkedPicture], str]:
-    """By their folders, if these are parts."""
-    parts = [_part_of(each.path, folder) for each in pictures]
+    """By their marks or their folders, if these give parts."""
+    parts = ["test" if each.is_test else _part_of(each.path, folder) for each in pictures]
     held = "test" if "test" in parts else "validation"
     train = [each for each, part in zip(pictures, parts, strict=True) if part != held]
     test = [each for each, part in zip(pictures, parts, strict=True) if part == held]
     if test and train:
-        return train, test, "as its folders part them"
+        by = "marks" if any(each.is_test for each in test) else "folders"
+        return train, test, f"as its {by} part them"
     if not good_only:
         return *held_out(pictures), "a fifth held out, with seed 0"
     train, test = held_out([each for each in pictures if not each.names])

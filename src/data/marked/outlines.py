@@ -31,6 +31,8 @@ class Outlines(NamedTuple):
     outlines: list[Outline]
     size: tuple[int, int] | None = None
     """The picture's height and width, if the file states them."""
+    is_test: bool = False
+    """Whether the file says that the picture is held out."""
 
 
 @contextmanager
@@ -153,7 +155,9 @@ def read_coco(file: Path) -> dict[str, Outlines]:
                 )
         return {
             each["file_name"].replace("\\", "/"): Outlines(
-                found[each["id"]], _size(each.get("height"), each.get("width"))
+                found[each["id"]],
+                _size(each.get("height"), each.get("width")),
+                each.get("split") == "test",
             )
             for each in content["images"]
         }

@@ -127,8 +127,8 @@ class Halving:
             for start, stop in itertools.pairwise(bounds)
         )
         for gains in self._workers.map(estimate_gains, tasks):
-            self._tick()
             yield from gains
+            self._tick()
 
     @property
     def best_gain(self) -> float:

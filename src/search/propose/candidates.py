@@ -50,6 +50,9 @@ class Candidate:
     def keys(self) -> list[str]:
         return [*_COLUMNS]
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(_COLUMNS)
+
     def __getitem__(self, key: str) -> Any:
         if key not in _COLUMNS:
             raise KeyError(key)

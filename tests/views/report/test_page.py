@@ -1,7 +1,6 @@
 """Reports as a browser shows them."""
 
 import io
-import shutil
 
 import numpy as np
 import pytest
@@ -56,15 +55,6 @@ def run(folder, data):
     result = sw.search_spec(base, data, out=folder / "run", sentences_only=True, **options)
     sw.write_report(folder / "run", folder / "run.html")
     return result
-
-
-@pytest.fixture(scope="module")
-def browser(need):
-    need(shutil.which("chromium"), "Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture(scope="module")
