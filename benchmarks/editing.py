@@ -56,11 +56,13 @@ def measure(tab: Page, name: str, sentence: str, folder: Path) -> str:
     editing = [*command, "edit", spec, *DATA, "--no-browser", "--port", "0"]
     with subprocess.Popen(editing, stdout=subprocess.PIPE, text=True) as editor:
         assert editor.stdout
-        tab.goto(editor.stdout.readline())
-        tab.wait_for_selector(".figure")
-        # Each digit makes a sentence that has not been measured before.
-        times = [edited(tab, "trial:", digit) for digit in range(1, EDITS + 1)]
-        editor.terminate()
+        try:
+            tab.goto(editor.stdout.readline())
+            tab.wait_for_selector(".figure")
+            # Each digit makes a sentence that has not been measured before.
+            times = [edited(tab, "trial:", digit) for digit in range(1, EDITS + 1)]
+        finally:
+            editor.terminate()
     cells = [f"{statistics.median(own):.2f} ({max(own):.2f})" for own in zip(*times, strict=True)]
     share = statistics.median(each[1] for each in times) / scoring
     return f"| `{name}` | {' | '.join(cells)} | {scoring:.1f} | {share:.2f} |"
@@ -75,7 +77,7 @@ def main() -> None:
             ("best/page-20", "trial: edge 30 and edge 150 at 1,0 over r0-1c2-4 gamma=1.0"),
             ("full", "trial: edge 30 and edge 150 at 1,0 gamma=1.0"),
         ):
-            tab = browser.new_page(viewport={"width": 1400, "height": 2000})
+            tab = browser.new_page(viewport={"width": 1400, "height": 2000}, bypass_csp=True)
             print(measure(tab, name, sentence, Path(folder)), flush=True)
     data, triples = sw.load_data("fashion-mnist", train=20_000), sw.vocabulary(order=3)
     started = time.perf_counter()

@@ -68,8 +68,9 @@ def probe(
     ] = None,
     line_width: Annotated[float, option("PIXELS", "The stroke's width.")] = 2,
     polarity: Annotated[
-        Polarity, option("", "White on black, or black on white.")
-    ] = Polarity.bright,
+        Polarity | None,
+        option("", "White on black, or black on white. By default each sentence gets its own."),
+    ] = None,
     crop: Annotated[int, option("N", "Leave out this many outer rings of each map.", min=0)] = 0,
     mean: Mean = None,
     std: Std = None,
@@ -116,7 +117,7 @@ def probe(
         size=sides,
         channels=channels,
         line_width=line_width,
-        polarity=polarity.value,
+        polarity=polarity and polarity.value,
         preprocess=normaliser(mean, std),
         crop=crop,
     )
@@ -214,13 +215,16 @@ def _print_curves(curves: "TuningCurves") -> None:
         [
             channel.name,
             cell(channel.favourite, "g", "°"),
+            cell(channel.article_angle, "g", "°"),
             *(cell(channel.value, "g", shape.unit) for _ in own),
             "silent" if channel.silent else cell(channel.selectivity, ".2f"),
             cell(channel.width, ".0f", "°"),
             cell(channel.peak, ".3g"),
+            channel.polarity,
         ]
         for channel in curves.channels
     ]
-    headers = ["channel", "favourite", *own, "selectivity", "width", "peak"]
-    print_table(headers, rows, right=range(1, len(headers)))
+    headers = ["channel", "favourite", "in the article", *own, "selectivity", "width", "peak"]
+    headers.append(shape.name)
+    print_table(headers, rows, right=range(1, len(headers) - 1))
     print(f"\n{curves.decoding}")

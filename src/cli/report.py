@@ -12,7 +12,6 @@ from .options import (
     GoodOnlyOption,
     HeadOption,
     MarksOption,
-    Seeds,
     SplitOption,
     argument,
     check_apart,
@@ -46,7 +45,10 @@ def report(
     ] = None,
     head: HeadOption = None,
     split: SplitOption = None,
-    seeds: Seeds = 1,
+    seeds: Annotated[
+        int | None,
+        option("K", "Fits of each spec on the ladder: 5 under prototypes, or else 1.", min=1),
+    ] = None,
     metric: Annotated[
         str | None, option("NAME", "accuracy (or a search's own metric), balanced-accuracy or f1.")
     ] = None,

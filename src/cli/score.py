@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..errors import SightwordError
+from ..files import check_writable, output_suffix
 from ..wording import counted
 from . import console
 from .data_options import DataOptions, with_data
@@ -21,11 +23,13 @@ from .options import (
     Seeds,
     SplitOption,
     argument,
+    check_apart,
     class_weight_of,
     option,
 )
 
 if TYPE_CHECKING:
+    from ..data.dataset import Dataset
     from ..models.scoring.result import Score
     from ..search.result import SearchResult
 
@@ -56,6 +60,9 @@ def score(
             show_default=False,
         ),
     ] = None,
+    mistakes: Annotated[
+        Path | None, option("FILE.csv", "List the pictures that one spec gets wrong, and why.")
+    ] = None,
     marks: MarksOption = None,
     good_only: GoodOnlyOption = False,
     device: DeviceOption = "cpu",
@@ -64,6 +71,7 @@ def score(
 ) -> None:
     """Fit specs and score them side by side, or score saved models."""
     from ..graph.graph import Graph
+    from ..graph.heads import CLUSTERED
     from ..models.model import Model
     from ..models.opener import graph_of, open_all, open_model
     from ..models.scoring.compare import Options, score_named
@@ -76,28 +84,47 @@ def score(
         from . import finding
 
         unused = {"--head": head, "--split": split, "--folds": folds, "--seeds": seeds > 1}
-        check_unused(unused | {"--class-weight": class_weight})
+        check_unused(unused | {"--class-weight": class_weight, "--mistakes": mistakes})
         models = [(name, open_model(each)) for name, each in named]
         return finding.score(models, lambda: finding.marked(data, marks, good_only), as_json)
+    if mistakes:
+        _check_mistakes_file(mistakes, specs, data, len(named))
+    loaded = []
+
+    def load(model: Model | None, **own: Any) -> "Dataset":
+        loaded.append((replace(data, train=None) if model else data).load(like=model, **own))
+        return loaded[0]
+
     with console.progress() as report:
-        scores = score_named(
-            named,
-            lambda model, **own: (replace(data, train=None) if model else data).load(
-                like=model, **own
-            ),
-            options,
-            report,
-        )
+        scores = score_named(named, load, options, report)
+        if mistakes:
+            from ..views.explain.mistakes import mistakes_for, write_mistakes
+
+            report("the mistakes", 0, None)
+            count = write_mistakes(mistakes, mistakes_for(named[0][1], loaded[0], options))
+    if mistakes:
+        console.notice(f"wrote {counted(count, 'mistake')} to {mistakes}")
     if as_json:
         console.print_json([each.to_dict() for each in scores])
         return
     print_scores(scores)
-    clustered = any(each.head in ("prototypes", "discriminant") for each in scores)
+    clustered = any(each.head in CLUSTERED for each in scores)
     if clustered and seeds == 1 and len(scores) > 1:
         print("With one seed, the intervals leave out the luck of k-means; --seeds 5 includes it.")
     if per_class or (per_class is None and len(scores[0].recall) <= 30 and len(scores) <= 12):
         print()
         print_recall(scores, [each.spec for each in scores])
+
+
+def _check_mistakes_file(path: Path, specs: list[Path], data: DataOptions, count: int) -> None:
+    if count != 1:
+        raise SightwordError(f"--mistakes lists those of one spec or model, not of {count:,}")
+    if output_suffix(path, ".csv") != ".csv":
+        raise SightwordError(f"cannot write {path}: a list of mistakes must end in .csv")
+    check_apart(
+        path, *specs, *(each for each in vars(data).values() if isinstance(each, str | Path))
+    )
+    check_writable(path)
 
 
 def percent(value: float, sign: str = "") -> str:

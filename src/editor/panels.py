@@ -10,13 +10,12 @@ from ..graph.describe.names import Sentence, exact_of
 from ..graph.describe.plain import Phrasebook
 from ..graph.graph import Graph
 from ..graph.pooling import Region
-from ..runtime.extract import extract_maps
 from ..views.finds import overlay, receipt_lines
 from ..views.report.render import filled
 from ..views.report.sprites import Sprites
 from ..views.report.vocabulary import percents
 from ..views.sheet import peak_text
-from ..views.show.terms import Box, region_box
+from ..views.show.maps import Box, region_box, sentence_maps
 from .bench import Bench, Scored
 from .finding import FindingBench
 from .texts import lines_of
@@ -38,8 +37,7 @@ def look_panel(bench: Bench, graph: Graph, picture: int, line: int) -> dict[str,
     listed = [n for n, own in enumerate(lines) if own] or [*range(len(lines))]
     chosen = max((n for n in listed if lines[n] <= line), default=listed[0] if listed else None)
     first = max(0, listed.index(chosen) - MOST_SENTENCES + 1) if chosen is not None else 0
-    layers = extract_maps(graph, shown.pixels[None]).values()
-    maps = [each for layer in layers for each in layer[0]]
+    maps = [each[0] for each in sentence_maps(graph, shown.pixels[None]).values()]
     small, large = Sprites("s"), Sprites("l", _LARGE, _LARGE)
     english = _english(graph, bench)
     columns = {each: n for n, each in enumerate(s for s in sentences if s.columns)}

@@ -165,6 +165,8 @@ HeadSpec = Annotated[
 EVERY_HEAD: dict[str, type[HeadSpec]] = {
     head.model_fields["kind"].default: head for head in get_args(get_args(HeadSpec)[0])
 }
+CLUSTERED = "prototypes", "discriminant"
+"""The heads that use k-means, whose answers depend on its seed."""
 HEADS = {kind: head for kind, head in EVERY_HEAD.items() if head is not Finding}
 """Those that name whole pictures, and can take one another's place."""
 

@@ -66,7 +66,8 @@ def literal(text: object, limit: int | None = None) -> str:
     """A user's text for a title or label: one line, never mathtext, at most ``limit`` letters."""
     line = "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in str(text))
     if limit is not None and len(line) > limit:
-        line = line[: limit - 1] + "…"
+        # Names often differ only at their ends.
+        line = line[: limit // 2] + "…" + line[len(line) - (limit - 1) // 2 :]
     return line.replace("$", r"\$")
 
 

@@ -19,7 +19,7 @@ from .figures import (
     show_image,
     show_map,
 )
-from .show.terms import Box
+from .show.maps import Box
 from .visible import visible
 
 FAINT = "#5b6572"

@@ -7,7 +7,8 @@ from bars import bars, write_npz
 import sightword as sw
 from sightword.runtime.network import Network
 from sightword.views.inputs import as_batch
-from sightword.views.show.terms import Box, pooled_map, reach, steps_of
+from sightword.views.show.maps import sentence_maps
+from sightword.views.show.terms import reach, steps_of
 
 SPEC = """\
 import shapes
@@ -70,7 +71,7 @@ def test_an_explanation_shows_the_copy_that_was_pooled():
         bars(1)[0][:, None],
         Network(sw.compile_spec("layer a grid=1 normalise=none\nedge 0 with weakest turn")),
     )
-    shown = pooled_map(network, image, network.graph.sentences[0], Box(0, 0, 12, 12))
+    shown = sentence_maps(network.graph, image)[network.graph.sentences[0]]
     assert shown.mean() == pytest.approx(float(network(as_batch(image))), rel=1e-4)
 
 

@@ -8,7 +8,8 @@ import sightword as sw
 from sightword.graph.pooling import Region
 from sightword.views.show import figures as show
 from sightword.views.show import terms as show_terms
-from sightword.views.show.terms import Box, peak_in, reach, region_box, strongest_patches
+from sightword.views.show.maps import Box, region_box
+from sightword.views.show.terms import peak_in, reach, strongest_patches
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (28, 28), dtype=np.uint8)
 BATCH = torch.from_numpy(IMAGE / np.float32(255))[None, None]

@@ -49,7 +49,7 @@ export function drawStrength(parent, classes, values) {
   const add = (into, tag, textContent) =>
     into.appendChild(Object.assign(document.createElement(tag), { textContent }));
   add(parent, "h4", "Its strength in each class");
-  classes.slice(0, 60).forEach((name, index) => {
+  classes.forEach((name, index) => {
     const row = add(parent, "div", "");
     add(row, "bdi", name);
     const bar = add(row, "span", "");

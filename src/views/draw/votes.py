@@ -37,7 +37,9 @@ def _block(
 ) -> Iterator[str]:
     left, votes = 2 if graph.finds else 3, [dict(each.votes) for each in classes]
     width = max(9, 60 // len(classes))
-    heads = (f'<td valign="bottom"><b>{small(each.name, 8, width, 4)}</b></td>' for each in classes)
+    heads = (
+        f'<td valign="bottom"><b>{small(each.name, 8, width, 24)}</b></td>' for each in classes
+    )
     yield f'<td colspan="{left}"></td>{"".join(heads)}'
     for members, defaults, holding in layer_settings(graph.sentences, graph.finds):
         if own := [each for each in members if each in sentences]:

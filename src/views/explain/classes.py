@@ -14,9 +14,11 @@ from ...models.opener import Entry, open_model
 from .. import sheet as draw
 from ..colours import AGAINST, FOR
 from ..figures import Picture, literal
+from ..inputs import Pixels
 from ..sheet import FAINT, Sheet, tile_size, wrapped
 from .figure import MARGIN
-from .portrait import EXAMPLES, SLANTS, Portrait
+from .heat import glowing
+from .portrait import EXAMPLES, SLANTS, Example, Portrait
 from .portrayer import Portrayer
 
 MOST_CLUES = 24
@@ -39,7 +41,8 @@ class ClassExplanation(Portrait):
             MARGIN + _TEXT + n * (EXAMPLES * across + 0.15) for n in range(3 if examples else 1)
         ]
         width = groups[-1] + (EXAMPLES if examples else 1) * across + MARGIN
-        note = wrapped(" ".join(self.notes(exact=exact)), width - 2 * MARGIN, 7.5, 4)
+        tint = ["The tint shows where each thing is found."] if examples else []
+        note = wrapped(" ".join([*tint, *self.notes(exact=exact)]), width - 2 * MARGIN, 7.5, 4)
         alike = [
             line
             for text in self._lookalike_lines({}, exact=exact)
@@ -58,7 +61,7 @@ class ClassExplanation(Portrait):
         titles = "where it looks", *ends
         for left, title in zip(groups, titles, strict=False):
             sheet.write(left, 0.5, [title], 8, color=FAINT)
-        blank = np.full((1, *self.size), 0.2, np.float32)
+        blank = (Example(None, 0, np.full((1, *self.size), 0.2, np.float32)),)
         for row, (title, clue) in enumerate(clues):
             top, colour = 0.7 + row * down, FOR if clue.weight > 0 else AGAINST
             vote = wrapped(f"{self.weight_text(clue)}  {clue.name}", _TEXT - 0.3, 8, 1)
@@ -68,16 +71,14 @@ class ClassExplanation(Portrait):
             else:
                 text, points = wrapped(f"{title.capitalize()}: {clue.trait.text}", _TEXT, 9, 4), 9
             sheet.write(MARGIN, top + 0.18, text, points, color="#222222")
-            own = zip(self.typical or [blank], ["average", self.name, self.name], strict=False)
-            shown = [[(image, name if self.typical else "") for image, name in own]]
-            for each in (clue.high, clue.low) if exact else clue.examples:
-                shown.append([(example.image, example.label or "") for example in each])
-            for left, images in zip(groups, shown, strict=False):
-                for column, (image, caption) in enumerate(images):
+            shown = [clue.typical or blank, *((clue.high, clue.low) if exact else clue.examples)]
+            for left, own in zip(groups, shown, strict=False):
+                for column, each in enumerate(own):
                     axes = sheet.tile(left + column * across, top, tile)
-                    draw.put_image(axes, image)
-                    draw.put_box(axes, clue.box)
-                    lines = [literal(caption, int(19 * tile[0]))]
+                    draw.put_image(axes, _tinted(each))
+                    if self.is_placed(clue) or each.fires is None:
+                        draw.put_box(axes, clue.box)
+                    lines = [literal(each.label or "", int(19 * tile[0]))]
                     sheet.write(left + column * across, top + tile[1] + 0.02, lines, 6, color=FAINT)
         sheet.write(MARGIN, bottom, alike, 8.5, color="#222222")
         sheet.write(MARGIN, bottom + 0.15 * len(alike) + 0.1, note, 7.5, color=FAINT)
@@ -88,6 +89,12 @@ class ClassExplanation(Portrait):
 
     def __repr__(self) -> str:
         return f"<ClassExplanation of {self.name}: {len(self.clues)} clues>"
+
+
+def _tinted(example: Example) -> Pixels:
+    if example.fires is None:
+        return example.image
+    return glowing(example.image, example.fires).transpose(2, 0, 1)
 
 
 @dataclass(frozen=True, repr=False)

@@ -20,11 +20,21 @@ class Effects:
     weight and value, and so add up.
     """
 
-    def __init__(self, head: Head, features: NDArray[np.float32], winner: int, rival: int) -> None:
+    def __init__(
+        self,
+        head: Head,
+        features: NDArray[np.float32],
+        winner: int,
+        rival: int,
+        usual: Floats | None = None,
+    ) -> None:
+        """By default the usual values are the training means, and on a page 0."""
         self.head, self.winner, self.rival = head, winner, rival
         self.features = features.astype(np.float64)
         mean = getattr(head, "mean", None)
-        self.usual: Floats = np.zeros(len(features)) if mean is None else mean.double().numpy()
+        if usual is None:
+            usual = np.zeros(len(features)) if mean is None else mean.double().numpy()
+        self.usual: Floats = usual
         self.additive = isinstance(head, LinearHead)
         self.lead, self.baseline = self._leads(np.stack([self.features, self.usual])).tolist()
 

@@ -17,10 +17,10 @@ from ...models.model import Model, out_of_range
 from ...models.opener import Entry, open_model
 from ...runtime.extract import extract
 from ...runtime.heads.training import NEVER
-from ...runtime.network import Network
 from ..figures import Picture
 from ..inputs import Pixels, look_at, many_images, one_image
-from ..show.terms import peak_in, pooled_map, region_box
+from ..show.maps import region_box, sentence_maps
+from ..show.terms import peak_in
 from .effects import Effects
 from .figure import draw_explanation
 from .findings import WHOLE, Findings, Mark, Reason, ReceiptLine
@@ -39,8 +39,9 @@ class Explanation(Findings):
     """What ``explain`` found. ``str`` gives it in words, and it shows itself in Jupyter.
 
     ``about`` is the class that is explained. ``lead`` is its score less that of ``rival``, and
-    ``baseline`` is that lead for the average training image. ``contributions`` has every sentence
-    that the head sees, largest first; if ``method`` is "linear", they add up to the difference.
+    ``baseline`` is that lead for the average training image, or on a page the difference of the
+    starts. ``contributions`` has every sentence that the head sees, largest first; if ``method`` is
+    "linear", they add up to ``lead`` less ``baseline``.
     """
 
     def figure(self, *, exact: bool = False) -> Picture:
@@ -89,17 +90,14 @@ def explain(
     seen = [sentence for sentence in fitted.graph.sentences if sentence.columns]
     amounts = effects.of([sentence.columns for sentence in seen]).tolist()
     ranked = sorted(zip(seen, amounts, strict=True), key=lambda pair: -pair[1])
-    network, photograph = (
-        Network(fitted.graph, measured=True),
-        Photograph.of(image, pixels[0], fitted.preprocessing),
-    )
+    photograph = Photograph.of(image, pixels[0], fitted.preprocessing)
     ground = ground_of(pixels if data is None else many_images(data, fitted)[0].images)
     english = Phrasebook(fitted.graph.sentences, ground).headings(seen)
 
     def reasons(pairs: list[tuple[Sentence, float]], sign: int) -> tuple[Reason, ...]:
         telling = (pair for pair in pairs if sign * pair[1] > 1e-9 * abs(effects.lead) + 1e-12)
         return tuple(
-            _reason(network, pixels, photograph, effects, sentence, english[sentence], amount)
+            _reason(fitted.graph, pixels, photograph, effects, sentence, english[sentence], amount)
             for sentence, amount in telling
         )
 
@@ -119,7 +117,7 @@ def explain(
         prototype=prototype,
         neighbours=() if data is None else nearest_images(fitted, data, features, prototype),
         photograph=photograph,
-        heat=photograph.spread(heat_map(network, pixels, effects)),
+        heat=photograph.spread(heat_map(fitted.graph, pixels, effects)),
         unfamiliar=out_of_range(fitted, pixels)[0],
         receipt=_receipt(fitted.graph, english, features, winner, rival),
     )
@@ -168,7 +166,7 @@ def _contest(
 
 
 def _reason(
-    network: Network,
+    graph: Graph,
     pixels: Pixels,
     photograph: Photograph,
     effects: Effects,
@@ -183,7 +181,7 @@ def _reason(
     own = effects.of([[sentence.columns[index]] for index in tried])
     towards, regions, marks = own * np.sign(amount), pooling.kept, []
     main = region_box(sentence, regions[tried[towards.argmax()]], pixels.shape[2:])
-    values = pooled_map(network, pixels, sentence, main)
+    values = sentence_maps(graph, pixels, main)[sentence][0]
     for rank, place in enumerate(np.argsort(-towards, kind="stable")[:MARKS]):
         if rank and towards[place] <= max(towards.max() / 3, 0):
             break
@@ -202,7 +200,7 @@ def _reason(
                 peak and photograph.inside(*peak),
             )
         )
-    value = float(unusual[0]) if network.graph.head.kind == "votes" else None
+    value = float(unusual[0]) if graph.head.kind == "votes" else None
     exact = exact_of(sentence)
     return Reason(
         sentence.name, english, exact, amount, tuple(marks), values, cell, value, len(regions) == 1

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...wording import listing
 from ..inputs import Pixels
-from ..show.terms import Box
+from ..show.maps import Box
 from .neighbours import Neighbour
 from .photograph import Photograph
 

@@ -6,6 +6,7 @@ it adds is laid back on the cells of that map that made it high. Something absen
 
 import io
 import os
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -15,10 +16,9 @@ from scipy import ndimage
 
 from ...errors import SightwordError
 from ...files import output_suffix, write_bytes
-from ...runtime.geometry import cells
-from ...runtime.network import Network
+from ...graph.graph import Graph
 from ..inputs import Pixels
-from ..show.terms import region_box, sentence_maps
+from ..show.maps import in_pixels, region_box, sentence_maps
 from ..visible import visible
 from .effects import Effects
 
@@ -26,31 +26,36 @@ _BLUR = 0.04
 """As a share of the picture's side."""
 
 
-def heat_map(network: Network, pixels: Pixels, effects: Effects) -> NDArray[np.float32]:
+def heat_map(graph: Graph, pixels: Pixels, effects: Effects) -> NDArray[np.float32]:
     """At the model's size, from 0 to 1."""
     size, shares = pixels.shape[2:], effects.of_rises()
     heat = np.zeros(size, np.float32)
-    for sentence, maps in sentence_maps(network, pixels).items():
+    for sentence, maps in sentence_maps(graph, pixels).items():
         cell, pooling = sentence.layer.cell, sentence.detector.pooling
         sharpness = 8 if pooling.pool == "max" else 2
         strong = (maps[0] / max(maps.max(), 1e-9)).astype(float) ** sharpness
         laid = np.zeros_like(strong)
         for region, share in zip(pooling.kept, shares[sentence.columns], strict=False):
             if share:
-                left, top, right, bottom = region_box(sentence, region, size)
-                inside = np.s_[top // cell : cells(bottom, cell), left // cell : cells(right, cell)]
+                inside = region_box(sentence, region, size).cells(cell)
                 laid[inside] += share * strong[inside] / max(strong[inside].sum(), 1e-300)
-        heat += laid.repeat(cell, 0).repeat(cell, 1)[: size[0], : size[1]] / cell**2
+        heat += in_pixels(laid, cell, size) / cell**2
     heat = ndimage.gaussian_filter(heat, _BLUR * np.sqrt(heat.size), mode="constant").clip(min=0)
     return np.asarray(heat / max(heat.max(), 1e-30), np.float32)
 
 
+def tinted(heat: NDArray[Any]) -> NDArray[np.float64]:
+    """Red, green, blue and opacity, from 0 to 1, along a further axis."""
+    colours = np.asarray(colormaps["autumn"](heat))
+    colours[..., 3] = 0.6 * heat**1.5
+    return colours
+
+
 def glowing(image: Pixels, heat: NDArray[np.float32]) -> NDArray[np.uint8]:
     """(H, W, 3): the picture, tinted from dark red to yellow where it is hot."""
-    tint = colormaps["autumn"](heat, bytes=True)[..., :3]
-    cover = 0.6 * heat[..., None] ** 1.5
+    tint, cover = np.split(tinted(heat), [3], axis=-1)
     picture = 255 * visible(image).transpose(1, 2, 0)
-    return np.asarray(np.rint(picture * (1 - cover) + tint * cover), np.uint8)
+    return np.asarray(np.rint(picture * (1 - cover) + 255 * tint * cover), np.uint8)
 
 
 def heat_format(path: str | os.PathLike[str]) -> str:

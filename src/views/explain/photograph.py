@@ -16,7 +16,7 @@ from ...data.prepare.axes import channels_first
 from ...data.preprocessing import Preprocessing
 from ...data.readers.pictures import decode, is_picture
 from ..inputs import Pixels, stacked
-from ..show.terms import Box
+from ..show.maps import Box
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...graph.describe.plain import Trait
 from ..inputs import Pixels
-from ..show.terms import Box
+from ..show.maps import Box
 
 EXAMPLES = 3
 SLANTS = "Read from left to right, uphill is / and downhill is \\."
@@ -17,6 +17,8 @@ class Example:
     label: str | None
     value: float
     image: Pixels = field(repr=False, compare=False)
+    fires: Pixels | None = field(default=None, repr=False, compare=False)
+    """Where its clue's sentence is strong: (H, W), from 0 to 1, on one scale for the whole clue."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Clue:
     box: Box
     high: tuple[Example, ...]
     low: tuple[Example, ...]
+    typical: tuple[Example, ...] = ()
+    """On the portrait's typical images."""
 
     @property
     def examples(self) -> tuple[tuple[Example, ...], tuple[Example, ...]]:
@@ -84,9 +88,13 @@ class Portrait:
     """Those for the class, and then those against it; the strongest first on each side."""
     size: tuple[int, int]
     typical: tuple[Pixels, ...]
-    """The class's average image, and two that are near it; none without data."""
+    """The class's average image and two typical ones, or three if the average shows nothing."""
     lookalike: Lookalike | None
     """None if the model can give no other answer."""
+
+    def is_placed(self, clue: Clue) -> bool:
+        """Whether its box is less than the whole picture."""
+        return clue.box != (0, 0, *self.size[::-1])
 
     @property
     def sides(self) -> list[tuple[str, list[Clue]]]:

@@ -1,6 +1,7 @@
 """Finding what a linear model or a page looks for in a class, and where."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,15 @@ from ...runtime.extract import extract
 from ...runtime.heads.linear import LinearHead
 from ...runtime.heads.training import NEVER
 from ..inputs import Pixels, many_images
-from ..show.terms import region_box
+from ..show.maps import in_pixels, region_box, sentence_maps
 from . import lookalikes
 from .ground import ground_of
-from .portrait import Clue, Example, Lookalike, Tell
+from .portrait import EXAMPLES, Clue, Example, Lookalike, Tell
 
 _SAMPLE_PIXELS = 4_000_000
 """Examples are sought in about this many pixels' worth of the training images."""
+_FLAT = 0.5
+"""An average with less than this share of its images' contrast is not worth showing."""
 
 
 class Portrayer:
@@ -46,6 +49,7 @@ class Portrayer:
             rows = np.flatnonzero(class_ranks(codes, np.arange(len(codes))) < each)
             self._images, self._labels = part.images[rows], np.array(classes or [""])[codes[rows]]
         self._features = extract(model.graph, self._images)
+        self._maps = lru_cache(32)(lambda row: sentence_maps(model.graph, self._images[[row]]))
         # Before its ramp a sentence tells the images at 0, or at 1, apart.
         self._raw = self._features
         if model.graph.head.kind == "votes":
@@ -76,12 +80,16 @@ class Portrayer:
         chosen = [*order[weights[order] > 0][:top], *order[weights[order] < 0][:top]]
         contrast = self._contrast(index)
         phrases = self._phrases([*map(int, chosen), *(contrast[0].columns if contrast else ())])
+        average, typical = self._typical(self._labels == model.classes[index])
+        clues = (
+            self._clue(int(n), float(weights[n]), phrases[n], average, typical) for n in chosen
+        )
         return {
             "name": model.classes[index],
             "start": start,
-            "clues": tuple(self._clue(int(n), float(weights[n]), phrases[n]) for n in chosen),
+            "clues": tuple(clues),
             "size": model.preprocessing.shape[1:],
-            "typical": self._typical(self._labels == model.classes[index]),
+            "typical": (*average, *self._images[typical]),
             "lookalike": self._lookalike(*contrast, phrases) if contrast else None,
         }
 
@@ -127,31 +135,51 @@ class Portrayer:
         column = self._model.graph.columns[index]
         return column.sentence.label if self._is_page else column.name
 
-    def _typical(self, own: NDArray[np.bool_]) -> tuple[Pixels, ...]:
+    def _typical(self, own: NDArray[np.bool_]) -> tuple[list[Pixels], list[int]]:
+        """The average image, unless it is flat, and the rows of the most typical images."""
         if not own.any():
-            return ()
+            return [], []
         features = self._features[own] / (self._features.std(axis=0) + 1e-6)
         nearest = np.abs(features - np.median(features, axis=0)).sum(axis=1).argsort(kind="stable")
-        return as_float(self._images[own]).mean(axis=0), *self._images[own][nearest[:2]]
+        images = as_float(self._images[own])
+        mean = images.mean(axis=0)
+        is_flat = mean.std(axis=(1, 2)).mean() < _FLAT * images.std(axis=(2, 3)).mean()
+        average = [] if is_flat else [mean]
+        return average, np.flatnonzero(own)[nearest[: EXAMPLES - len(average)]].tolist()
 
-    def _clue(self, index: int, weight: float, phrase: Phrase) -> Clue:
-        graph = self._model.graph
-        column, order = graph.columns[index], np.argsort(self._raw[:, index], kind="stable")
+    def _clue(
+        self, index: int, weight: float, phrase: Phrase, average: list[Pixels], typical: list[int]
+    ) -> Clue:
+        column, order = (
+            self._model.graph.columns[index],
+            np.argsort(self._raw[:, index], kind="stable"),
+        )
+        size, cell = self._model.preprocessing.shape[1:], column.sentence.layer.cell
+        box = region_box(column.sentence, column.region, size)
         # The very ends are oddities, so the examples come from just inside them.
         places = (
             [round(share * (len(order) - 1)) for share in (0.01, 0.03, 0.05)] if len(order) else []
         )
-        high, low = (
-            tuple(
-                Example(
-                    str(self._labels[row]) or None,
-                    float(self._features[row, index]),
-                    self._images[row],
-                )
-                for row in dict.fromkeys(rows[places].tolist())
-            )
-            for rows in (order[::-1], order)
+        high, low = ([*dict.fromkeys(rows[places].tolist())] for rows in (order[::-1], order))
+        peaks = [self._maps(row)[column.sentence][0][box.cells(cell)].max() for row in high]
+        full = max(float(np.median(peaks or [0])), 1e-6)
+
+        def example(row: int) -> Example:
+            values = self._maps(row)[column.sentence][0]
+            inside = np.zeros_like(values)
+            inside[box.cells(cell)] = (values[box.cells(cell)] / full).clip(max=1)
+            label, value = str(self._labels[row]) or None, float(self._features[row, index])
+            return Example(label, value, self._images[row], in_pixels(inside, cell, size))
+
+        usual = [Example("average", float("nan"), each) for each in average]
+        return Clue(
+            self._name(index),
+            phrase.text,
+            column.exact,
+            phrase.high if weight > 0 else phrase.low,
+            weight,
+            box,
+            tuple(map(example, high)),
+            tuple(map(example, low)),
+            (*usual, *map(example, typical)),
         )
-        box = region_box(column.sentence, column.region, self._model.preprocessing.shape[1:])
-        trait = phrase.high if weight > 0 else phrase.low
-        return Clue(self._name(index), phrase.text, column.exact, trait, weight, box, high, low)

@@ -40,7 +40,12 @@ def draw_curves(curves: Responses, channels: Sequence[int | str] | None = None) 
     if len(shown) < len(curves.names):
         title += f", {len(shown)} of {len(curves.names)} channels"
     write(LEFT, 0.12, title, 11, "bold")
-    write(LEFT, 0.34, "Angles are clockwise from flat. Maps are at each channel's peak.", 8)
+    write(
+        LEFT,
+        0.34,
+        "Angles are clockwise from upright (the article's are 90° less). Maps are at the peak.",
+        8,
+    )
     for slot, index in enumerate(shown):
         left, top = LEFT + slot % columns * WIDTH, TOP + slot // columns * HEIGHT
         channel, kernel = curves.channels[index], curves.kernels[index]
@@ -49,7 +54,7 @@ def draw_curves(curves: Responses, channels: Sequence[int | str] | None = None) 
         write(left, top + 0.15, _summary(channel, curves), 7)
         first = place(left, top + 0.45, TILE, TILE)
         if kernel is None:
-            show_image(first, curves.drawing(curves.angles[at], channel.value)[0])
+            show_image(first, curves.drawing_of(index)(curves.angles[at], channel.value)[0])
         else:
             show_signed(first, kernel)
         second = place(left + TILE + 0.06, top + 0.45, TILE, TILE)
@@ -142,7 +147,7 @@ def _angle_axis(axes: Axes, drawing: Drawing, value: float | None) -> None:
     stimulus = drawing.stimulus
     ticks = np.arange(4) * stimulus.period // 4
     axes.set_xticks(ticks, [f"{tick}°" for tick in ticks])
-    glyphs = stimulus.draw(ticks, value, size=(17, 17), line_width=1.5)
+    glyphs = drawing.glyphs(ticks, value)
     for tick, glyph in zip(ticks, glyphs, strict=True):
         image = OffsetImage(glyph, zoom=0.6, cmap="Greys", interpolation="antialiased")
         axes.add_artist(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from .stimuli import Stimulus
+from .stimuli import QUARTER, Stimulus
 
 Floats = NDArray[np.float64]
 TIE = 1e-5
@@ -33,6 +33,10 @@ class ChannelTuning:
     peak: float
     selectivity: float | None
     width: float | None
+    article_angle: float | None
+    """``favourite`` as the article counts it, clockwise from flat."""
+    polarity: str
+    """Of the shape that it was probed with: bright or dark."""
 
 
 @dataclass(frozen=True)
@@ -56,22 +60,25 @@ class Decoding:
 
 
 def describe(
-    name: str, angles: Floats, curve: Floats, stimulus: Stimulus, value: float
+    name: str, angles: Floats, curve: Floats, stimulus: Stimulus, value: float, polarity: str
 ) -> ChannelTuning:
     peak, low = float(curve.max()), float(curve.min())
     if peak == 0:
-        return ChannelTuning(name, True, None, None, 0.0, None, None)
-    favourite = width = None
+        return ChannelTuning(name, True, None, None, 0.0, None, None, None, polarity)
+    favourite = width = article = None
     if peak - low > 2 * TIE * peak:
         step, first = float(angles[1]), int(curve.argmax())
         # A clipped response has a flat top, whose middle is the favourite.
         top = curve >= peak * (1 - TIE)
         middle = first + (_run(top, first, 1) - _run(top, first, -1)) // 2
         favourite = float(angles[middle % len(angles)] % stimulus.repeats_after(value))
+        article = round((favourite - QUARTER) % stimulus.repeats_after(value), 6)
         half = (peak + low) / 2
         width = step * (_reach(curve, first, 1, half) + _reach(curve, first, -1, half))
     own = value if stimulus.parameter else None
-    return ChannelTuning(name, False, favourite, own, peak, (peak - low) / peak, width)
+    return ChannelTuning(
+        name, False, favourite, own, peak, (peak - low) / peak, width, article, polarity
+    )
 
 
 def decode(

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from ...files import csv_text
 from .layers import Kernels
 from .measures import ChannelTuning, Decoding, Floats, describe
-from .stimuli import Stimulus
+from .stimuli import QUARTER, Stimulus
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,20 @@ class Drawing:
     def __call__(
         self, angles: ArrayLike, value: float | None = None, shifts: ArrayLike = (0.0, 0.0)
     ) -> NDArray[np.float32]:
-        """(angle, height, width) pictures in 0..1, before any preprocessing."""
+        """(angle, height, width) pictures in 0..1, before any preprocessing. The angles are the
+        language's, so a line at 0° is upright, as the contour of ``edge 0`` is."""
         pictures = self.stimulus.draw(
-            angles, value, size=self.size, line_width=self.line_width, shifts=shifts
+            np.subtract(angles, QUARTER),
+            value,
+            size=self.size,
+            line_width=self.line_width,
+            shifts=shifts,
         )
         return pictures if self.polarity == "bright" else 1 - pictures
+
+    def glyphs(self, angles: ArrayLike, value: float | None) -> NDArray[np.float32]:
+        """Small bright pictures for an axis."""
+        return Drawing(self.stimulus, (17, 17), 1.5, "bright")(angles, value)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +54,12 @@ class Responses:
     drawing: Drawing
     maps: NDArray[np.float32] = field(compare=False)
     kernels: Kernels = field(compare=False)
-    crop: int = 0
+    crop: int
+    polarities: tuple[str, ...]
+    """That each channel was probed with."""
+
+    def drawing_of(self, channel: int) -> Drawing:
+        return replace(self.drawing, polarity=self.polarities[channel])
 
     @property
     def stimulus(self) -> Stimulus:
@@ -61,8 +75,10 @@ class Responses:
         """A row of the table for each channel."""
         values = [self.values[best] for best in self.surface.max(2).argmax(1)]
         return tuple(
-            describe(name, self.angles, curve, self.stimulus, value)
-            for name, curve, value in zip(self.names, self.responses, values, strict=True)
+            describe(name, self.angles, curve, self.stimulus, value, polarity)
+            for name, curve, value, polarity in zip(
+                self.names, self.responses, values, self.polarities, strict=True
+            )
         )
 
     @property
@@ -94,6 +110,7 @@ class Responses:
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         keys = ["silent", "favourite", "value", "peak", "selectivity", "width"]
+        keys += ["article_angle", "polarity"]
         writer.writerow(["channel", *keys, *(f"at_{angle:g}" for angle in self.angles)])
         for channel, curve in zip(self.channels, self.responses, strict=True):
             measures = (getattr(channel, key) for key in keys)

@@ -1,8 +1,9 @@
 """The shapes that a probe turns: anti-aliased, white on black, through the image's centre pixel.
 
-A shape's angle is measured clockwise from flat, as seen on a screen, so a line at α has the
-contour of ``edge (α + 90) mod 180``. Each shape is written in its own frame: ``u`` runs in the
-direction of the angle, and ``v`` a quarter turn clockwise from it (downwards at 0°).
+Here a shape's angle is the article's: clockwise from flat, as seen on a screen. A line at α has the
+contour of ``edge (α + 90) mod 180``, and users get the language's angles. Each shape is written in
+its own frame: ``u`` runs in the direction of the angle, and ``v`` a quarter turn clockwise from it
+(downwards at 0°).
 """
 
 import math
@@ -16,6 +17,8 @@ from ...errors import SightwordError
 
 Field = NDArray[np.float64]
 LINE_WIDTH = 2.0
+QUARTER = 90
+"""The language's angle of a shape, less the article's."""
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,14 @@ def confusion_view(
     rows = []
     for label in shown:
         counts = np.bincount(predictions[labels == label], minlength=len(classes))
-        rows.append((classes[label], counts[shown].tolist(), int(counts.sum())))
+        rows.append(
+            {
+                "label": int(label),
+                "name": classes[label],
+                "counts": counts[shown].tolist(),
+                "total": int(counts.sum()),
+            }
+        )
     either_way = np.sort([labels[wrong], predictions[wrong]], axis=0)
     pairs, counts = np.unique(either_way, axis=1, return_counts=True)
     commonest = [

@@ -78,7 +78,7 @@ def _galleries(model: Model, test: Sequence[MarkedPicture]) -> Iterator[dict[str
     def finds(seen: Seen) -> Finds:
         return Finds(finder.classes, seen.size, finder, seen.pixels, finder.points(seen.pixels))
 
-    kinds: dict[str, list[Example]] = {"whole": [], "found": [], "missed": [], "false": []}
+    kinds: dict[str, list[Example]] = {"missed": [], "false": [], "found": [], "whole": []}
     for row, picture in enumerate(test):
         seen = pictures[row]
         for kind, example in _examples(seen, finds(seen), bool(picture.names)):

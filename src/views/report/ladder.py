@@ -64,20 +64,18 @@ def designs(graph: Graph, shape: Sequence[int]) -> list[tuple[str, str, Graph]]:
     return found
 
 
-def climb(found: Sequence[tuple[str, str, Graph]], score: Scorer) -> tuple[list[Rung], Score]:
-    """The rungs, each with its centroid control, and the Score of the whole spec."""
+def climb(found: Sequence[tuple[str, str, Graph]], score: Scorer) -> list[Rung]:
+    """The rungs, each with its centroid control."""
     base = next(graph for _, role, graph in found if role == "base")
     graphs = {graph: name for name, _, graph in found}
     # The first graph is the one that the others are paired with.
     order = dict.fromkeys([base, *graphs, *(graph.with_head("centroid") for graph in graphs)])
     labels = (f"{n}. {graphs.get(graph, 'centroid control')}" for n, graph in enumerate(order, 1))
     scores = dict(zip(order, score(dict(zip(labels, order, strict=True))), strict=True))
-    rungs = [
+    return [
         Rung(name, role, scores[graph], scores[graph.with_head("centroid")].value)
         for name, role, graph in found
     ]
-    whole = [graph for _, role, graph in found if role in ("base", "step")][-1]
-    return rungs, scores[whole]
 
 
 def with_gains(rungs: list[Rung], data: Dataset) -> list[Rung]:

@@ -1,7 +1,21 @@
-"use strict";
 // Python has drawn every frame; this only chooses which to show. Names go in as textContent.
 const numbers = JSON.parse(document.getElementById("numbers").textContent);
 const byId = (id) => document.getElementById(id);
+
+/** How a value comes from the map above it. */
+function working({ pool, power, ramp, norm }, pooled, value) {
+  const short = (number) => Number(number.toPrecision(2));
+  const raised = pooled ** power;
+  const steps = [`The map's ${pool} there is ${short(pooled)}.`];
+  if (power !== 1)
+    steps.push(`${power === 0.5 ? "Its square root" : `To the power ${power}, that`} is ${short(raised)}.`);
+  if (ramp) {
+    const ramped = Math.min(Math.max((raised - ramp[0]) / (ramp[1] - ramp[0]), 0), 1);
+    steps.push(`On a ramp that is 0 up to ${ramp[0]} and 1 from ${ramp[1]}, that is ${short(ramped)}.`);
+  }
+  if (norm) steps.push(`Once the ${norm}'s numbers are scaled to length 1, it is ${short(value)}.`);
+  return steps.join(" ");
+}
 
 function browseVocabulary({ sentences, layouts }) {
   const section = byId("vocabulary");
@@ -46,6 +60,7 @@ function browseVocabulary({ sentences, layouts }) {
     english.textContent = sentence.english + where;
     name.textContent = sentence.name + regions[place].name;
     value.textContent = values[place];
+    byId("working").textContent = working(sentence, sentence.pooled[image][place], values[place]);
     slider.setAttribute("aria-valuetext", regions[place].where);
   }
 
@@ -60,7 +75,7 @@ function browseVocabulary({ sentences, layouts }) {
   update();
 }
 
-function turnProbe({ angles, period, responses }) {
+function turnProbe({ angles, article, period, responses }) {
   const section = byId("probe");
   const slider = byId("angle");
   const channels = section.querySelectorAll(".channel");
@@ -70,6 +85,7 @@ function turnProbe({ angles, period, responses }) {
     section.style.setProperty("--frame", frame);
     section.style.setProperty("--turn", `${(100 * angles[frame]) / period}px`);
     byId("degrees").textContent = `${angles[frame]}°`;
+    byId("article").textContent = `${article[frame]}°`;
     slider.setAttribute("aria-valuetext", `${angles[frame]} degrees`);
     channels.forEach((channel, index) => {
       channel.querySelector(".response").textContent = responses[index][frame];
@@ -91,16 +107,5 @@ function turnProbe({ angles, period, responses }) {
   update();
 }
 
-function hintAtScrolling(frame) {
-  const hint = document.createElement("p");
-  hint.className = "note more";
-  hint.textContent = "Scroll sideways for the rest →";
-  frame.before(hint);
-  const update = () => (hint.hidden = frame.scrollWidth <= frame.clientWidth + 1);
-  update();
-  new ResizeObserver(() => requestAnimationFrame(update)).observe(frame);
-}
-
-document.querySelectorAll(".scroll").forEach(hintAtScrolling);
 if (numbers.vocabulary) browseVocabulary(numbers.vocabulary);
 turnProbe(numbers.probe);

@@ -1,7 +1,5 @@
 """One HTML file that needs no network: what a spec, a search or a trained network does."""
 
-import base64
-import hashlib
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -39,7 +37,7 @@ def write_report(
     data: Data | MarkedSet | None = None,
     compare: Probed | Iterable[Probed | tuple[str, Probed]] | Mapping[str, Probed] = (),
     split: str | None = None,
-    seeds: int = 1,
+    seeds: int | None = None,
     metric: str | None = None,
     redundancy: bool = True,
     layer: str | None = None,
@@ -51,15 +49,21 @@ def write_report(
     """Write a report on a spec, a model, a search folder, a baseline, a module or tuning curves.
 
     With ``data`` it has scores too: ``split``, ``seeds`` and ``metric`` are those of
-    ``score_specs``, ``compare`` adds specs, models and baselines to the ladder, and ``redundancy``
-    costs a fit for each sentence. ``layer``, ``size`` and ``preprocess`` are ``tuning_curves``'s.
+    ``score_specs``, but that a head which uses k-means gets five seeds by default. ``compare``
+    adds specs, models and baselines to the ladder, and ``redundancy`` costs a fit for each
+    sentence. ``layer``, ``size`` and ``preprocess`` are ``tuning_curves``'s.
     """
     check_path(path)
     subject, run, name = _open(target)
     rivals = open_all(compare, Graph, Baseline, Model)
     if isinstance(subject, Graph | Model) and graph_of(subject).finds:
         check_unused(
-            {"--split": split, "--seeds": seeds != 1, "--metric": metric, "--layer": layer}
+            {
+                "--split": split,
+                "--seeds": seeds not in (None, 1),
+                "--metric": metric,
+                "--layer": layer,
+            }
         )
         if not isinstance(data, MarkedSet | str | os.PathLike | None):
             raise SightwordError("a page that finds is reported on with a folder or a zip")
@@ -67,7 +71,7 @@ def write_report(
         models = {own: open_model(each) for own, each in rivals}
         return write_finding_report(open_model(subject), path, marked, models, run, title or name)
     assert not isinstance(data, MarkedSet)
-    if data is None and (rivals or split or metric or seeds != 1):
+    if data is None and (rivals or split or metric or seeds not in (None, 1)):
         raise SightwordError("--compare, --split, --seeds and --metric need --data")
     if data is not None and isinstance(subject, TuningCurves):
         raise SightwordError("a report on tuning curves takes no data; give the network instead")
@@ -111,10 +115,6 @@ def _open(target: Any) -> tuple[Any, SearchResult | None, str]:
 
 
 def _render(title: str, sections: dict[str, Any], sprites: Sprites) -> str:
-    script = asset("page.js")
-    scripted = {
-        "script": script,
-        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        "numbers": {k: sections[k]["script"] for k in ("vocabulary", "probe") if k in sections},
-    }
-    return rendered("page.html", title, sections | scripted, sprites.css())
+    numbers = {k: sections[k]["script"] for k in ("vocabulary", "probe") if k in sections}
+    values = sections | {"numbers": numbers}
+    return rendered("page.html", title, values, sprites.css(), asset("page.js"))

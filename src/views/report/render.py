@@ -1,5 +1,7 @@
 """A report's template, filled in."""
 
+import base64
+import hashlib
 import re
 from collections.abc import Callable
 from functools import cache
@@ -8,6 +10,8 @@ from typing import Any
 
 import jinja2
 
+from ...wording import listed
+
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -15,8 +19,19 @@ def asset(name: str) -> str:
     return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
-def rendered(template: str, title: str, values: dict[str, Any], style: str = "") -> str:
-    return filled(asset, template, {**values, "title": title, "style": asset("page.css") + style})
+def rendered(
+    template: str, title: str, values: dict[str, Any], style: str = "", script: str = ""
+) -> str:
+    """The page may run its own script, and no other."""
+    script = asset("common.js") + script
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    own = {
+        "title": title,
+        "style": asset("page.css") + style,
+        "script": script,
+        "script_hash": digest,
+    }
+    return filled(asset, template, values | own)
 
 
 def filled(load: Callable[[str], str], template: str, values: dict[str, Any]) -> str:
@@ -36,4 +51,6 @@ def _environment(load: Callable[[str], str]) -> jinja2.Environment:
     )
     environment.filters["percent"] = lambda value, sign="": f"{100 * value:{sign}z.1f}"
     environment.filters["thousands"] = "{:,}".format
+    environment.filters["capital"] = lambda text: text[:1].upper() + text[1:]
+    environment.filters["listed"] = listed
     return environment

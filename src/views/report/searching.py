@@ -9,6 +9,7 @@ from ...graph.describe.places import plain_place
 from ...graph.describe.plain import Phrasebook
 from ...graph.describe.things import Ground
 from ...graph.graph import Graph
+from ...graph.heads import CLUSTERED
 from ...models.scoring.compare import Progress
 from ...search.propose.vocabulary import vocabulary
 from ...search.redundancy import redundancy
@@ -36,11 +37,18 @@ def count_view(graph: Graph) -> list[tuple[str, int, float]]:
     return [(name, count, round(100 * math.log1p(count) / most, 1)) for name, count in counts]
 
 
-def redundancy_view(graph: Graph, data: Dataset, metric: str, progress: Progress) -> dict[str, Any]:
-    rows = redundancy(graph, data, metric=metric, progress=progress)
+def redundancy_view(
+    graph: Graph, data: Dataset, metric: str, seeds: int, progress: Progress
+) -> dict[str, Any]:
+    rows = redundancy(graph, data, metric=metric, seeds=seeds, progress=progress)
     ends = [0.0, *(end for row in rows for end in (row.low, row.high))]
     lowest = {each.name for each in graph.sentences if each.layer.name == graph.layers[0].name}
-    return {"rows": rows, "lowest": lowest, "scale": Scale(ends)}
+    return {
+        "rows": rows,
+        "lowest": lowest,
+        "scale": Scale(ends),
+        "is_lucky": seeds == 1 and graph.head.kind in CLUSTERED,
+    }
 
 
 def front_view(run: SearchResult, ground: Ground) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from torch import nn
 
 from ...data.dataset import Dataset
@@ -13,25 +14,27 @@ from ...data.preprocessing import Preprocessing
 from ...errors import SightwordError
 from ...graph.frozen import changed
 from ...graph.graph import Graph
-from ...graph.heads import unvoted
+from ...graph.heads import CLUSTERED, unvoted
 from ...models.baselines.baseline import Baseline
 from ...models.fit import fit_model
-from ...models.held_out import held_out_parts
-from ...models.model import Model, page_model
+from ...models.model import Model, answers_of, page_model
 from ...models.opener import graph_of
-from ...models.pages import classes_of, has_votes
+from ...models.pages import has_votes
 from ...models.reading import own_rule
-from ...models.scoring.compare import Options, Progress, new_images, score_specs
-from ...models.scoring.result import Score
+from ...models.scoring.compare import Options, Progress, score_specs
+from ...models.scoring.result import Score, Truth
 from ...search.result import SearchResult
+from ...wording import counted
 from ..draw.dot import draw_graph
 from ..explain.ground import ground_of
+from ..explain.mistakes import mistakes_in_training, mistakes_on_test
 from ..probe.curves import TuningCurves, tuning_curves
 from ..probe.layers import Preprocess
 from ..probe.matching import match_channels
 from .charts import Scale, confusion_view
 from .classes import classes_view
 from .ladder import climb, designs, trained_rung, with_gains
+from .mistakes import mistakes_view
 from .searching import count_view, front_view, redundancy_view
 from .sprites import Sprites, data_uri
 from .trust import trust_view
@@ -39,6 +42,7 @@ from .tuning import tuning_view
 from .vocabulary import vocabulary_view
 
 MOST_LAYERS = 6
+_CLUSTERED_SEEDS = 5
 MATCHED = """
 layer words grid=1
   edge all
@@ -66,7 +70,7 @@ class Request:
     data: Dataset | None
     rivals: Rivals
     split: str | None
-    seeds: int
+    seeds: int | None
     metric: str
     class_weight: str | None
     redundancy: bool
@@ -76,7 +80,7 @@ class Request:
     progress: Progress
 
     def __post_init__(self) -> None:
-        Options(seeds=self.seeds, split=self.split)
+        Options(seeds=1 if self.seeds is None else self.seeds, split=self.split)
 
     def probe(self, model: Any, layer: str | None, rim: int = 1) -> TuningCurves:
         """Without the maps' outer ``rim`` rings, unless they are too small to spare them."""
@@ -108,36 +112,43 @@ def spec_sections(
         "probe": tuning_view(
             [request.probe(graph, name, _rim(graph, name, size)) for name in layers[:MOST_LAYERS]],
             sprites,
-        ),
+        )
+        | {"left_out": layers[MOST_LAYERS:]},
+        "kind": _kind(graph),
         "counts": count_view(graph),
     }
     if run is not None:
         sections["front"] = front_view(run, None if data is None else ground_of(data.train.images))
     model = _as_model(subject, size, request)
+    sections["known"] = model.classes if model else ()
     if model and graph.head.kind in ("votes", "ridge", "logistic"):
         sections["classes"] = classes_view(model, data, sprites)
     if data is None:
         return sections | {"vocabulary": vocabulary_view(graph, None, (), size, sprites)}
     assert model is not None
-    sections["trust"] = _trust(subject, model, data, request)
+    sections |= _tried(subject, model, data, request, sprites)
     if isinstance(subject, Model):
         # Images read for a model have no test part kept from the rungs, which are fitted afresh.
-        request = replace(request, split="validation")
+        # Fitted rivals stand beside it in the scores.
+        rivals = [each for each in request.rivals if not isinstance(each[1], Model)]
+        request = replace(request, split="validation", rivals=rivals)
     afresh = changed(graph, head=unvoted(graph.head)) if isinstance(subject, Model) else graph
-    sections["ladder"], own = _ladder(afresh, data, request)
-    classes = list(dict.fromkeys([*data.classes, *classes_of(graph)]))
-    if isinstance(subject, Model):
-        (own,) = score_specs(subject, data, metric=request.metric)
-        classes = list(dict.fromkeys([*classes, *subject.classes]))
-    sections["score"] = own
-    sections["confusion"] = confusion_view(own.labels, own.predictions[0], classes)
-    sections["confusion"]["split"] = own.split
+    sections["ladder"] = _ladder(afresh, data, request)
     if request.redundancy:
-        sections["redundancy"] = redundancy_view(graph, data, request.metric, request.progress)
+        sections["redundancy"] = redundancy_view(
+            graph, data, request.metric, request.seeds or 1, request.progress
+        )
     request.progress("vocabulary", 0, None)
     return sections | {
         "vocabulary": vocabulary_view(graph, data.train, data.classes, size, sprites)
     }
+
+
+def _kind(graph: Graph) -> str:
+    sentences = counted(len(graph.sentences), "sentence")
+    if graph.head.kind == "votes":
+        return f"A page of {sentences} and their votes"
+    return f"A model of {sentences} under a {graph.head.kind} head"
 
 
 def _rim(graph: Graph, layer: str, size: Sequence[int]) -> int:
@@ -157,25 +168,41 @@ def _as_model(subject: Graph | Model, size: Sequence[int], request: Request) -> 
     return page_model(subject, rule) if has_votes(subject) else None
 
 
-def _trust(subject: Graph | Model, model: Model, data: Dataset, request: Request) -> dict[str, Any]:
-    """Of the subject, and of the fitted models that it is compared with."""
-    models = {"the page" if has_votes(model.graph) else "this model": model}
-    models |= {name: each for name, each in request.rivals if isinstance(each, Model)}
-    for each in models.values():
+def _tried(
+    subject: Graph | Model, model: Model, data: Dataset, request: Request, sprites: Sprites
+) -> dict[str, Any]:
+    """How the subject, and the fitted models that it is compared with, do on held-out images."""
+    name = "the page" if has_votes(model.graph) else "this model"
+    rivals = {name: each for name, each in request.rivals if isinstance(each, Model)}
+    for each in (model, *rivals.values()):
         if each.preprocessing.shape[1:] != data.preprocessing.shape[1:]:
             raise SightwordError(
                 f"the model takes {each.preprocessing} images and these are"
                 f" {data.preprocessing}; read them with load_data(..., like=model)"
             )
-    with warnings.catch_warnings(action="ignore"):  # Scoring says the same.
-        if request.split == "validation" and isinstance(subject, Graph):
-            fitted, held = map(data.train.take, held_out_parts(data, None)[0])
-            afresh = changed(subject, head=unvoted(subject.head))  # Its votes have seen them all.
-            own = fit_model(afresh, replace(data, train=fitted), class_weight=request.class_weight)
-            models, split = {next(iter(models)): own}, "validation"
-        else:
-            held, split = new_images(data, [*models.values()]), "test"
-    return trust_view(models, data, held, request.metric, request.progress) | {"split": split}
+    if request.split == "validation" and isinstance(subject, Graph):
+        (found,) = mistakes_in_training(subject, data, None, request.class_weight)
+        models, split = {name: found.model}, "validation"
+    else:
+        found = mistakes_on_test(model, data, [*rivals.values()])
+        models, split = {name: model, **rivals}, "test"
+    held = found.held
+    classes = (*dict.fromkeys([*found.classes, *(c for m in rivals.values() for c in m.classes)]),)
+    truth, scores = Truth.of(replace(data, classes=classes), request.metric, split, held), []
+    for own, each in models.items():
+        answers = found.answers if each is found.model else answers_of(each, held, classes)
+        score = truth.judge(own, model.graph if each is found.model else each.graph, answers[None])
+        wrong = int((answers != held.targets).sum())
+        scores.append({"name": own, "kind": _kind(each.graph), "score": score, "wrong": wrong})
+    present = (classes[label] for label in np.unique(held.targets))
+    return {
+        "split": split,
+        "scores": scores,
+        "unknown": [each for each in present if each not in model.classes],
+        "confusion": confusion_view(held.targets, found.answers, classes),
+        "mistakes": mistakes_view(found, sprites, request.progress),
+        "trust": trust_view(models, data, held, request.metric, request.progress),
+    }
 
 
 def network_sections(
@@ -196,16 +223,16 @@ def network_sections(
     if isinstance(network, Baseline):
         request = replace(request, rivals=[(name, network), *request.rivals])
     if request.rivals:
-        sections["ladder"] = ladder = _ladder(None, data, request)[0]
+        sections["ladder"] = ladder = _ladder(None, data, request)
         if isinstance(network, Baseline):
             answers = next(r for r in ladder["rungs"] if r.role == "trained").score.predictions[0]
             sections["confusion"] = confusion_view(data.test.targets, answers, data.classes)
-            sections["confusion"]["split"] = "test"
+            sections["split"] = "test"
     return sections
 
 
-def _ladder(graph: Graph | None, data: Dataset, request: Request) -> tuple[dict[str, Any], Any]:
-    """The ladder, and the Score of the spec itself. Without a spec, only the rivals stand on it."""
+def _ladder(graph: Graph | None, data: Dataset, request: Request) -> dict[str, Any]:
+    """Without a spec, only the rivals stand on it."""
     trained = [(name, each) for name, each in request.rivals if not isinstance(each, Graph)]
     if trained and request.split == "validation":
         raise SightwordError(
@@ -222,26 +249,29 @@ def _ladder(graph: Graph | None, data: Dataset, request: Request) -> tuple[dict[
         if isinstance(each, Graph):
             found.append((name, "variant" if found else "base", each))
 
+    is_clustered = any(each.head.kind in CLUSTERED for *_, each in found)
+    seeds = request.seeds or (_CLUSTERED_SEEDS if is_clustered else 1)
+
     def score(graphs: dict[str, Graph]) -> list[Score]:
         options: dict[str, Any] = {
-            key: getattr(request, key) for key in ("seeds", "split", "metric", "class_weight")
+            key: getattr(request, key) for key in ("split", "metric", "class_weight")
         }
-        return score_specs(graphs, data, progress=request.progress, **options)
+        return score_specs(graphs, data, seeds=seeds, progress=request.progress, **options)
 
-    rungs, own = climb(found, score) if found else ([], None)
+    rungs = climb(found, score) if found else []
     rungs = with_gains(rungs, data)
     base = next((rung for rung in rungs if rung.role == "base"), None)
     rungs += [trained_rung(name, each, data, request.metric, base) for name, each in trained]
     ends = [end for rung in rungs for end in rung.score.interval]
-    view = {
+    return {
         "rungs": rungs,
         "base": base,
         "scale": Scale(ends),
-        "split": own.split if own else "test",
-        "images": own.images if own else len(data.test),
-        "seeds": request.seeds,
+        "split": rungs[0].score.split,
+        "images": rungs[0].score.images,
+        "seeds": seeds,
+        "is_lucky": is_clustered and seeds == 1,
     }
-    return view, own
 
 
 def _drawing(graph: Graph, size: tuple[int, int]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from matplotlib.colors import Colormap
 from numpy.typing import NDArray
 from PIL import Image
 
+from ..explain.heat import tinted
 from ..figures import SIGNED, STRENGTH
 from ..sheet import max_pooled
 from ..visible import visible
@@ -45,6 +46,15 @@ class Sprites:
         """(frames, rows, columns). ``tops`` is the brightest value, of each frame or of all."""
         maps = max_pooled(maps, -(-max(maps.shape[1:]) // self._map_side))
         return self._coloured(maps / np.maximum(np.reshape(tops, (-1, 1, 1)), 1e-4), STRENGTH)
+
+    def of_heat(self, heat: NDArray[Any]) -> str:
+        """A tint to lay over a picture, from its (H, W) strength in 0..1."""
+        small = max_pooled(heat, -(-max(heat.shape) // self._map_side))
+        tint = Image.fromarray(np.rint(16 * small).astype(np.uint8))
+        tint.putpalette(
+            np.rint(255 * tinted(np.linspace(0, 1, 17))).astype(np.uint8).tobytes(), "RGBA"
+        )
+        return self._keep(tint, 1)
 
     def of_kernel(self, kernel: NDArray[Any]) -> str:
         """Blue positive, orange negative, white at zero."""

@@ -9,6 +9,7 @@ import numpy as np
 from ..probe.curves import TuningCurves
 from ..probe.matching import Match
 from ..probe.measures import relative
+from ..probe.stimuli import QUARTER
 from ..probe.targets import SOBEL_X
 from .sprites import Sprites
 
@@ -30,12 +31,12 @@ def tuning_view(
             kernel = curves.kernels[index]
             xs = 100 * np.append(curves.angles, period) / period
             ys = 100 - 92 * np.append(shares[index], shares[index, 0])
-            shown = curves.drawing(angles, channel.value)[:, None]
+            shown = curves.drawing_of(index)(angles, channel.value)[:, None]
             channels.append(
                 {
                     "tuning": channel,
                     "kernel": None if kernel is None else sprites.of_kernel(kernel),
-                    "probe": None if channel.value is None else sprites.of_images(shown),
+                    "probe": sprites.of_images(shown),
                     "sprite": sprites.of_maps(curves.maps[index, frames], channel.peak),
                     "curve": " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True)),
                     "match": matches[index] if matches else None,
@@ -47,10 +48,11 @@ def tuning_view(
     middle = first.values[len(first.values) // 2]
     pictures = first.drawing(angles, middle)[:, None]
     ticks = np.arange(4) * period // 4
-    glyphs = first.stimulus.draw(ticks, middle, size=(17, 17), line_width=1.5)
+    glyphs = first.drawing.glyphs(ticks, middle)
     has_kernels = any(kernel is not None for curves in layers for kernel in curves.kernels)
     return {
         "layers": views,
+        "left_out": (),
         "stimulus": first.stimulus,
         "frames": len(angles),
         "sprite": sprites.of_images(pictures),
@@ -60,5 +62,10 @@ def tuning_view(
             for tick, glyph in zip(ticks, glyphs, strict=True)
         ],
         "sobel": [sprites.of_kernel(kernel) for kernel in (SOBEL_X, SOBEL_X.T) if has_kernels],
-        "script": {"angles": angles.tolist(), "period": period, "responses": responses},
+        "script": {
+            "angles": angles.tolist(),
+            "article": ((angles - QUARTER) % period).round(6).tolist(),
+            "period": period,
+            "responses": responses,
+        },
     }

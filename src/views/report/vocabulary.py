@@ -6,25 +6,27 @@ from typing import Any
 import numpy as np
 
 from ...data.dataset import Split
+from ...graph import rewrite
 from ...graph.describe.names import Column, Sentence, exact_of
 from ...graph.describe.places import plain_place
 from ...graph.describe.plain import Phrasebook
 from ...graph.graph import Graph
+from ...graph.heads import Prototypes
+from ...graph.layers import Layer
 from ...graph.nodes import Node
+from ...graph.trees import pooled_turns
 from ...runtime.extract import extract
 from ...runtime.network import Network
 from ..explain.ground import ground_of
 from ..inputs import Pixels
 from ..probe.stimuli import STIMULI
 from ..sheet import peak_text
+from ..show.maps import Box, region_box, sentence_maps
 from ..show.terms import (
-    Box,
     Labelled,
     Patch,
     Step,
     contour,
-    region_box,
-    sentence_maps,
     steps_of,
     strongest_patches,
     surroundings,
@@ -38,7 +40,9 @@ MOST_REGIONS = 1024
 SAMPLES = 10
 PATCHES = 6
 _PATCH_PIXELS = 8_000_000
-"""Patches are sought in as many of the first training images as have this many pixels."""
+"""Patches are sought in a sample of every class, which has about this many pixels."""
+_NORMS = {"layer": "layer", "detector": "sentence", "none": None}
+_POOLS = {"mean": "mean", "smooth": "weighted mean", "max": "peak", "count": "count of peaks"}
 
 
 def vocabulary_view(
@@ -48,14 +52,13 @@ def vocabulary_view(
     images, names = _shapes(size) if train is None else _samples(train, classes)
     size, sentences = images.shape[2:], graph.sentences[:MOST_SENTENCES]
     network, features = Network(graph, measured=True), extract(graph, images)
-    made = {
-        (each.layer.name, each.detector.node): maps
-        for each, maps in sentence_maps(network, images).items()
-    }
+    whole, pooled = sentence_maps(graph, images), extract(_only_pooled(graph), images)
+    made: dict[tuple[str, Node], Pixels] = {}
 
     def maps_of(term: Labelled, sentence: Sentence) -> Pixels:
-        key: tuple[str, Node] = sentence.layer.name, term.node
-        if key not in made:
+        if term.node == sentence.detector.node:
+            return whole[sentence]
+        if (key := (sentence.layer.name, term.node)) not in made:
             made[key] = term_map(network, images, term.node, sentence.layer)
         return made[key]
 
@@ -86,10 +89,11 @@ def vocabulary_view(
             "aspect": pixels.shape[2] / pixels.shape[1],
         }
 
-    searched = 0 if train is None else min(len(train), max(50, _PATCH_PIXELS // images[0, 0].size))
+    absent = 0 if train is None else max(0, len(np.unique(train.targets)) - SAMPLES)
     patches: list[list[Patch]] = [[] for _ in sentences]
     if train is not None:
-        patches = strongest_patches(graph, sentences, train.images[:searched], PATCHES)
+        train = train.sample(max(50, _PATCH_PIXELS // images[0, 0].size))
+        patches = strongest_patches(graph, sentences, train.images, PATCHES)
     ground = None if train is None else ground_of(train.images)
     english = Phrasebook(graph.sentences, ground).headings(sentences)
     entries, layouts, numbers = [], dict[object, int](), []
@@ -105,6 +109,7 @@ def vocabulary_view(
                 "english": english[sentence],
                 "exact": exact_of(sentence),
                 "long": long,
+                "turns": pooled_turns(sentence.detector.node) if sentence.columns else None,
                 "browsable": browsable,
                 "glyph": contour(sentence.detector.node),
                 "steps": tiles(steps, sentence),
@@ -114,15 +119,18 @@ def vocabulary_view(
         key = sentence.layer.cell, sentence.detector.pooling
         if browsable and layouts.setdefault(key, len(regions)) == len(regions):
             regions.append(_regions(sentence, size))
-        values = (
-            features[:, sentence.columns].astype(float).round(4).tolist() if browsable else None
-        )
+        pooling, own = sentence.detector.pooling, sentence.columns
         numbers.append(
             {
                 "name": sentence.name,
                 "english": english[sentence],
                 "layout": layouts.get(key),
-                "values": values,
+                "values": features[:, own].astype(float).round(4).tolist() if browsable else None,
+                "pooled": _rounded(pooled[:, own]) if browsable else None,
+                "pool": _POOLS[pooling.pool],
+                "power": pooling.power,
+                "ramp": pooling.ramp,
+                "norm": _NORMS[sentence.layer.normalise],
             }
         )
     return {
@@ -131,9 +139,24 @@ def vocabulary_view(
         "sprite": sprites.of_images(images),
         "images": names,
         "aspect": size[1] / size[0],
-        "searched": searched,
+        "searched": 0 if train is None else len(train),
+        "classes_left_out": absent,
         "script": {"sentences": numbers, "layouts": regions},
     }
+
+
+def _only_pooled(graph: Graph) -> Graph:
+    """It gives the same dimensions before any power, ramp or norm."""
+
+    def bare(layer: Layer) -> Layer:
+        detectors = tuple(rewrite.repooled(d, power=1, ramp=None) for d in layer.detectors)
+        return layer.model_copy(update={"normalise": "none", "detectors": detectors})
+
+    return rewrite.values_of(map(bare, graph.layers), Prototypes())
+
+
+def _rounded(values: Pixels) -> list[list[float]]:
+    return [[float(f"{value:.4g}") for value in row] for row in values.tolist()]
 
 
 def _regions(sentence: Sentence, size: Sequence[int]) -> list[dict[str, Any]]:

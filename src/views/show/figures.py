@@ -21,17 +21,8 @@ from ..figures import Picture, literal
 from ..inputs import Pixels, look_at, many_images, one_image
 from ..probe.layers import no_such_layer
 from ..sheet import FAINT, Sheet, tile_size, wrapped
-from .terms import (
-    Labelled,
-    Step,
-    contour,
-    region_box,
-    sentence_maps,
-    steps_of,
-    strongest_patches,
-    surroundings,
-    term_map,
-)
+from .maps import region_box, sentence_maps
+from .terms import Labelled, Step, contour, steps_of, strongest_patches, surroundings, term_map
 
 Names = str | Sequence[str]
 
@@ -52,7 +43,7 @@ def show_maps(spec: Entry, image: Any, *, layer: str | None = None) -> Picture:
     """
     graph, pixels = _open(spec, image)
     sentences = _first(_choose(graph, None, layer), MOST_MAPS, "a layer")
-    maps, size = sentence_maps(Network(graph, measured=True), pixels), pixels.shape[2:]
+    maps, size = sentence_maps(graph, pixels), pixels.shape[2:]
     layers: dict[str, list[Sentence]] = {}
     for sentence in sentences:
         layers.setdefault(sentence.layer.name, []).append(sentence)
@@ -97,6 +88,7 @@ def show_sentence(spec: Entry, image: Any, sentence: Names | None = None) -> Pic
             " choose fewer or shorter sentences"
         )
     network, size = Network(graph, measured=True), pixels.shape[2:]
+    whole = sentence_maps(graph, pixels)
     tile = tile_size(size, 1.15)
     across, down = tile[0] + 0.5, tile[1] + 0.38
     columns = 2 + max(len(terms) for _, terms, _ in every)
@@ -127,6 +119,8 @@ def show_sentence(spec: Entry, image: Any, sentence: Names | None = None) -> Pic
                 term.node: term_map(network, pixels, term.node, each.layer)[0]
                 for term in (*step.terms, step.result)
             }
+            if step is rows[-1][0]:
+                maps[step.result.node] = whole[each][0]
             brightest = max(float(values.max()) for values in maps.values())
             for column, term in enumerate(terms, 1):
                 axes = sheet.tile(MARGIN + column * across, top, tile)

@@ -15,24 +15,13 @@ from ...graph.describe.names import Sentence
 from ...graph.graph import Graph
 from ...graph.layers import Layer
 from ...graph.nodes import Average, Long, Node, Of, Ref, Shift, Slack, Turned, Use, Word
-from ...graph.pooling import Region
-from ...graph.trees import opened, own_cell, pooled_turns, written
-from ...graph.turns import Turner
-from ...runtime.geometry import cells, region_weights, windows
+from ...graph.trees import opened, own_cell, written
 from ...runtime.network import Network
 from ..inputs import Pixels, as_batch
+from .maps import Box, cells_per_image, kept_cells, sentence_maps
 
 _PIXELS_AT_ONCE = 2**23
 _CONTOURED = ("edge", "rise", "brightline", "darkline")
-
-
-class Box(NamedTuple):
-    """A rectangle of pixels; ``right`` and ``bottom`` are just outside it."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
 
 
 class Labelled(NamedTuple):
@@ -100,50 +89,10 @@ def term_map(network: Network, images: Pixels, node: Node, layer: Layer) -> NDAr
         return network.node_map(as_batch(images), node, layer.name).numpy()
 
 
-def pooled_map(
-    network: Network, image: Pixels, sentence: Sentence, box: Box
-) -> NDArray[np.float32]:
-    """A sentence's map in one image. Of turned copies, the one that its value in the box is of."""
-    node, cell = sentence.detector.node, sentence.layer.cell
-    turned = pooled_turns(node)
-    copies = Turner(network.graph.layers).copies(turned) if turned else [node]
-    maps = np.concatenate([term_map(network, image, copy, sentence.layer) for copy in copies])
-    inside = maps[
-        :, box.top // cell : cells(box.bottom, cell), box.left // cell : cells(box.right, cell)
-    ]
-    pooled = (np.max if sentence.detector.pooling.pool == "max" else np.mean)(inside, axis=(1, 2))
-    return np.asarray(
-        maps[pooled.argmin() if turned and turned.how == "weakest" else pooled.argmax()]
-    )
-
-
-def sentence_maps(network: Network, images: Pixels) -> dict[Sentence, NDArray[np.float32]]:
-    """(N, rows, columns) for every sentence."""
-    with torch.inference_mode():
-        layers = network.maps(as_batch(images)).values()
-    maps = (each.numpy() for layer in layers for each in layer.unbind(1))
-    return dict(zip(network.graph.sentences, maps, strict=True))
-
-
-def region_box(sentence: Sentence, region: Region, size: Sequence[int]) -> Box:
-    """The pixels that one of a sentence's features is pooled from."""
-    cell, pooling = sentence.layer.cell, sentence.detector.pooling
-    # A smooth region fades out at its neighbours' centres; the box ends where it counts half.
-    overlap = pooling.overlap / 2 if pooling.pool == "smooth" else pooling.overlap
-    sides = []
-    for pixels, count, (first, last) in zip(size, region.grid, region.stretches, strict=True):
-        inside = cells(pixels, cell) - 2 * pooling.crop
-        each = windows(region_weights(inside, count, "max", overlap))
-        window = each[first][0], each[last][1]
-        sides.append([min((end + pooling.crop) * cell, pixels) for end in window])
-    (top, bottom), (left, right) = sides
-    return Box(left, top, right, bottom)
-
-
 def peak_in(values: NDArray[Any], box: Box, cell: int) -> tuple[float, float]:
     """(x, y) in pixels from the top-left corner: the middle of the strongest cell in a box."""
     top, left = box.top // cell, box.left // cell
-    inside = values[top : cells(box.bottom, cell), left : cells(box.right, cell)]
+    inside = values[box.cells(cell)]
     # Of a plateau, such as a saturated spot, take the cell nearest to its middle.
     tied = np.argwhere(inside == inside.max())
     row, column = tied[np.square(tied - tied.mean(0)).sum(1).argmin()].tolist()
@@ -197,15 +146,13 @@ def strongest_patches(
 
     Only cells in the regions that it keeps count, and no image in which it is silent there.
     """
-    network = Network(graph, measured=True)
     peaks = np.zeros((len(sentences), len(images)), np.float32)
     places = np.zeros((*peaks.shape, 2), np.int32)
-    area = math.prod(images.shape[2:])
-    kept = [_kept_cells(sentence, images.shape[2:]) for sentence in sentences]
-    step = max(1, _PIXELS_AT_ONCE // sum(area // s.layer.cell**2 + 1 for s in graph.sentences))
+    kept = [kept_cells(sentence, images.shape[2:]) for sentence in sentences]
+    step = max(1, _PIXELS_AT_ONCE // cells_per_image(graph, images.shape[2:]))
     for start in range(0, len(images), step):
         rows = slice(start, start + step)
-        maps = sentence_maps(network, images[rows])
+        maps = sentence_maps(graph, images[rows])
         for index, sentence in enumerate(sentences):
             values = maps[sentence] * kept[index]
             flat = values.reshape(len(values), -1)
@@ -221,19 +168,6 @@ def strongest_patches(
                 patches.append(Patch(image, box, float(values[image])))
         found.append(patches)
     return found
-
-
-def _kept_cells(sentence: Sentence, size: Sequence[int]) -> NDArray[np.bool_]:
-    """Those that the head sees; of a hidden sentence, all."""
-    cell, pooling = sentence.layer.cell, sentence.detector.pooling
-    kept = np.full([cells(side, cell) for side in size], not sentence.columns)
-    if kept.all():
-        return kept
-    whole = Region(pooling.grid, 0, 0, *pooling.grid)
-    for region in pooling.kept if pooling.regions or pooling.over else [whole]:
-        left, top, right, bottom = region_box(sentence, region, size)
-        kept[top // cell : cells(bottom, cell), left // cell : cells(right, cell)] = True
-    return kept
 
 
 def surroundings(box: Box, size: Sequence[int]) -> Box:
