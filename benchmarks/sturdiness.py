@@ -1,9 +1,10 @@
-"""Default builds on test pictures as they are, and after unnoticed and mild changes.
+"""Models on test pictures as they are, and after unnoticed and mild changes.
 
-    python benchmarks/sturdiness.py --steel CLONE --commutators CLONE [--rows …]
+    python benchmarks/sturdiness.py [--model FILE DATA]... [--commutators CLONE] [--rows …]
 
-The clones are of the GitHub repositories in photograph_sets.py. Run it alone, since the builds are
-timed. Each figure is kept in --folder, so a stopped run carries on.
+The bundled specs run on the garments. --model adds a model that another benchmark has built, such
+as build/photographs/steel/page.model with build/photographs/data/steel. The clone is of the GitHub
+repository in photograph_sets.py. Each figure is kept in --folder, so a stopped run carries on.
 
 The changes are made here, one picture at a time and at the model's own size, by other code than
 that which makes the copies for fitting.
@@ -24,13 +25,16 @@ from depth import Figures, kept
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
+from sklearn.metrics import average_precision_score, balanced_accuracy_score
 
 import sightword as sw
+from sightword.data.marked.load import load_marked
 
 Picture = NDArray[Any]
 """(H, W), in levels from 0 to 255."""
 Change = Callable[[Picture], Picture]
 
+GARMENTS = "fashion-mnist"
 RANDOM = np.random.default_rng(1)
 
 
@@ -66,34 +70,51 @@ MILD: dict[str, Change] = {
 }
 
 
-def right(model: sw.Model, part: sw.Split, change: Change) -> NDArray[np.bool_]:
-    changed = np.stack([change(image[0].astype(float)) for image in part.images])
-    pixels = changed.round().clip(0, 255).astype(np.uint8)
-    return np.asarray(model.predict_proba(pixels).argmax(axis=1) == part.targets)
+PAGES = "page-10", "page-20", "page-30", "page-50", "page-20-from-20000"
+SPECS = {"layer1": 20_000, "full": 20_000, "wall": 20_000}
+SPECS |= dict.fromkeys(["small", "linear", "accurate"], 60_000)
+"""With the number of training images."""
 
 
-def accuracies(model: sw.Model, data: str | Path, **more: Change) -> Figures:
-    test = sw.load_data(data, size=model.preprocessing.shape[1:]).test
-    changes = {"clean": lambda picture: picture, **UNNOTICED, **MILD, **more}
-    found = {name: round(100 * right(model, test, c).mean(), 2) for name, c in changes.items()}
+def changed(picture: Picture, change: Change) -> NDArray[np.uint8]:
+    return change(picture.astype(float)).round().clip(0, 255).astype(np.uint8)
+
+
+def answers(model: sw.Model, part: sw.Split, change: Change) -> NDArray[np.str_]:
+    return model.predict(np.stack([changed(image[0], change) for image in part.images]))
+
+
+def under_changes(measure: Callable[[Change], float]) -> Figures:
+    changes = {"clean": lambda picture: picture, **UNNOTICED, **MILD}
+    found = {name: round(100 * measure(change), 2) for name, change in changes.items()}
     worst = {"unnoticed": UNNOTICED, "mild": MILD}
     return found | {f"worst {key}": min(map(found.get, names)) for key, names in worst.items()}
 
 
-def garments(folder: Path, sentences: int, votes: str) -> Figures:
-    out, size = folder / f"garments-{sentences}", ["--sentences", str(sentences), "--votes", votes]
-    figures = timed_build(out, "--data", "fashion-mnist", *size, "--page-only")
-    return figures | accuracies(sw.load_model(out / "page.sight"), "fashion-mnist")
+def accuracies(model: sw.Model, source: str | Path) -> Figures:
+    """Balanced accuracy; for a page that finds, the average precision of pictures."""
+    if model.graph.finds:
+        test = load_marked(source).test
+        pictures = [np.asarray(Image.open(each.path).convert("L")) for each in test]
+        truth = [bool(each.names) for each in test]
+        return under_changes(
+            lambda change: average_precision_score(
+                truth, [model.find(changed(each, change)).score for each in pictures]
+            )
+        )
+    data = sw.load_data(source, size=model.preprocessing.shape[1:])
+    labels = np.array(data.classes)[data.test.targets]
+    return under_changes(
+        lambda change: balanced_accuracy_score(labels, answers(model, data.test, change))
+    )
 
 
-def steel(folder: Path, clone: Path) -> Figures:
-    data = sets.laid_out("steel", clone, folder / "data/steel")
-    figures = timed_build(folder / "steel", "--data", str(data))
-    for kind in ("page", "best"):
-        model = sw.load_model(folder / f"steel/{kind}.model")
-        found = accuracies(model, data, **{"blur 1%": partial(blurred, 0.01)})
-        figures[kind] = found | {"dimensions": model.graph.dimensions}
-    return figures
+def saved(file: str, source: str) -> Figures:
+    return accuracies(sw.load_model(file), source)
+
+
+def fitted(spec: str, train: int) -> Figures:
+    return accuracies(sw.fit_model(spec, sw.load_data(GARMENTS, train=train)), GARMENTS)
 
 
 def commutators(folder: Path, clone: Path) -> Figures:
@@ -106,7 +127,7 @@ def commutators(folder: Path, clone: Path) -> Figures:
     for part_name, part in (("all", everything), ("test", test)):
         cracked = part.targets == model.classes.index("cracked")
         for name, change in {"clean": np.asarray, "mirrored": np.fliplr, "moved": moved}.items():
-            hits = right(model, part, change)
+            hits = (answers(model, part, change) == "cracked") == cracked
             figures[f"{part_name}, {name}"] = (
                 f"finds {hits[cracked].sum()} of {cracked.sum()}, with false alarms on"
                 f" {(~hits[~cracked]).sum()} of {(~cracked).sum()}"
@@ -116,25 +137,21 @@ def commutators(folder: Path, clone: Path) -> Figures:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name, repository in (
-        ("steel", sets.REPOSITORIES["steel"]),
-        ("commutators", sets.COMMUTATORS),
-    ):
-        parser.add_argument(f"--{name}", type=Path, help=f"a clone of {repository}")
+    parser.add_argument("--model", nargs=2, action="append", default=[], metavar=("FILE", "DATA"))
+    parser.add_argument("--commutators", type=Path, help=f"a clone of {sets.COMMUTATORS}")
     parser.add_argument("--rows", nargs="+")
     parser.add_argument("--folder", type=Path, default=Path("build/sturdiness"))
     options = parser.parse_args()
     (folder := options.folder).mkdir(parents=True, exist_ok=True)
-    rows = {
-        "garments-20": partial(garments, folder, 20, "8"),
-        "garments-50": partial(garments, folder, 50, "all"),
-    }
-    for name, measure in ("steel", steel), ("commutators", commutators):
-        if clone := getattr(options, name):
-            rows[name] = partial(measure, folder, clone)
+    rows = {name: partial(saved, f"best/{name}", GARMENTS) for name in PAGES}
+    rows |= {name: partial(fitted, name, train) for name, train in SPECS.items()}
+    for file, source in options.model:
+        rows["-".join(Path(file).parts[-2:])] = partial(saved, file, source)
+    if options.commutators:
+        rows["commutators"] = partial(commutators, folder, options.commutators)
     if unknown := {*(options.rows or ())} - rows.keys():
         parser.error(f"{min(unknown)} is not a row, or its clone is not given")
-    print("Accuracy in % on the test pictures\n")
+    print("In % on the test pictures\n")
     for name in options.rows or rows:
         figures = kept(folder / f"{name}-figures.json", rows[name])
         print(f"{name}: {'; '.join(f'{k} {v}' for k, v in figures.items())}", flush=True)
