@@ -92,13 +92,16 @@ def test_its_model_flags_a_foreign_picture(built):
 
 def test_the_report_shows_what_is_found_missed_and_false(built, tmp_path):
     marked = sum(each.marked for each in built.page_score.classes.values())
-    assert f"<h2>Found: {marked}</h2>" in (built.folder / "report.html").read_text("utf-8")
+    assert f"<h2>What it finds: {marked}</h2>" in (built.folder / "report.html").read_text("utf-8")
     data = write_marked(tmp_path / "d", "VOC")
     for file in data.glob("labels/*.xml"):
         file.write_text(file.read_text().replace("speck", "&lt;b&gt;"))
     sw.write_report(built.folder / "page.sight", tmp_path / "r.html", data=data)
     text = (tmp_path / "r.html").read_text("utf-8")
-    found, missed, false = map(int, re.findall(r"<h2>\w+: (\d+)", text))
+    counts = dict(re.findall(r"<h2>([\w ]+): (\d+)", text))
+    found, missed, false = (
+        int(counts[each]) for each in ("What it finds", "What it misses", "False alarms")
+    )
     assert found == 4 and missed == false == marked - 4 > 0 and "<bdi><b>" not in text
     drawn = base64.b64decode(re.findall(r'base64,([^"]+)', text)[-1])
     assert np.ptp(np.array(Image.open(io.BytesIO(drawn)), int), axis=2).max() > 100

@@ -45,10 +45,10 @@ def folder(tmp_path, monkeypatch):
 def test_the_table(cli, folder):
     (folder / "a.sight").write_text("layer a\nedge 30\nredder\nink")
     assert cli("probe", "a.sight", "--crop", 2).out.splitlines()[:4] == [
-        "channel  favourite  selectivity  width  peak",
-        "edge 30       120°         1.00    30°  3.69",
-        "redder           -       silent      -     0",
-        "ink              -         0.00      -     1",
+        "channel  favourite  in the article  selectivity  width  peak  line",
+        "edge 30        30°            120°         1.00    30°  3.69  bright",
+        "redder           -               -       silent      -     0  bright",
+        "ink              -               -         0.00      -     1  bright",
     ]
 
 
@@ -66,10 +66,10 @@ def test_csv_json_and_files_agree(cli, folder):
     ]
     printed = cli("probe", *options, "--json", "-o", "a.csv", "-o", "a.svg", "--draw", "stripe 30")
     stripe = json.loads(printed.out)["channels"][28]
-    assert (stripe["name"], stripe["favourite"], stripe["value"]) == ("stripe 30", 120, 4)
+    assert (stripe["name"], stripe["favourite"], stripe["value"]) == ("stripe 30", 30, 4)
     with (folder / "a.csv").open() as file:
         row = list(csv.DictReader(file))[28]
-    assert float(row["at_120"]) == pytest.approx(stripe["responses"][4]) == stripe["peak"]
+    assert float(row["at_30"]) == pytest.approx(stripe["responses"][1]) == stripe["peak"]
     assert "1 of 33 channels" in (folder / "a.svg").read_text("utf-8")
     assert cli("probe", *options, "--csv").out == (folder / "a.csv").read_text()
 
@@ -88,8 +88,8 @@ def test_a_users_module(cli, folder, target, weights):
     )
     (channel,) = json.loads(result.out)["channels"]
     # Three planes of three rows see 2×1 − 2×0.5 on an upright line, doubled by --std.
-    assert channel["responses"][18] == pytest.approx(18)
-    assert channel["responses"][0] == pytest.approx(0, abs=1e-5)
+    assert channel["responses"][0] == pytest.approx(18)
+    assert channel["responses"][18] == pytest.approx(0, abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -34,11 +34,11 @@ def test_a_baseline_has_a_report_and_a_rung(report, cli):
     baseline.save("cnn.baseline")
     right = baseline.predict(data.test) == data.test.targets
     own = report("cnn.baseline --data bars.npz")
-    assert f"{(~right).sum()} of 30 test images get the wrong class" in own
+    assert f"It gets {(~right).sum()} of the 30 test images wrong" in own
     assert (own.count('class="channel"'), "Sobel x" in own) == (8, True)
     page = report("a.sight --data bars.npz --compare cnn.baseline --head ridge --no-redundancy")
     assert f"<b>{100 * right.mean():.1f}</b>" in page.partition('<tr class="trained">')[2]
-    assert "Head: ridge" in page
+    assert "under a ridge head" in page
     assert 'id="redundancy"' not in page
     options = "--data bars.npz --compare cnn.baseline --split validation -o r.html"
     assert "trained on the validation images too" in cli("report", "a.sight", *options.split()).err
@@ -48,8 +48,8 @@ def test_a_model_is_scored_as_it_is_on_images_that_it_has_not_seen(report, tmp_p
     write_pictures(tmp_path / "pictures")
     sw.fit_model(SPEC, "pictures").save("m.model")
     page = report("m.model --data pictures --no-redundancy")
-    assert "On 6 test images" in page
-    assert "6 validation images, with 95% intervals" in page
+    assert "on 6 test images" in page
+    assert "6 validation images, mean of 5 seeds, with 95% intervals" in page
 
 
 def test_a_users_module_is_probed_at_its_own_size(report):

@@ -206,16 +206,7 @@ def test_a_class_of_a_linear_model_is_explained_too():
     assert clues[-1].weight < 0
 
 
-def test_the_drawing_has_an_edge_for_each_vote():
-    source = sw.draw_graph(PAGE).source
-    assert [
-        source.count(f'label="{vote}"') + source.count(f"label={vote} ")
-        for vote in ("+5", "-1", "+4")
-    ] == [2, 2, 1]
-    assert "starts at +1" in source
-
-
-def test_a_report_opens_with_the_classes(tmp_path):
+def test_a_report_describes_the_classes_with_or_without_data(tmp_path):
     page = PAGE.replace("flat:", '"<b>flat":')
     images, labels = bars(60)
     sw.write_report(page, "a.html", data=(images, np.where(labels == "flat", "<b>flat", labels)))

@@ -8,6 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 import sightword as sw
+from sightword.views.colours import AGAINST, FOR
+from sightword.views.report.render import asset
 
 SVG = "{http://www.w3.org/2000/svg}"
 ANGLES = range(0, 180, 30)
@@ -45,7 +47,7 @@ def test_the_full_spec_folds_by_kind_and_shows_shapes():
         ("features", "871"), ("head prototypes", "a score for each class"),
     ])  # fmt: skip
     assert all(sentence.label in drawing.source for sentence in sw.read_spec("full").sentences)
-    assert re.findall(r"label=<(layer .*?)>", drawing.source) == [
+    assert re.findall(r"<i>(layer .*?)</i>", drawing.source) == [
         "layer edges",
         "layer shapes cell=2",
     ]
@@ -67,13 +69,13 @@ def test_hidden_layers_are_not_pooled_and_words_outside_a_layer_are_drawn():
 
 
 def test_focus_draws_one_sentence_term_by_term():
-    found = links(sw.draw_graph("garments", focus="hem"))
+    found = links(sw.draw_graph("examples/garments", focus="hem"))
     assert found >= {
         ("edge 90", "and"), ("edge 0", "or", "at 0,-1"), ("corner", "or", "at 0,-1"),
         ("or", "and"), ("and", "unless"), ("edge 90", "unless", "unless at 0,1"), ("unless", "hem"),
     }  # fmt: skip
     assert not any("junction" in title for link in found for title in link)
-    top = links(sw.draw_graph("garments", focus="collar and hem at 0,3"))
+    top = links(sw.draw_graph("examples/garments", focus="notch and hem at 0,3"))
     assert {("hem", "and", "at 0,3"), ("unless", "hem")} <= top
 
 
@@ -86,8 +88,8 @@ def test_focus_takes_any_way_of_saying_it(said):
 
 
 def test_focus_mistakes():
-    with pytest.raises(sw.SightwordError, match=r"no sentence `colar`; .*collar"):
-        sw.draw_graph("garments", focus="colar")
+    with pytest.raises(sw.SightwordError, match=r"no sentence `noch`; .*notch"):
+        sw.draw_graph("examples/garments", focus="noch")
     with pytest.raises(sw.SightwordError, match="more than one sentence: a/ink; b/ink"):
         sw.draw_graph("layer a\nink\nlayer b\nink", focus="ink")
 
@@ -98,6 +100,34 @@ def test_two_hundred_sentences_fit_on_a_screen(dot):
     assert {"… unless … ×108", "… and 100 more"} <= set(itertools.chain(*boxes(drawing).values()))
     svg = ElementTree.fromstring(drawing.to_svg())
     assert all(int(svg.get(side).removesuffix("pt")) < 1400 for side in ("width", "height"))
+
+
+def test_a_page_s_votes_are_a_table_of_sentences_by_classes():
+    page = """layer clues grid=7 and=geomean
+      left:  edge 0 and corner over r1-5c0-2
+      right: edge 0 and corner over r1-5c4-6
+    head votes
+      a: +5 left  -1 right
+      b: +4 right  +1
+    """
+    source = sw.draw_graph(page).source
+    cells = re.findall(r'<td width="26" bgcolor="#(\w+)"><font[^>]*>(.*?)</font>', source)
+    assert [text for _, text in cells] == ["+5", "·", "−1", "+4"]
+    (red, _, blue), _, (against_red, _, against_blue), _ = (bytes.fromhex(c) for c, _ in cells)
+    assert blue > red and against_red > against_blue
+    assert all(each in source for each in ("and=geomean", "over r1-5c0-2", "over r1-5c4-6"))
+
+
+def test_twenty_sentences_can_be_read_on_one_sheet_of_a4(dot):
+    svg = ElementTree.fromstring(sw.draw_graph("best/page-20").to_svg())
+    width, height = (float(svg.get(side).removesuffix("pt")) for side in ("width", "height"))
+    shrunk = min(1, 540 / width, 785 / height)  # Points, within margins of a centimetre.
+    assert shrunk * min(float(each.get("font-size")) for each in svg.iter(f"{SVG}text")) >= 6.5
+
+
+def test_pages_in_the_browser_have_the_pictures_colours():
+    style = asset("page.css")
+    assert f"--for: {FOR}; --against: {AGAINST};" in style
 
 
 def test_hostile_text_stays_text(dot):

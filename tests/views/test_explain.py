@@ -188,6 +188,19 @@ def test_it_displays_itself_and_becomes_json(tmp_path):
     assert found["reasons"][0]["marks"][0]["box"] == list(why.reasons[0].marks[0].box)
 
 
+def test_a_page_s_contributions_are_votes_times_values_and_are_drawn_for_their_class():
+    page = """size=12
+    light: pixel over all  from=0 to=0.5
+    some:  ink over all
+    head votes
+      a: +8 light  +2
+      b: +3 some  -1
+    """
+    why = sw.explain(page, np.full((12, 12), 255, np.uint8))
+    assert (why.lead, why.baseline, [*why.contributions.values()]) == (8, 3, [8, -3])
+    assert {"+8 for a", "+3 for b"} <= {text.get_text() for text in why.figure().texts}
+
+
 def test_what_cannot_be_explained_says_why(tmp_path):
     model, image = sw.fit_model(SPEC, write_npz(tmp_path / "bars.npz")), bars(1)[0][0]
     for subject, message in [

@@ -25,12 +25,12 @@ def test_another_suffix_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_kernels_are_red_above_zero_blue_below_and_white_at_it(tmp_path):
+def test_kernels_are_blue_above_zero_orange_below_and_white_at_it(tmp_path):
     picture = new_picture(3, 1)
     show_signed(picture.add_axes((0, 0, 1, 1)), np.array([[2.0, 0, -1]]))
     picture.save(tmp_path / "k.png")
-    red, white, blue = np.asarray(Image.open(tmp_path / "k.png"), int)[50, 50::100, :3]
-    assert red[0] > red[2] + 50 and blue[2] > blue[0] + 50 and white.min() > 240
+    blue, white, orange = np.asarray(Image.open(tmp_path / "k.png"), int)[50, 50::100, :3]
+    assert orange[0] > orange[2] + 50 and blue[2] > blue[0] + 50 and white.min() > 240
 
 
 @pytest.mark.filterwarnings("error")
@@ -38,7 +38,7 @@ def test_any_text_can_be_drawn():
     picture = new_picture(2, 1)
     picture.text(0, 0, literal("$\\frac{$ 衬衫\n\x00\ud800"))
     assert picture._repr_png_().startswith(b"\x89PNG")
-    assert literal("a$b\ncdef", 6) == r"a\$b c…"
+    assert literal("a$b\ncdef", 6) == r"a\$b…ef"
 
 
 def test_a_glyph_turns_clockwise():

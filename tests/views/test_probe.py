@@ -15,9 +15,9 @@ ANGLES = np.arange(0, 180, 5.0)
 
 
 def oriented(angle, side=7):
-    """A bright bar between dark flanks, turned clockwise from flat."""
+    """A bright bar between dark flanks, turned clockwise from upright."""
     y, x = np.mgrid[:side, :side] - side // 2
-    across = y * np.cos(np.radians(angle)) - x * np.sin(np.radians(angle))
+    across = x * np.cos(np.radians(angle)) + y * np.sin(np.radians(angle))
     return np.cos(across * np.pi / 2.5) * np.exp(-(x**2 + y**2) / 8)
 
 
@@ -56,6 +56,7 @@ def test_an_oriented_kernel_peaks_at_its_angle():
     assert curves.angles.tolist() == ANGLES.tolist()
     assert curves.angles[curves.responses.argmax(1)].tolist() == angles
     assert [channel.favourite for channel in curves.channels] == angles
+    assert [each.article_angle for each in curves.channels] == [(a + 90) % 180 for a in angles]
     assert curves.selectivity.min() > 0.7
     assert curves.decoding.error < 2.5 < 10 < curves.decoding.single_error
     assert curves.decoding.chance == 45
@@ -71,7 +72,7 @@ def test_an_isotropic_kernel_is_not_selective(size, line_width):
 def test_a_response_is_the_maximum_of_the_map_after_relu():
     net = Net()
     curves = sw.tuning_curves(net, layer="conv1")
-    maps = net.conv1(torch.from_numpy(STIMULI["line"].draw(ANGLES))[:, None]).relu().detach()
+    maps = net.conv1(torch.from_numpy(STIMULI["line"].draw(ANGLES - 90))[:, None]).relu().detach()
     assert np.allclose(curves.responses, maps.amax((2, 3)).T)
     assert np.allclose(curves.maps, maps.transpose(0, 1))
     top, low = curves.responses[:2].max(1), curves.responses[:2].min(1)
@@ -89,6 +90,15 @@ def test_a_silent_channel_is_reported_as_silent():
     assert (row["silent"], row["selectivity"], row["at_175"]) == ("True", "", "0")
 
 
+def test_a_sentence_is_shown_the_polarity_that_it_names_and_rounding_is_silence():
+    spec = "layer a\nbrightline 30\ndarkline 30 scale 2\nedge 0 with weakest turn"
+    bright, dark, _ = sw.tuning_curves(spec, crop=4).channels
+    assert (bright.polarity, bright.favourite) == ("bright", 30)
+    assert (dark.polarity, dark.favourite) == ("dark", 30) and dark.peak > 0.3
+    (residue,) = sw.tuning_curves("layer a\nedge 0 and edge 90", stimulus="edge", crop=4).channels
+    assert (residue.silent, residue.selectivity, residue.peak) == (True, None, 0)
+
+
 def test_channels_that_say_nothing_decode_at_chance():
     curves = sw.tuning_curves(convolution(np.zeros((3, 3))))
     assert curves.decoding.error == curves.decoding.chance == 45
@@ -104,7 +114,7 @@ def test_channels_that_say_nothing_decode_at_chance():
     ],
 )
 def test_favourite_and_width(curve, favourite, width):
-    channel = describe("0", ANGLES, curve, STIMULI["line"], 0)
+    channel = describe("0", ANGLES, curve, STIMULI["line"], 0, "bright")
     assert (channel.favourite, channel.width) == (favourite, pytest.approx(width))
 
 
@@ -116,7 +126,7 @@ def test_favourite_and_width(curve, favourite, width):
 def test_a_template_of_each_shape_finds_its_angle_and_parameter(stimulus, value, angle):
     template = STIMULI[stimulus].draw([angle], value, size=(21, 21))[0]
     curves = sw.tuning_curves(convolution(2 * template - 1), stimulus=stimulus, size=21)
-    assert (curves.channels[0].favourite, curves.channels[0].value) == (angle, value)
+    assert (curves.channels[0].article_angle, curves.channels[0].value) == (angle, value)
     assert curves.surface.shape == (1, len(curves.values), STIMULI[stimulus].period // 5)
     assert np.allclose(curves.maps.max((2, 3)), curves.responses)
 
@@ -220,7 +230,7 @@ def test_any_layer_of_a_spec():
     assert first.kernels[0].tolist() == [[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]]
     second = sw.tuning_curves(sw.Network(graph), graph.layers[1].name)
     assert second.names == ("junction 30 90", "continuation 0")
-    assert second.channels[1].favourite == 90
+    assert second.channels[1].favourite == 0
     with pytest.raises(sw.ModelError, match=f"no layer 'conv1'; the layers are {first.layer}, "):
         sw.tuning_curves(graph, "conv1")
 

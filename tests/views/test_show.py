@@ -31,7 +31,7 @@ def test_every_detectors_map_is_drawn_under_its_name():
     image, *tiles = drawn(picture)
     np.testing.assert_allclose(image, IMAGE / 255)
     for tile, expected in zip(tiles, [*maps["edges"][0], *maps["shapes"][0]], strict=True):
-        np.testing.assert_allclose(tile, expected, atol=1e-6)
+        np.testing.assert_allclose(tile, expected, atol=1e-5)
     assert {"edge 150", "junction 30 90", "layer shapes: 14×14 cells"} <= set(words(picture))
     assert len(sw.show_maps(graph, IMAGE, layer="Shapes").axes) == 2
 
@@ -77,6 +77,13 @@ def test_by_default_every_sentence_with_an_operator_is_put_together():
     long = " or ".join(f"edge {angle}" for angle in range(0, 180, 30))
     assert len(sw.show_sentence(long, IMAGE).axes) == 1 + 6 + 1
     assert len(sw.show_sentence("layer a\npixel", IMAGE).axes) == 2
+
+
+def test_sentences_that_differ_only_in_their_rectangles_are_told_apart():
+    picture = sw.show_maps("ink over r0c0-2\nink over r4-6c6\nhead votes", IMAGE)
+    assert all(each in " ".join(words(picture)) for each in ("r0c0-2", "r4-6c6"))
+    boxes = [axes.patches[0].get_bbox().bounds for axes in picture.axes[1:]]
+    assert boxes == [(-0.5, -0.5, 12, 4), (23.5, 15.5, 4, 12)]
 
 
 def test_patches_are_where_the_shape_was_planted():

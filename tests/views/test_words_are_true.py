@@ -35,7 +35,7 @@ def spot():
 @pytest.mark.parametrize("settings", ["", "scale=2", "contrast=2", "gamma=0.5"])
 def test_edges_peak_at_their_angle(stimulus, settings):
     curves = probe(f"edge all {settings}", stimulus=stimulus, step=15)
-    assert [(angle - 90) % 180 for angle in favourites(curves)] == ORIENTATIONS
+    assert favourites(curves) == ORIENTATIONS
     assert curves.selectivity.min() > 0.95
 
 
@@ -47,8 +47,7 @@ def test_corner_answers_to_slanted_edges_as_its_wording_admits():
 
 def test_rise_tells_the_two_sides_of_an_edge_apart():
     curves = probe("rise all", stimulus="edge", step=15)
-    # The probe's edge is bright on its clockwise side: at 0° it brightens downwards, towards 90°.
-    assert [(angle + 90) % 360 for angle in favourites(curves)] == list(range(0, 360, 30))
+    assert favourites(curves) == list(range(0, 360, 30))
     assert all(curve[(curve.argmax() + 12) % 24] < 1e-4 for curve in curves.responses)
 
 
@@ -58,7 +57,7 @@ def test_rise_tells_the_two_sides_of_an_edge_apart():
 def test_lines_prefer_a_thin_line_of_their_own_angle_and_polarity(word, own, other):
     sentence = f"{word} all"
     curves = probe(sentence, polarity=own, line_width=1, step=30)
-    assert [(angle - 90) % 180 for angle in favourites(curves)] == ORIENTATIONS
+    assert favourites(curves) == ORIENTATIONS
     assert curves.selectivity.min() > 0.7
     rivals = [{"polarity": other}, {"polarity": own, "line_width": 6}, {"stimulus": "edge"}]
     for rival in rivals:
@@ -69,7 +68,7 @@ def test_lines_prefer_a_thin_line_of_their_own_angle_and_polarity(word, own, oth
 
 
 def test_a_coarser_scale_answers_to_a_wider_line():
-    fine, coarse = probe("brightline 0\nbrightline 0 scale=4", line_width=5).responses[:, 18]
+    fine, coarse = probe("brightline 0\nbrightline 0 scale=4", line_width=5).responses[:, 0]
     assert fine < 0.01 and coarse > 0.4
 
 
@@ -90,8 +89,8 @@ def test_texture_prefers_fine_patterns_to_any_line_or_edge():
 
 
 def test_pixel_ink_and_blank_follow_the_line_at_any_angle():
-    curves = probe("pixel\nink\nblank", preprocess=lambda x: x / 4, crop=0)
-    pictures = STIMULI["line"].draw(curves.angles)
+    curves = probe("pixel\nink\nblank", preprocess=lambda x: x / 4, crop=0, polarity="bright")
+    pictures = STIMULI["line"].draw(curves.angles - 90)
     pixel, ink, blank = curves.maps
     assert curves.selectivity.max() < 1e-6
     assert np.allclose(pixel, pictures / 4)

@@ -67,9 +67,9 @@ def describe(
         return ChannelTuning(name, True, None, None, 0.0, None, None, None, polarity)
     favourite = width = article = None
     if peak - low > 2 * TIE * peak:
-        step, first = float(angles[1]), int(curve.argmax())
-        # A clipped response has a flat top, whose middle is the favourite.
+        # Of equal peaks the first is the favourite, and of a flat top its middle.
         top = curve >= peak * (1 - TIE)
+        step, first = float(angles[1]), int(top.argmax())
         middle = first + (_run(top, first, 1) - _run(top, first, -1)) // 2
         favourite = float(angles[middle % len(angles)] % stimulus.repeats_after(value))
         article = round((favourite - QUARTER) % stimulus.repeats_after(value), 6)

@@ -1,7 +1,9 @@
 """The report's pictures that were answered wrongly, by the cell of the confusion matrix."""
 
 import math
+import os
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from ...models.scoring.compare import Progress
@@ -32,11 +34,16 @@ def mistakes_view(mistakes: Mistakes, sprites: Sprites, progress: Progress) -> d
     most = min(MOST_PICTURES, _MOST_VALUES // values)
     drawn = {row for rank, _, row in in_turn[:most] if rank < _MOST_IN_CELL}
     named = {row for *_, row in in_turn[:_MOST_NAMES]} - drawn
+    start = _shared_folder(mistakes.held.paths or [""])
     groups, shown = [], 0
     for cell in order:
         progress("the mistakes", shown, len(drawn))
-        pictures = [_picture(mistakes, row, sprites) for row in cells[cell] if row in drawn]
-        names = [mistakes.name(row) for row in cells[cell] if row in named]
+        pictures = [
+            _picture(mistakes, row, sprites) | {"name": mistakes.name(row)[start:]}
+            for row in cells[cell]
+            if row in drawn
+        ]
+        names = [mistakes.name(row)[start:] for row in cells[cell] if row in named]
         if pictures or names:
             truth, answer = (mistakes.classes[index] for index in cell)
             own = {"truth": truth, "answer": answer, "count": len(cells[cell]), "cell": cell}
@@ -51,10 +58,16 @@ def mistakes_view(mistakes: Mistakes, sprites: Sprites, progress: Progress) -> d
     }
 
 
+def _shared_folder(paths: Sequence[str]) -> int:
+    """The length of the folder that all the paths begin with. It tells no picture from another."""
+    first, last = min(paths), max(paths)
+    ends = (end for end, letter in enumerate(first, 1) if letter in ("/", os.sep))
+    return max((end for end in ends if last.startswith(first[:end])), default=0)
+
+
 def _picture(mistakes: Mistakes, row: int, sprites: Sprites) -> dict[str, Any]:
     heat = mistakes.heat(row)
     return {
-        "name": mistakes.name(row),
         "sprite": sprites.of_images(mistakes.pixels([row])),
         "heat": None if heat is None else sprites.of_heat(heat),
         "chance": mistakes.chances[row],

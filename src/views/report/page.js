@@ -45,18 +45,20 @@ function browseVocabulary({ sentences, layouts }) {
     if (!sentence.values) return;
     const [regions, values] = [layouts[sentence.layout], sentence.values[image]];
     const peak = Math.max(...values);
+    const isAlone = regions.length === 1;
+    byId("several").hidden = isAlone;
     slider.max = regions.length - 1;
     byId("brightest").textContent = peak;
     if (!event || event.target.type === "radio") slider.value = values.indexOf(peak);
     const place = slider.valueAsNumber;
     byId("regions").replaceChildren(
       ...regions
-        .map((region, index) => regionBox(region, index, values[index] / (peak || 1)))
+        .map((region, index) => regionBox(region, index, isAlone ? 0 : values[index] / (peak || 1)))
         .filter((_, index) => regions[index].finest || index === place),
     );
     const [english, name, value] = byId("dimension").querySelectorAll("span, code, b");
     // The English of a sentence with one dimension has its place already.
-    const where = regions.length > 1 ? `, ${regions[place].where}` : "";
+    const where = isAlone ? "" : `, ${regions[place].where}`;
     english.textContent = sentence.english + where;
     name.textContent = sentence.name + regions[place].name;
     value.textContent = values[place];

@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from ...wording import listed
 
@@ -53,4 +54,6 @@ def _environment(load: Callable[[str], str]) -> jinja2.Environment:
     environment.filters["thousands"] = "{:,}".format
     environment.filters["capital"] = lambda text: text[:1].upper() + text[1:]
     environment.filters["listed"] = listed
+    # A long name wraps at its underscores, and not in the middle of a word.
+    environment.filters["wrapping"] = lambda name: Markup("_<wbr>").join(name.split("_"))
     return environment

@@ -1,5 +1,6 @@
 """The vocabulary to click through: each sentence's terms, regions and patches on a few images."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from ...graph.graph import Graph
 from ...graph.heads import Prototypes
 from ...graph.layers import Layer
 from ...graph.nodes import Node
+from ...graph.pooling import Pooling
 from ...graph.trees import pooled_turns
 from ...runtime.extract import extract
 from ...runtime.network import Network
@@ -111,6 +113,7 @@ def vocabulary_view(
                 "long": long,
                 "turns": pooled_turns(sentence.detector.node) if sentence.columns else None,
                 "browsable": browsable,
+                "is_placed": not _covers_all(sentence.detector.pooling),
                 "glyph": contour(sentence.detector.node),
                 "steps": tiles(steps, sentence),
                 "patches": list(map(patch_tile, found)),
@@ -143,6 +146,11 @@ def vocabulary_view(
         "classes_left_out": absent,
         "script": {"sentences": numbers, "layouts": regions},
     }
+
+
+def _covers_all(pooling: Pooling) -> bool:
+    areas = (math.prod(last - first + 1 for first, last in each.stretches) for each in pooling.kept)
+    return sum(areas) >= math.prod(pooling.grid)
 
 
 def _only_pooled(graph: Graph) -> Graph:

@@ -47,9 +47,9 @@ def test_of_many_classes_the_most_confused_are_shown():
     predictions = labels.copy()
     predictions[[198, 199, 140]] = 98, 98, 3
     view = confusion_view(labels, predictions, [f"c{n}" for n in range(100)])
-    rows = {name: (counts, total) for name, counts, total in view["rows"]}
+    rows = {each["name"]: each["counts"] for each in view["rows"]}
     assert len(rows) == 30
-    assert rows["c99"][0][-2:] == [2, 0]
+    assert rows["c99"][-2:] == [2, 0]
     assert view["commonest"] == [("c98", "c99", 2), ("c3", "c70", 1)]
 
 

@@ -44,7 +44,7 @@ def data(folder):
 @pytest.fixture(scope="module")
 def spec_report(folder, data):
     (spec := folder / "<u onclick=a()>&.sight").write_text(LAYERS)
-    sw.write_report(spec, folder / "spec.html", data=data, compare=SPEC)
+    sw.write_report(spec, folder / "spec.html", data=data, compare=SPEC, seeds=1)
     return folder / "spec.html"
 
 
@@ -57,41 +57,12 @@ def run(folder, data):
     return result
 
 
-@pytest.fixture(scope="module")
-def tab(browser):
-    return browser.new_context(offline=True).new_page()
-
-
-@pytest.fixture
-def visit(tab):
-    """Open a report. Every test also checks that nothing was logged or fetched."""
-    events, files = [], []
-    listeners = {
-        "console": lambda message: events.append(message.text),
-        "pageerror": lambda error: events.append(str(error)),
-        "request": lambda request: request.url.startswith("data:") or events.append(request.url),
-    }
-    for event, listener in listeners.items():
-        tab.on(event, listener)
-
-    def visit(path, width=1100):
-        tab.set_viewport_size({"width": width, "height": 700})
-        tab.goto(path.as_uri())
-        files.append(path.as_uri())
-        return tab
-
-    yield visit
-    for event, listener in listeners.items():
-        tab.remove_listener(event, listener)
-    assert events == files
-
-
 def pixels(locator):
     return np.asarray(Image.open(io.BytesIO(locator.screenshot())).convert("RGB"), float)
 
 
 def tab_to(page, selector):
-    for _ in range(40):
+    for _ in range(200):
         page.keyboard.press("Tab")
         if page.evaluate("selector => document.activeElement.matches(selector)", selector):
             return
@@ -101,9 +72,11 @@ def tab_to(page, selector):
 def test_the_figures_are_those_that_the_other_functions_give(visit, spec_report, data):
     page = visit(spec_report)
     assert page.locator("h2").all_inner_texts() == [
-        "What it looks for",
+        "How good it is",
+        "What it gets wrong",
+        "What it looks for, and where",
         "What would fool it",
-        *("Graph", "Vocabulary", "Ladder", "Confusion", "Redundancy", "The wall", "Probe"),
+        *("Ladder", "Redundancy", "Possible sentences", "Probe"),
     ]
     assert page.evaluate("document.querySelector('#graph img').naturalWidth") > 100
     base, whole = sw.score_specs(["layer edges grid=2\nedge 0\nedge 90\nhead ridge", LAYERS], data)
@@ -174,17 +147,17 @@ def test_the_vocabulary_works_by_keyboard_and_by_mouse(visit, spec_report, data)
 def test_maps_and_curves_follow_the_probe(visit, spec_report):
     page, curves = visit(spec_report), sw.tuning_curves(LAYERS)
     upright = page.locator(".channel").first
-    assert pixels(upright.locator(".map"))[2:-2, 2:-2].max() < 20
-    tab_to(page, "#angle")
-    for _ in range(18):
-        page.keyboard.press("ArrowRight")
-    assert page.locator("#degrees").inner_text() == "90°"
     response = float(upright.locator(".response").inner_text())
-    assert response == pytest.approx(curves.responses[0, 18], abs=0.01)
+    assert response == pytest.approx(curves.responses[0, 0], abs=0.01)
     for sprite in (upright.locator(".map"), page.locator(".turner .sprite")):
         lit = pixels(sprite)[2:-2, 2:-2].mean(2) > 100
         assert lit.any(1).all()
         assert lit.any(0).mean() < 0.25
+    tab_to(page, "#angle")
+    for _ in range(18):
+        page.keyboard.press("ArrowRight")
+    assert page.locator("#degrees, #article").all_inner_texts() == ["90°", "0°"]
+    assert pixels(upright.locator(".map"))[2:-2, 2:-2].max() < 20
     chart, cursor = (upright.locator(part).bounding_box() for part in ("svg", "line"))
     assert cursor["x"] + cursor["width"] / 2 == pytest.approx(
         chart["x"] + chart["width"] / 2, abs=2
@@ -231,11 +204,11 @@ def test_a_modules_kernels_stand_beside_sobels(visit, folder, data):
     for sprite in (page.locator("#sobel .sprite").first, page.locator(".channel .kernel").first):
         row = (shown := pixels(sprite))[len(shown) // 2]
         (red, _, blue), middle, right = row[8], row[len(row) // 2], row[-8]
-        assert blue > 2 * red
+        assert red > 2 * blue
         assert middle.min() > 230
-        assert right[0] > 2 * right[2]
+        assert right[2] > 2 * right[0]
     captions = page.locator(".channel figcaption").all_inner_texts()
-    assert "90°, selectivity" in captions[0]
+    assert "0° (90°), selectivity" in captions[0]
     assert "closest: rise 0 " in captions[0]
     assert "silent" in captions[2]
 
@@ -251,7 +224,7 @@ def test_any_tuning_curves_can_be_turned(visit, folder):
 
 def test_after_back_the_panels_show_what_the_controls_say(browser, spec_report, folder):
     page = browser.new_page()
-    page.goto(spec_report.as_uri())
+    page.goto(spec_report.as_uri() + "#probe")
     page.locator(".chips label", has_text="odd").click()
     page.locator(".images label").nth(2).click()
     page.locator("#angle").press("End")
