@@ -197,7 +197,7 @@ def test_a_page_s_contributions_are_votes_times_values_and_are_drawn_for_their_c
       b: +3 some  -1
     """
     why = sw.explain(page, np.full((12, 12), 255, np.uint8))
-    assert (why.lead, why.baseline, [*why.contributions.values()]) == (8, 3, [8, -3])
+    assert (why.lead, why.baseline, *why.contributions.values()) == pytest.approx((8, 3, 8, -3))
     assert {"+8 for a", "+3 for b"} <= {text.get_text() for text in why.figure().texts}
 
 

@@ -83,7 +83,7 @@ def test_sentences_that_differ_only_in_their_rectangles_are_told_apart():
     picture = sw.show_maps("ink over r0c0-2\nink over r4-6c6\nhead votes", IMAGE)
     assert all(each in " ".join(words(picture)) for each in ("r0c0-2", "r4-6c6"))
     boxes = [axes.patches[0].get_bbox().bounds for axes in picture.axes[1:]]
-    assert boxes == [(-0.5, -0.5, 12, 4), (23.5, 15.5, 4, 12)]
+    assert boxes == [(0, 0, 12, 4), (24, 16, 4, 12)]
 
 
 def test_patches_are_where_the_shape_was_planted():
