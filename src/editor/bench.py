@@ -20,6 +20,7 @@ from ..search.steps import Stepper
 
 Tick = Callable[[str], None]
 """It hears what is being done, and raises once that is cancelled."""
+AS_WRITTEN = "With the votes in the text. It is optimistic if they were fitted on these pictures."
 MOST_WRONG = 24
 
 

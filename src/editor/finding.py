@@ -32,7 +32,7 @@ from ..search.objectives.finding import FindingObjective
 from ..search.propose.textures import tints_of
 from ..search.settings import Settings
 from ..views.finds import receipt_lines
-from .bench import MOST_WRONG, Bench, Figure, Scored, Shown, Tick, Wrong
+from .bench import AS_WRITTEN, MOST_WRONG, Bench, Figure, Scored, Shown, Tick, Wrong
 from .marks import Marks
 
 _SCORED_PIXELS = 6_000_000
@@ -122,8 +122,8 @@ class FindingBench(Bench):
             low, high = np.quantile(leads, [0.025, 0.975]).tolist()
             difference = value(ours) - value(theirs), low, high
         name = "Count accuracy" if counts(graph) else "Agreement with the marks"
-        note = "With the votes in the text. It flatters if they were fitted on these pictures."
-        found.figures = [Figure(name if has_marks else "Left clear", value(ours), difference, note)]
+        name = name if has_marks else "Left clear"
+        found.figures = [Figure(name, value(ours), difference, AS_WRITTEN)]
         total = ours.counts.sum(axis=1)
         missed = total[:, Tally.MARKED] - total[:, Tally.HIT]
         false = total[:, Tally.FINDS] - total[:, Tally.TRUE]

@@ -40,7 +40,7 @@ from ..search.propose.vocabulary import scales_for, usual_words
 from ..search.settings import Settings
 from ..views.explain.effects import Effects
 from ..views.explain.ground import ground_of
-from .bench import MOST_WRONG, Bench, Figure, Scored, Shown, Tick, Wrong
+from .bench import AS_WRITTEN, MOST_WRONG, Bench, Figure, Scored, Shown, Tick, Wrong
 
 _MOST_PICTURES, _MOST_PIXELS, _FEWEST = 5000, 30_000_000, 300
 _KEPT_VALUES = 100_000_000
@@ -169,7 +169,10 @@ def _receipt(graph: Graph, head: Head, features: Any, answer: int, true: int) ->
         )
         lines.append(f"{amount:+6.2f}  {sentence.label}{value}")
     if effects.additive:
-        lines.append(f"{effects.lead - amounts[order[:_LISTED]].sum():+6.2f}  all else")
+        rest = (
+            "the starts" if isinstance(graph.head, Votes) and len(order) <= _LISTED else "all else"
+        )
+        lines.append(f"{effects.lead - amounts[order[:_LISTED]].sum():+6.2f}  {rest}")
     return [*lines, f"{effects.lead:+6.2f}  the wrong answer's lead"]
 
 
@@ -235,15 +238,14 @@ class NamingBench(Bench):
         answers = own.refitted(_unvoted(graph))
         other = theirs.refitted(_unvoted(saved)) if theirs and saved else None
         if isinstance(graph.head, Votes):
-            note = "With real weights that never saw these pictures. Whole votes come near it."
+            note = "What these sentences can reach, with unrounded votes from other pictures."
             figures = [figure(answers, other, " once refitted", note)]
         else:
             figures = [figure(answers, other, "", "The head is fitted without these pictures.")]
         if has_votes(graph):
             answers = own.as_written(graph)
             other = theirs.as_written(saved) if theirs and saved and has_votes(saved) else None
-            note = "With the votes in the text. It flatters if they were fitted on these pictures."
-            figures.insert(0, figure(answers, other, " as written", note))
+            figures.insert(0, figure(answers, other, " as written", AS_WRITTEN))
         features, classes = own.features(graph).numpy(), own.data.classes
         counts = np.bincount(own.labels, minlength=len(classes)).clip(min=1)
         strengths = [

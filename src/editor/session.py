@@ -37,7 +37,7 @@ from .panels import look_panel, score_panel
 from .spec_file import SpecFile, merged
 
 _NEW_PAGE = """\
-# Each sentence measures one thing in one rectangle. Add your own, and fit the votes.
+# Each sentence measures one thing in one rectangle.
 layer clues cell={cell} grid={grid} power=0.5
   upright: edge 0 over all
   flat:    edge 90 over all
@@ -45,7 +45,7 @@ layer clues cell={cell} grid={grid} power=0.5
 head votes
 """
 _NEW_FINDER = """\
-# Each sentence is measured at every cell. Add your own, and fit the votes.
+# Each sentence is measured at every cell.
 layer clues cell=4 power=0.5 light=relative
   dark_line: darkline 0 scale 2 with length 16 with any turn
   dark_spot: darkspot scale 4

@@ -285,8 +285,11 @@ $("previous").onclick = () => show(Math.max(0, ($("number").valueAsNumber || 0) 
 $("next").onclick = () => show(($("number").valueAsNumber || 0) + 1);
 $("average").onchange = () => show(Number($("average").value || $("number").value));
 $("save").onclick = () => inTurn(save);
-$("undo").onclick = () => text.undo();
-$("redo").onclick = () => text.redo();
+for (const step of ["undo", "redo"])
+  $(step).onclick = () => {
+    text[step]();
+    say("");
+  };
 $("cancel").onclick = () => ask("cancel");
 $("fit").onclick = () => runJob("fit", () => say("The votes are fitted. Undo takes that back."));
 $("suggest").onclick = () =>

@@ -25,6 +25,7 @@ export class Text {
           token: (stream) => this.#colour(stream),
           languageData: { commentTokens: { line: "#" }, autocomplete: (at) => this.#complete(at) },
         }),
+        cm.EditorView.lineWrapping,
         cm.EditorView.contentAttributes.of({ "aria-label": "The spec's text" }),
         cm.EditorView.updateListener.of((update) => {
           const before = line;

@@ -18,6 +18,7 @@ _CLUSTERED = 2500
 """k-means sees this many images of a class: the first ones."""
 
 _SAMPLE_VALUES = 1 << 22
+_CALIBRATED_AT_ONCE = 64
 
 
 def squared_distances(dots: Tensor, points: Tensor, others: Tensor) -> Tensor:
@@ -218,14 +219,13 @@ class PrototypeHead(Head):
         for part, rows in training[inside].chunks():
             sums.index_add_(0, pair[part], self.embed(rows.double()), alpha=-1)
         rest, points = sums / (sizes - removed)[:, None], self.embed(values)
-        for group in held.groups.unique():
-            images = (held.groups == group).nonzero()
-            own = (pairs // count == group).nonzero()[:, 0]
-            dots = points[images[:, 0]] @ rest[own].T
-            strength = self._strength(
-                dots, squared_distances(dots, points[images[:, 0]], rest[own])
-            )
-            strengths[images, pairs[own] % count] = strength.where((sizes > removed)[own], NEVER)
+        for images in held.groups.argsort(stable=True).split(_CALIBRATED_AT_ONCE):
+            own = torch.isin(pairs // count, held.groups[images]).nonzero()[:, 0]
+            dots = points[images] @ rest[own].T
+            strength = self._strength(dots, squared_distances(dots, points[images], rest[own]))
+            strength = strength.where((sizes > removed)[own], NEVER)
+            rows, columns = (held.groups[images, None] == pairs[own] // count).nonzero().T
+            strengths[images[rows], pairs[own[columns]] % count] = strength[rows, columns]
 
         found = self._by_class(strengths)
         usable = found.gather(1, held.labels[:, None])[:, 0] > NEVER / 2
