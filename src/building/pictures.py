@@ -52,7 +52,9 @@ class _Loaded:
     def __init__(self, data: Dataset) -> None:
         train = data.train
         if likeness.sampled(train.images, train.images).copies:
-            train = replace(train, groups=likeness.groups_of(train.images, train.groups))
+            train = replace(
+                train, groups=likeness.groups_of(train.images, train.targets, train.groups)
+            )
         self._data, self.classes, self.labels = (
             replace(data, train=train),
             data.classes,

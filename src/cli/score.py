@@ -143,7 +143,7 @@ def print_scores(scores: Sequence["Score"]) -> None:
         row = {
             "spec": each.spec,
             "head": each.head,
-            "detectors": f"{each.detectors:,}",
+            "sentences": f"{each.detectors:,}",
             "dimensions": f"{each.dimensions:,}",
             "accuracy": percent(each.accuracy),
             each.metric: percent(each.value),

@@ -9,6 +9,7 @@ look-alikes, and a copy must stand out from them.
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ SMALLEST = 24
 """Smaller pictures have too little detail to tell a copy from a look-alike."""
 _PARTNERS = 24
 """And the most pictures in a group, so that look-alikes cannot chain a whole set together."""
+_FEWEST_GROUPS = 10
+"""Of a class. With fewer, a test part and five folds cannot each get some."""
 _REACH = 0.1
 """The largest shift, as a share of the side."""
 _CHECKED, SEARCHED = 300, 4000
@@ -122,25 +125,46 @@ def sampled(images: NDArray[Any], among: NDArray[Any]) -> Sampled:
     return Sampled(len(rows), int(copies.sum()), (int(rows[best]), int(others[best])))
 
 
-def groups_of(images: NDArray[Any], given: NDArray[Any] | None = None) -> NDArray[np.int64]:
+def groups_of(
+    images: NDArray[Any], labels: NDArray[Any], given: NDArray[Any] | None = None
+) -> NDArray[np.int64]:
     """A number for each picture, which near-copies share, and those of one ``given`` group.
 
-    In doubt two pictures are joined, since keeping look-alikes together does no harm.
+    One near pair joins two groups, as the frames of a film need. But plain shapes chain like that
+    too, each resembling the next size. If that leaves a class too few groups to learn from, two
+    groups are joined only where most of their pairs are near, as those of true copies are.
     """
-    from scipy.cluster.hierarchy import DisjointSet
-
-    groups = DisjointSet(range(len(images)))
+    pairs: list[tuple[int, int]] = []
     if min(images.shape[2:]) >= SMALLEST and len(images) >= 4:
         found = _matches(images, images, True)
         rows, places = found.nearer_than(0.45).nonzero()
-        for pair in np.argsort(-found.correlations[rows, places], kind="stable"):
-            ends = int(rows[pair]), int(found.partners[rows[pair], places[pair]])
-            if sum(map(groups.subset_size, ends)) <= _PARTNERS:
-                groups.merge(*ends)
+        order = np.argsort(-found.correlations[rows, places], kind="stable")
+        ends = rows[order].tolist(), found.partners[rows, places][order].tolist()
+        pairs = [*zip(*ends, strict=True)]
+    groups = _joined(len(images), pairs, 0, given)
+    classes = (groups[labels == label] for label in np.unique(labels))
+    if any(len(np.unique(own)) < min(_FEWEST_GROUPS, len(own) / 2) for own in classes):
+        return _joined(len(images), pairs, 0.5, given)
+    return groups
+
+
+def _joined(
+    count: int, pairs: Sequence[tuple[int, int]], share: float, given: NDArray[Any] | None
+) -> NDArray[np.int64]:
+    """A pair joins its two groups if more than ``share`` of the pairs between them are listed."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    groups, near = DisjointSet(range(count)), {frozenset(pair) for pair in pairs}
+    for pair in pairs:
+        ones, others = map(groups.subset, pair)
+        if ones != others and len(ones) + len(others) <= _PARTNERS:
+            between = sum(frozenset(each) in near for each in product(ones, others))
+            if between > share * len(ones) * len(others):
+                groups.merge(*pair)
     firsts: dict[Any, int] = {}
     for row, group in enumerate(() if given is None else given):
         groups.merge(row, firsts.setdefault(group, row))
-    return np.unique([groups[row] for row in range(len(images))], return_inverse=True)[1]
+    return np.unique([groups[row] for row in range(count)], return_inverse=True)[1]
 
 
 def groups_by_name(paths: Sequence[str], labels: NDArray[Any]) -> NDArray[np.int64] | None:

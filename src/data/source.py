@@ -190,7 +190,7 @@ class Source:
             if not likeness.sampled(some, some).copies:
                 return False
         everything = thumbnails(np.arange(len(self._targets)), likeness.COARSE.side)
-        self._groups = likeness.groups_of(everything, self._groups)
+        self._groups = likeness.groups_of(everything, self._targets, self._groups)
         self._reading.note(
             f"{self.name}: near-copies are kept together, which makes"
             f" {counted(self._groups.max() + 1, 'group')} of its {len(everything):,} images"

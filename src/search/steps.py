@@ -256,10 +256,12 @@ class Stepper:
         if finalists and (isinstance(judge, LinearJudge) or settings.term_price):
             lenient = isinstance(judge, LinearJudge) or not finalists[0].detector.node.is_simple
             enough = finalists[0].net * (_NEARLY if lenient else 1)
-            while plainer := ranked(
-                offer(proposer.plainer(finalists[0].detector), skip=_ALL_ROUNDS)
-            ):
-                if plainer[0].net < enough:
+            # What the design requires is put back, so a plainer sentence can be an earlier one.
+            simplified = set()
+            while (leader := finalists[0].detector) not in simplified:
+                simplified.add(leader)
+                plainer = ranked(offer(proposer.plainer(leader), skip=_ALL_ROUNDS))
+                if not plainer or plainer[0].net < enough:
                     break
                 others = (f for f in finalists if f.detector != plainer[0].detector)
                 finalists = [plainer[0], *others]

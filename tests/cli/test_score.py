@@ -39,7 +39,7 @@ def test_the_table_shows_interval_spread_difference_and_recall(cli):
     lines = cli("score", *arguments).out.splitlines()
     edges = json.loads(cli("score", *arguments, "--json").out)[1]
     assert cells(lines[0]) == [
-        *("spec", "head", "detectors", "dimensions", "accuracy", "f1", "95% interval"),
+        *("spec", "head", "sentences", "dimensions", "accuracy", "f1", "95% interval"),
         *("seed sd", "difference", "paired interval", "verdict"),
     ]
     assert cells(lines[2]) == [

@@ -177,7 +177,7 @@ def test_mirrored_and_turned_copies_are_found(width):
     data = sw.load_data(".", group_alike=True)
     train, test = ({Path(p).name.split("-")[0] for p in s.paths} for s in (data.train, data.test))
     assert not train & test and "24 groups of its 96 images" in data.notes[0]
-    assert len(set(likeness.groups_of(images[:, None]))) == 24
+    assert len(set(likeness.groups_of(images[:, None], np.zeros(len(images))))) == 24
 
 
 def test_copies_that_are_named_after_their_source_stay_together():

@@ -1,8 +1,10 @@
+import itertools
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 from surfaces import surfaces, write_exposures
 
 import sightword as sw
@@ -33,10 +35,21 @@ def test_grouping_keeps_each_part_on_one_side_at_any_size(exposures):
     assert small.test.paths == data.test.paths
 
 
+def test_plain_shapes_do_not_chain_into_a_few_groups_but_copies_of_a_few_parts_stay_whole(tmp_path):
+    images = []
+    for radius, angle in itertools.product(range(8, 13), range(-20, 20, 5)):
+        picture = Image.new("L", (32, 32), 220)
+        ImageDraw.Draw(picture).regular_polygon((16, 16, radius), 3, angle, 40)
+        images.append(np.array(picture)[None])
+    assert len(set(likeness.groups_of(np.stack(images), np.zeros(40)))) >= 10
+    data = sw.load_data(write_exposures(tmp_path, *surfaces(9), 8), group_alike=True)
+    assert "9 groups of its 72 images" in data.notes[0]
+
+
 def test_given_groups_are_joined_with_them():
     images = surfaces(40, side=48)[0][:, None]
     images[1], images[3] = images[0] * 0.8, np.roll(images[2], 1, axis=1)
-    groups = likeness.groups_of(images, np.r_[0, 1, 1, 3:40])
+    groups = likeness.groups_of(images, np.zeros(40), np.r_[0, 1, 1, 3:40])
     assert len(set(groups[:4])) == 1 and len(set(groups)) == 37
 
 

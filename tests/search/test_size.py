@@ -12,6 +12,7 @@ from sightword.runtime.heads.softmax import Softmax
 from sightword.search.cost import cost_beside
 from sightword.search.evaluate.page_held_out import PageHeldOut
 from sightword.search.frame import Frame
+from sightword.search.propose.page_moves import PageProposer
 from sightword.search.settings import Settings
 
 QUICK = {"candidates": 30, "folds": 2}
@@ -44,6 +45,19 @@ def page(digits, tmp_path_factory):
 )
 def test_terms_odd_settings_and_ragged_regions_all_cost(text, expected):
     assert cost_beside([detector("corner")], True)(detector(text)) == expected
+
+
+def test_simplifying_ends_even_if_it_gives_the_same_sentence_back(monkeypatch):
+    asked = []
+
+    def same(proposer, detector):
+        asked.append(detector)
+        assert len(asked) < 20
+        return [proposer.unplaced(detector)]
+
+    monkeypatch.setattr(PageProposer, "plainer", same)
+    found = sw.search_spec(None, bars(60), budget=1, grid=1, passes=0, **QUICK)
+    assert asked and found.graph.dimensions == 1
 
 
 def test_a_price_buys_tidier_sentences(digits):

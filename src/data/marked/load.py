@@ -123,7 +123,7 @@ def load_marked(
     classes = tuple(sorted(names, key=natural_order))
     if not (classes or good_only):
         raise DataError(f"{marks or data}: it has {found}, but nothing is marked in them")
-    marked = f", with marks of {listed(classes, 10)}" if found and classes else ""
+    marked = f"; classes: {listed(classes, 10)}" if found and classes else ""
     opening = f"{data} is read with {found or 'no marks'}: {len(train):,} training and"
     notes.insert(0, f"{opening} {len(held):,} test pictures ({how}){marked}")
     if found and not good_only and (bare := sum(not each.readers for each in every)):
