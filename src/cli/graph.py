@@ -24,7 +24,7 @@ def graph(
         bool | None,
         option(
             "--fold/--no-fold",
-            "One box for each kind of sentence. By default, above 16 detectors.",
+            "One box for each kind of sentence. By default, above 16 sentences.",
             show_default=False,
         ),
     ] = None,

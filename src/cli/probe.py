@@ -140,7 +140,7 @@ def probe(
 @with_data
 def match(
     target: Target,
-    spec: Annotated[str, argument("SPEC", "The detectors to choose from.")],
+    spec: Annotated[str, argument("SPEC", "The sentences to choose from.")],
     data: DataOptions,
     layer: Layer = None,
     mean: Mean = None,
@@ -168,7 +168,7 @@ def match(
         else (each.channel, each.detector, f"{each.correlation:.2f}", each.english)
         for each in matches
     ]
-    print_table(("channel", "detector", "correlation", "meaning"), rows, right=[2])
+    print_table(("channel", "sentence", "correlation", "meaning"), rows, right=[2])
 
 
 commands.add_typer(baseline.commands)

@@ -52,12 +52,12 @@ def check(
         if as_json:
             print(graph.model_dump_json())
             return
-        detectors = counted(sum(len(layer.detectors) for layer in graph.layers), "detector")
+        sentences = counted(sum(len(layer.detectors) for layer in graph.layers), "sentence")
         height, width = graph.smallest_image
-        print(f"{plain(path)}: {detectors}, {counted(graph.dimensions, 'dimension')}")
+        print(f"{plain(path)}: {sentences}, {counted(graph.dimensions, 'dimension')}")
         for layer in graph.layers:
             size = "hidden" if layer.hidden else counted(layer.dimensions, "dimension")
-            print(f"  layer {layer.name}: {counted(len(layer.detectors), 'detector')}, {size}")
+            print(f"  layer {layer.name}: {counted(len(layer.detectors), 'sentence')}, {size}")
         print(f"  {head_line(graph.head)}; images of {height}×{width} or more")
         if isinstance(graph.head, Voting):
             classes = len(graph.head.classes)

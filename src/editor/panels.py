@@ -68,7 +68,9 @@ def look_panel(bench: Bench, graph: Graph, picture: int, line: int) -> dict[str,
         "marks": None,
     }
     if chosen is not None:
-        values["chosen"] = row(chosen, large) | {"exact": exact_of(sentences[chosen])}
+        # A page that finds pools nothing.
+        exact = sentences[chosen].exact if graph.finds else exact_of(sentences[chosen])
+        values["chosen"] = row(chosen, large) | {"exact": exact}
         values["grid"] = _grid(graph, sentences[chosen], size) if lines[chosen] else None
     if isinstance(bench, FindingBench):
         values |= _finds(bench, graph, picture, large)

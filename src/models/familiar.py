@@ -184,9 +184,10 @@ class Familiar:
             if beyond[worst := int(beyond.argmax())] > 0.5:
                 break
         similar = "" if known is self._whole_range else "the most similar "
+        ends = dict.fromkeys(f"{each[worst]:.2g}" for each in (known.low, known.high))
         return (
             f"{self.graph.sentences[worst].english} is {row[worst]:.2g}, where {similar}training"
-            f" pictures have {known.low[worst]:.2g} to {known.high[worst]:.2g}"
+            f" pictures have {' to '.join(ends)}"
         )
 
 

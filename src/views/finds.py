@@ -81,9 +81,9 @@ def receipt_lines(graph: Graph, finds: Finds, top: int, exact: bool = False) -> 
             yield f"  {names[n]:{width}}  {values[n]:.2f} adds {added[n]:+z6.2f}  {words[n]}"
         if voter := voters.get(row["class"]):
             for name, votes in voter.votes:
-                n = names.index(name)
-                product = f"{values[n]:.2f} × {votes:+d} = {added[n]:+z6.2f}"
-                yield f"  {name:{width}}  {product}  {words[n]}"
+                if values[n := names.index(name)]:
+                    product = f"{values[n]:.2f} × {votes:+d} = {added[n]:+z6.2f}"
+                    yield f"  {name:{width}}  {product}  {words[n]}"
             yield f"  {'(start)':{width}}  {'':11} {voter.start:+6.2f}"
     if len(table) > top:
         yield ""

@@ -130,7 +130,7 @@ def test_a_baseline_is_trained_saved_probed_and_matched(cli, folder):
     probed = json.loads(cli("probe", "net.safetensors", "--json").out)
     assert (probed["layer"], len(probed["channels"])) == ("conv1", 8)
     lines = cli("match", "net.safetensors", "layer1", *data).out.splitlines()
-    assert lines[0].split() == ["channel", "detector", "correlation", "meaning"]
+    assert lines[0].split() == ["channel", "sentence", "correlation", "meaning"]
     assert len(lines) == 9
 
 

@@ -15,8 +15,8 @@ def test_check_summarises(cli, root):
     done = cli("check", root / "specs/depth/full.sight")
     assert done.code == 0
     assert done.out.splitlines()[1:] == [
-        "  layer edges: 7 detectors, 343 dimensions",
-        "  layer shapes: 33 detectors, 528 dimensions",
+        "  layer edges: 7 sentences, 343 dimensions",
+        "  layer shapes: 33 sentences, 528 dimensions",
         "  head prototypes; images of 12×12 or more",
     ]
     assert "shapes/stripe 0/r0c0\tan upright edge with a" in cli("check", "full", "--names").out
@@ -28,7 +28,7 @@ def test_check_reports_every_file_and_exits_with_2(cli, tmp_path):
         (tmp_path / f"{name}.sight").write_text(text)
     done = cli("check", tmp_path, tmp_path / "d.sight")
     assert done.code == 2
-    assert "b.sight: 8 detectors" in done.out
+    assert "b.sight: 8 sentences" in done.out
     for part in (
         "a.sight:1:1: error",
         "b.sight:2:1: warning",

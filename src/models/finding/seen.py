@@ -111,10 +111,14 @@ class SeenPictures:
 
     def copy(self, index: int, number: int, unnoticed: bool = False) -> NDArray[Any]:
         """The pixels under one of many changes of light, noise and focus."""
-        random, images = np.random.default_rng([index, number]), self[index].pixels[None]
+        random = np.random.default_rng([index, number])
         change = unnoticed_change(random) if unnoticed else self._variation.drawn(random, _SIDE)
-        changed = _shrunk(change, self.rule.magnify or 1).of(images, index, white_of(images))
-        return np.asarray(changed[0])
+        return self.changed(self[index], change)
+
+    def changed(self, seen: Seen, change: Change) -> NDArray[Any]:
+        """Noise and compression are the picture's own; lengths are in the pixels that are seen."""
+        images, shrunk = seen.pixels[None], _shrunk(change, self.rule.magnify or 1)
+        return np.asarray(shrunk.of(images, seen.index, white_of(images))[0])
 
     def tallies(self, points: Callable[[Seen], Floats], rows: Rows, each: float = 0) -> Tallies:
         def tally(index: int) -> tuple[Any, float, bool]:

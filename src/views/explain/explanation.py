@@ -33,6 +33,8 @@ MOST_REASONS = 24
 OBJECTIONS = 2
 MARKS = 3
 _REGIONS_TRIED = 512
+_NEGLIGIBLE = 0.002
+"""A sentence that does less than this share of what the strongest does is given as no reason."""
 
 
 class Explanation(Findings):
@@ -95,7 +97,8 @@ def explain(
     english = Phrasebook(fitted.graph.sentences, ground).headings(seen)
 
     def reasons(pairs: list[tuple[Sentence, float]], sign: int) -> tuple[Reason, ...]:
-        telling = (pair for pair in pairs if sign * pair[1] > 1e-9 * abs(effects.lead) + 1e-12)
+        least = _NEGLIGIBLE * max(map(abs, amounts), default=0) + 1e-12
+        telling = (pair for pair in pairs if sign * pair[1] > least)
         return tuple(
             _reason(fitted.graph, pixels, photograph, effects, sentence, english[sentence], amount)
             for sentence, amount in telling

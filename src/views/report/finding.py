@@ -22,11 +22,13 @@ from ...models.model import Model, finder_of
 from ...search.result import SearchResult, verdict
 from ..finds import COLOURS, own_pixels, picture_of
 from .render import rendered
+from .trust import finding_trust_view
 
 _SHOWN, _WHOLE = 18, 6
 """The most examples of each kind, and the most whole pictures."""
 _LEAST_CROP, _CROP, _THUMBNAIL = 64, 200, 520
-_MARK = "#20ff60"
+_MARK = "#ffffff"
+"""White on a black line shows on any ground, and differs from every class's colour."""
 
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom."""
@@ -57,6 +59,7 @@ def write_finding_report(
         models = {"the page" if rivals else title: model, **rivals}
         scores = {name: tallied(m, seen_by(m, data.test)).score() for name, m in models.items()}
         sections |= {"scores": scores, "galleries": [*_galleries(model, data.test)]}
+        sections["trust"] = finding_trust_view(model, data.test)
     write_text(path, rendered("finding.html", title, sections))
 
 
@@ -147,11 +150,12 @@ def _drawn(
     size = max(1, round(zoom * (box[2] - box[0]))), max(1, round(zoom * (box[3] - box[1])))
     drawn = picture.resize(size, Image.Resampling.BICUBIC, box)
 
-    def outline(inside: Any, colour: str) -> None:
+    def outline(inside: Any, colour: str, distance: int = 0) -> None:
         from scipy import ndimage
 
         cover = Image.fromarray(inside.astype(np.uint8) * np.uint8(255))
         own = np.asarray(cover.resize(size, Image.Resampling.BOX, box)) > 0
+        own = ndimage.binary_dilation(own, iterations=distance) if distance else own
         drawn.paste(colour, mask=Image.fromarray(ndimage.binary_dilation(own) & ~own))
 
     exact, pen = np.zeros(finds.size, bool), ImageDraw.Draw(drawn)
@@ -161,8 +165,11 @@ def _drawn(
             exact[thing.box] |= thing.inside
         else:
             corners = np.array([columns.start, rows.start, columns.stop, rows.stop]) - box[:2] * 2
+            pen.rectangle((zoom * corners + [-1, -1, 1, 1]).tolist(), outline="black")
             pen.rectangle((zoom * corners).tolist(), outline=_MARK)
-    outline(exact, _MARK)
+    room = 0 if kind == "whole" else 5  # A faint scratch would be lost between close lines.
+    outline(exact, "black", room + 1)
+    outline(exact, _MARK, room)
     for index in range(1, len(finds.classes)):
         outline(finds.mask == index, COLOURS[(index - 1) % len(COLOURS)])
     return drawn

@@ -1,6 +1,6 @@
 """What would fool a model, and what finding more of one class costs in false alarms."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,20 @@ from sklearn.metrics import roc_curve
 
 from ...data.changes import Change
 from ...data.dataset import Dataset, Split
-from ...models.model import Model, answers_of
+from ...data.marked.load import MarkedPicture
+from ...models.finding.finds import Finds
+from ...models.finding.score import seen_by
+from ...models.model import Model, answers_of, finder_of
 from ...models.recall import log_odds, margins
 from ...models.scoring.compare import Progress
 from ...models.scoring.disturbances import AS_THEY_ARE, disturbances, disturbed
 from ...models.scoring.metrics import measure, paired_interval, recalls
 
 MOST_IMAGES = 1000
+_MOST_FOUND_IN, _FOUND_IN_PIXELS = 30, 2_000_000
+"""Of the marked pictures, and again of the clear ones."""
+_FAULT_SIDE = 120
+"""A fault may be fine however large its picture is, so blur is as slight as for this side."""
 
 
 def trust_view(
@@ -48,6 +55,35 @@ def trust_view(
         "images": len(some),
         "curves": [*filter(None, curves)],
     }
+
+
+def finding_trust_view(model: Model, test: Sequence[MarkedPicture]) -> dict[str, Any]:
+    """For a page that finds: under each change, the pictures with a find and the things counted."""
+    pictures, finder = seen_by(model, test), finder_of(model)
+    most = min(_MOST_FOUND_IN, max(3, _FOUND_IN_PIXELS // pictures.usual_pixels))
+    marked, clear = (np.flatnonzero(pictures.is_marked == so) for so in (True, False))
+    marked, clear = (rows[:: -(-len(rows) // most) or 1] for rows in (marked, clear))
+    groups = {"": {AS_THEY_ARE: Change()}} | disturbances(_FAULT_SIDE, _FAULT_SIDE)
+    changes = [
+        (size, name, change)
+        for size, own in groups.items()
+        for name, change in own.items()
+        # A shift moves only the finds, and a change of size is lost in the page's own.
+        if not change.dx and change.resample == 1
+    ]
+
+    def counts(index: int) -> list[int]:
+        seen = pictures[index]
+        versions = (pictures.changed(seen, change) for *_, change in changes)
+        found = (Finds(finder.classes, v.shape[1:], finder, v, finder.points(v)) for v in versions)
+        return [each.count for each in found]
+
+    table = np.array([*pictures.each(counts, np.append(marked, clear))]).T
+    rows = [
+        (size, name, *(int((part > 0).sum()) for part in np.split(own, [len(marked)])), own.sum())
+        for (size, name, _), own in zip(changes, table, strict=True)
+    ]
+    return {"rows": rows, "marked": len(marked), "unmarked": len(clear)}
 
 
 def _curve(title: str, model: Model, data: Dataset, held: Split) -> dict[str, Any] | None:
