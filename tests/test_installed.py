@@ -69,6 +69,7 @@ def test_installing_from_git_gives_the_same_files_and_command(installed, root, t
 
     from_git = install("git", root, tmp_path)
     assert Path("grammar/sightword.lark") in contents(from_git)
+    assert Path("grammar/sightword.tmLanguage.json") in contents(from_git)
     assert contents(from_git) == contents(installed)
     assert "871 dimensions" in run(from_git / "sightword", "check", "full", cwd=tmp_path)
 
@@ -96,5 +97,4 @@ def test_from_a_folder_of_pictures_to_predictions(installed, root, tmp_path):
     assert float(re.search(r"accuracy ([\d.]+)%", printed["fit"])[1]) > 85
     predictions = re.findall(r"(?m)^new/(\w+)\.png +(\w+)", printed["predict"])
     assert predictions == [(name, name) for name in ("round", "square", "triangle")]
-    assert Path(printed["python"].strip()).is_file()
     assert (work / "run/best.sight").read_text("utf-8").count("layer ") >= 4

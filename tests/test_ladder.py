@@ -47,7 +47,8 @@ def test_the_shipped_pages_keep_their_limits(root, name, sentences, terms, votes
 
 
 def test_the_readme_opens_with_a_shipped_page_whole(root):
-    page = (root / "specs/best/page-10.sight").read_text("utf-8")
+    lines = (root / "specs/examples/clothes.sight").read_text("utf-8").splitlines(keepends=True)
+    page = "".join(line for line in lines if not line.startswith("#"))
     assert f"```sight\n{page}```" in (root / "README.md").read_text("utf-8")
 
 

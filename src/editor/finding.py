@@ -13,7 +13,6 @@ from ..errors import SightwordError
 from ..graph.describe.things import Ground
 from ..graph.frozen import changed
 from ..graph.graph import Graph
-from ..graph.heads import CLEAR
 from ..graph.layers import Detector
 from ..graph.nodes import Word
 from ..graph.pooling import PEAK, Pooling
@@ -102,7 +101,8 @@ class FindingBench(Bench):
         if not graph.dimensions:
             return Scored()
         pictures, rows = self._pictures(graph), self._rows(graph)
-        found = Scored(pictures=len(rows), classes=(CLEAR, *pictures.classes))
+        places = "Peak away from marks", *(f"Peak in {name}" for name in pictures.classes)
+        found = Scored(pictures=len(rows), classes=places)
         found.strengths = _strengths(graph, [pictures[row] for row in rows.tolist()]).tolist()
         if not has_votes(graph):
             return found

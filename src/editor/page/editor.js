@@ -296,7 +296,7 @@ $("suggest").onclick = () =>
   runJob("suggest", (before, after) => {
     const line = after.findLastIndex((each) => !before.includes(each));
     text.goTo(line + 1);
-    say(`Added: ${after[line].trim()}`);
+    say(`Added: ${after[line].trim()}. Press Fit votes to use it, or Undo.`);
   });
 $("unmark").onclick = async () => {
   const answer = await get("unmark");
