@@ -68,6 +68,21 @@ def test_numbered_things_are_one_class_and_stay_apart(tmp_path):
         ("YOLO", "4.txt", lambda t: t + "0 0.5 0.5 0.1", "cannot be read as YOLO"),
         ("YOLO", "99.txt", lambda t: "0 0.5 0.5 0.1 0.1", "marks a picture that is not in"),
         ("COCO", "all.json", lambda t: t.replace("3.png", "x.png"), "marks a picture that is not"),
+        (
+            "COCO",
+            "all.json",
+            lambda t: t.replace('_id": 1', '_id": 77'),
+            "image_id 77, which is not",
+        ),
+        (
+            "COCO",
+            "all.json",
+            lambda t: t.replace('"id": "speck"', '"id": 2'),
+            "category_id 'speck'",
+        ),
+        ("COCO", "all.json", lambda t: t.replace('"name": "speck"', '"name": null'), "has no name"),
+        ("LabelMe", "1.json", lambda t: t.replace("scratch", " "), "a class has no name"),
+        ("VOC", "1.xml", lambda t: t.replace("scratch", ""), "a class has no name"),
     ],
 )
 def test_a_wrong_mark_is_named(tmp_path, format, name, change, message):
@@ -76,6 +91,16 @@ def test_a_wrong_mark_is_named(tmp_path, format, name, change, message):
     with pytest.raises(sw.DataError, match=f"labels/{name}: .*{message}"):
         data = load_marked(tmp_path)
         [*map(boxes, data.train + data.test)]
+
+
+def test_yolo_classes_are_named_by_their_numbers(tmp_path):
+    names = write_marked(tmp_path, "YOLO", 6) / "data.yaml"
+    names.write_text("names:\n  1: speck\n")
+    assert set(load_marked(tmp_path).classes) == {"0", "speck"}
+    for text, message in ("names:\n\t0: a", "line 2"), ("names:\n  0:", "a class has no name"):
+        names.write_text(text)
+        with pytest.raises(sw.DataError, match=f"data.yaml: .*{message}"):
+            load_marked(tmp_path)
 
 
 def test_a_mask_of_another_size_or_without_a_picture(tmp_path):

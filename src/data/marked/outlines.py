@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -53,18 +53,24 @@ def _points(numbers: Any) -> NDArray[np.float64]:
     return points
 
 
+def _class_name(given: Any) -> str:
+    if given is None or not (name := label_text(given)):
+        raise ValueError("a class has no name")
+    return name
+
+
 def _size(height: Any, width: Any) -> tuple[int, int] | None:
     """Some tools write 0 for a size that they do not know."""
     size = round(float(height or 0)), round(float(width or 0))
     return size if all(size) else None
 
 
-def read_yolo(file: Path, names: Sequence[str]) -> Outlines:
+def read_yolo(file: Path, names: Mapping[int, str]) -> Outlines:
     found = []
     with _parsing(file, "YOLO"):
         for line in filter(str.strip, file.read_text(encoding="utf-8-sig").splitlines()):
             index, *numbers = map(float, line.split())
-            name = names[int(index)] if 0 <= index < len(names) else label_text(index)
+            name = names.get(int(index)) or label_text(index)
             if len(numbers) in (4, 5):  # A fifth is a detector's confidence.
                 middle, sides = _points(numbers[:4])
                 corners = np.stack([middle - sides / 2, middle + sides / 2])
@@ -74,25 +80,27 @@ def read_yolo(file: Path, names: Sequence[str]) -> Outlines:
     return Outlines(found)
 
 
-def yolo_names(folders: Sequence[Path]) -> list[str]:
-    """From the first ``classes.txt`` or ``data.yaml`` in these folders."""
+def yolo_names(folders: Sequence[Path]) -> dict[int, str]:
+    """By their numbers, from the first ``classes.txt`` or ``data.yaml`` in these folders."""
     for folder in folders:
         for file in (folder / "classes.txt", *sorted(folder.glob("*.names"))):
             if file.is_file():
-                return [*filter(None, map(label_text, file.read_text("utf-8-sig").splitlines()))]
+                with _parsing(file, "a list of classes"):
+                    lines = file.read_text("utf-8-sig").splitlines()
+                return dict(enumerate(filter(None, map(label_text, lines))))
         for file in sorted(folder.glob("*.y*ml")):
             import yaml
 
-            try:
-                settings = yaml.safe_load(file.read_bytes())
-            except yaml.YAMLError:
-                raise DataError(f"{file}: it cannot be read as YAML") from None
-            names = settings.get("names") if isinstance(settings, dict) else None
-            if isinstance(names, dict):
-                names = [names.get(index, index) for index in range(len(names))]
-            if isinstance(names, list):
-                return [*map(label_text, names)]
-    return []
+            with _parsing(file, "YAML"):
+                try:
+                    settings = yaml.safe_load(file.read_bytes())
+                except yaml.YAMLError as error:
+                    raise ValueError(" ".join(str(error).split())) from None
+                names = settings.get("names") if isinstance(settings, dict) else None
+                if isinstance(names, dict | list):
+                    pairs = names.items() if isinstance(names, dict) else enumerate(names)
+                    return {int(number): _class_name(name) for number, name in pairs}
+    return {}
 
 
 def read_voc(file: Path) -> Outlines:
@@ -101,7 +109,7 @@ def read_voc(file: Path) -> Outlines:
         for thing in root.findall("object"):
             ends = [thing.findtext(f"bndbox/{end}") for end in ("xmin", "ymin", "xmax", "ymax")]
             corners = _points(ends) - [[1, 1], [0, 0]]  # It counts from 1, and includes both ends.
-            found.append(Outline(label_text(thing.findtext("name", "")), "box", corners))
+            found.append(Outline(_class_name(thing.findtext("name")), "box", corners))
         return Outlines(found, _size(root.findtext("size/height"), root.findtext("size/width")))
 
 
@@ -109,7 +117,7 @@ def read_labelme(file: Path) -> Outlines:
     with _parsing(file, "LabelMe"):
         content, found = json.loads(file.read_bytes()), list[Outline]()
         for shape in content["shapes"]:
-            name, points = label_text(shape["label"]), _points(shape["points"])
+            name, points = _class_name(shape["label"]), _points(shape["points"])
             match shape.get("shape_type") or "polygon":
                 case "rectangle":
                     found.append(Outline(name, "box", np.stack([points.min(0), points.max(0)])))
@@ -142,8 +150,12 @@ def read_coco(file: Path) -> dict[str, Outlines]:
     """By each picture's ``file_name``. A compressed mask, or one in pieces, stands as its box."""
     with _parsing(file, "COCO"):
         content, found = json.loads(file.read_bytes()), defaultdict(list)
-        names = {each["id"]: label_text(each["name"]) for each in content.get("categories", ())}
+        names = {each["id"]: _class_name(each["name"]) for each in content.get("categories", ())}
+        known = {"category_id": names, "image_id": {each["id"] for each in content["images"]}}
         for each in content["annotations"]:
+            for key, listed in known.items():
+                if each[key] not in listed:
+                    raise ValueError(f"a mark has the {key} {each[key]!r}, which is not listed")
             name, pieces = names[each["category_id"]], each.get("segmentation")
             if isinstance(pieces, list) and len(pieces) == 1 and len(pieces[0]) >= 6:
                 found[each["image_id"]].append(Outline(name, "polygon", _points(pieces[0])))
