@@ -73,7 +73,7 @@ class Design:
     def __str__(self) -> str:
         places = {
             "anywhere": "place does not matter",
-            "middle": "place does not matter, but the rim is left out",
+            "middle": "place does not matter, but the picture's border is left out",
             "grid": "place matters",
         }
         kind = "with colour" if self.colour else f"with {len(self.tints)} channels"

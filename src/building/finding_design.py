@@ -52,8 +52,8 @@ class FindingDesign:
 
     def __str__(self) -> str:
         size = "at their own size" if self.magnify == 1 else f"shrunk to 1/{1 / self.magnify:g}"
-        light = "each in the light of its own mean" if self.light == "relative" else "as lit"
-        evened = ", with local contrast evened out" if self.contrast else ""
+        light = "with brightness normalised" if self.light == "relative" else "as they are lit"
+        evened = ", and local contrast evened out" if self.contrast else ""
         return f"pictures {size}, {light}{evened}; cells of {self.cell / self.magnify:g} pixels"
 
     def settings(self, settings: Settings) -> Settings:

@@ -104,7 +104,7 @@ def build(
         print((NO_SIGNAL if built.search.complete else NO_TIME).replace("This", "The"))
     if built.best and (caveat := watch_caveat(built.best)):
         console.notice(f"note: {caveat}")
-    print(f"\nWrote front/ and these in {console.plain(out)}:")
+    print(f"\nWrote these in {console.plain(out)}, with the pages of each length in front/:")
     sizes = [[name, decimal((out / name).stat().st_size)] for name in built.files]
     console.print_table(["file", "size"], sizes, right=[1])
 
@@ -149,4 +149,4 @@ def _print_found(built: "Build") -> None:
         print(f"\n{name}")
         print_score(each, "test")
     if built.best and len(scores) == 1:
-        print("\nbest.model is the page itself.")
+        print("\nbest.model is the page itself, since no better model was found.")

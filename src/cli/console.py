@@ -108,8 +108,8 @@ class _Clock:
             self.total, self.started, self.first = total, now, done
         self.last = done
         if not total:
-            return f"{done:,.0f} done"
-        share = f"{done / total:.0%}"
+            return f"{done:,.0f} done" if done else "working"
+        share = f"{done / total:.0%} done"
         if done <= self.first:
             return share
         left = (now - self.started) * max(total - done, 0) / (done - self.first)

@@ -13,8 +13,10 @@ from PIL import Image
 
 from ..data.batches import Batch
 from ..data.marked.load import MarkedSet
+from ..data.readers.pictures import is_picture
 from ..errors import DataError, SightwordError
 from ..files import check_writable, output_suffix, write_bytes, write_text
+from ..graph.heads import CLEAR
 from ..models import fitting
 from ..models.export.features import csv_line
 from ..models.familiar import UNFAMILIAR
@@ -78,7 +80,10 @@ def fit(
         print("There are too few marked pictures for a validation figure.")
     else:
         print()
-        print_score(found.fitted.validation.score(), "validation")
+        print_score(validation := found.fitted.validation.score(), "validation")
+        for name, each in validation.classes.items():
+            if each.marked and not each.hit:
+                print(f"It finds no {name!r}: no sentence shows those marks. Try other sentences.")
     if found.recall:
         print(
             f"Those figures are from before --recall moved a start. {console.plain(found.recall)}"
@@ -98,7 +103,7 @@ def score(named: Sequence[tuple[str, Model]], load: Callable[[], MarkedSet], as_
 
 
 def print_score(found: FindingScore, part: str) -> None:
-    headers = ["class", "marked", "hit", "finds", "false", "F1", "F1 of pixels", "count error"]
+    headers = ["class", "marks", "hit", "finds", "false", "F1", "F1 of pixels", "count error"]
     rows = [
         [
             name,
@@ -162,7 +167,7 @@ class Predictor:
             check_writable(outputs.table)
             if output_suffix(outputs.table, ".csv", ".json") not in (".csv", ".json"):
                 raise SightwordError(f"cannot write {outputs.table}: finds go in .csv or .json")
-        self._model, self._outputs = model, outputs
+        self._model, self._inputs, self._outputs = model, [*map(Path, inputs)], outputs
         self._masks, self._overlays = (
             folder and OwnFiles(folder, folder / ".written.json")
             for folder in (outputs.masks, outputs.overlays)
@@ -185,7 +190,20 @@ class Predictor:
             odds = fitting.probabilities(model.head, found.peaks[None])[0].tolist()
             self._write(source, found, pixels)
             shown, flag = odds if probabilities else (), flag or (UNFAMILIAR if reason else "")
-            yield Prediction(source, found.verdict, max(odds), flag, shown, reason, found.counts)
+            # Finds of two classes do not compete, so a find is weighed against `clear` alone.
+            sure = odds[0] if found.verdict == CLEAR else max(odds) / (max(odds) + odds[0])
+            yield Prediction(source, found.verdict, sure, flag, shown, reason, found.counts)
+
+    @property
+    def table_widths(self) -> list[int]:
+        """A batch is one picture, so the table cannot take its widths from the first."""
+        folders = [each for each in self._inputs if each.is_dir()]
+        files = [
+            *self._inputs,
+            *(p for each in folders for p in each.rglob("*") if is_picture(p.name)),
+        ]
+        cells = map(str, files), self._model.classes, (), [UNFAMILIAR]
+        return [max(map(len, column), default=0) for column in cells]
 
     def finish(self) -> None:
         if (path := self._outputs.table) is None:

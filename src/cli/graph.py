@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ..errors import SightwordError
+from .console import notice
 from .options import argument, check_apart, option, output_option
 
 commands = typer.Typer()
@@ -46,3 +47,4 @@ def graph(
     else:
         check_apart(output, spec)
         drawing.save(output)
+        notice(f"wrote {output}")

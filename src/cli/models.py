@@ -273,7 +273,8 @@ def predict(
                 f"and {strange - _NAMED:,} more are unfamiliar; --json says why for each"
             )
 
-    lines = {".csv": csv_lines, ".json": json_lines}.get(suffix, table_lines)
+    table = partial(table_lines, least=finder.table_widths if finder else ())
+    lines = {".csv": csv_lines, ".json": json_lines}.get(suffix, table)
     columns = model.classes if probabilities else (), model.classes[1:] if finder else ()
     if output is None:
         # A bar would be drawn over the rows, which show the progress themselves.

@@ -26,10 +26,15 @@ Batches = Iterable[list[Prediction]]
 HEADERS = Prediction._fields[:4]
 
 
-def table_lines(batches: Batches, classes: Sequence[str], found: Sequence[str]) -> Iterator[str]:
-    """``found`` and ``classes`` get a column each. Columns widen when a later batch needs it."""
+def table_lines(
+    batches: Batches, classes: Sequence[str], found: Sequence[str], least: Sequence[int] = ()
+) -> Iterator[str]:
+    """``found`` and ``classes`` get a column each.
+
+    The first columns begin with the ``least`` widths. All widen when a later batch needs it.
+    """
     headers = [*HEADERS, *(plain(f"n({name})") for name in found), *map(plain, classes)]
-    widths, rows = [0] * len(headers), [headers]
+    widths, rows = [*least, *[0] * (len(headers) - len(least))], [headers]
     for batch in batches:
         rows += [_cells(row, 3) for row in batch]
         rows = [[plain(row[0]), plain(row[1]), *row[2:]] for row in rows]

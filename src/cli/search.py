@@ -130,7 +130,8 @@ def search(
 
 
 def _print_result(result: "SearchResult", out: Path) -> None:
-    print(f"Screened {result.candidates:,} candidates and kept {len(result.sentences)}:")
+    kept = f"{len(result.sentences)}:" if result.sentences else "none."
+    print(f"Screened {result.candidates:,} candidates and kept {kept}")
     for sentence in result.sentences:
         print(f"  {sentence}")
     if result.tuned:
@@ -152,7 +153,7 @@ def print_outcome(result: "SearchResult", name: str) -> None:
     print_controls(result, name, "majority class")
     print(
         f"\nIn %, on {result.images:,} {result.split} images, scored after the search ended."
-        f" It was chosen at {percent(result.validation)} on validation images, which steered it."
+        f"\nIt scored {percent(result.validation)} on the validation images that chose it."
     )
     print("\n".join(verdict(result)))
 
@@ -163,7 +164,8 @@ def print_front(result: "SearchResult") -> None:
         for p in result.front
     ]
     print()
-    headers = ["terms", "sentences", f"validation {result.settings['metric']}", ""]
+    sentences = "added sentences" if result.base.dimensions else "sentences"
+    headers = ["terms", sentences, f"validation {result.settings['metric']}", ""]
     console.print_table(headers, points, right=[0, 1, 2])
 
 
@@ -176,7 +178,7 @@ def print_controls(result: "SearchResult", name: str, guessing: str) -> None:
     ]
     rows.append([guessing, percent(result.majority), "", ""])
     print()
-    headers = ["spec", result.settings["metric"], f"{Path(name).stem} minus it", "paired interval"]
+    headers = ["spec", result.settings["metric"], f"lead of {name}", "paired interval"]
     console.print_table(headers, rows, right=[1, 2, 3])
 
 

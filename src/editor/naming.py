@@ -162,18 +162,17 @@ def _receipt(graph: Graph, head: Head, features: Any, answer: int, true: int) ->
     effects = Effects(head, features, int(answer), int(true))
     amounts = effects.of([each.columns for each in shown])
     order = [n for n in np.argsort(-np.abs(amounts), kind="stable").tolist() if amounts[n]]
-    lines = []
+    lines = ["What each adds to the wrong answer's lead over the right one:"]
     for sentence, amount in ((shown[n], amounts[n]) for n in order[:_LISTED]):
-        value = (
-            f" is {features[sentence.columns.start]:.2f}" if isinstance(graph.head, Votes) else ""
-        )
-        lines.append(f"{amount:+6.2f}  {sentence.label}{value}")
+        line, value = f"{amount:+6.2f}  {sentence.label}", features[sentence.columns.start]
+        if isinstance(graph.head, Votes):
+            line += f" is {value:.2f}, and their votes differ by {amount / value:+.0f}"
+        lines.append(line)
     if effects.additive:
-        rest = (
-            "the starts" if isinstance(graph.head, Votes) and len(order) <= _LISTED else "all else"
-        )
+        only_starts = isinstance(graph.head, Votes) and len(order) <= _LISTED
+        rest = "the difference between their starts" if only_starts else "all else"
         lines.append(f"{effects.lead - amounts[order[:_LISTED]].sum():+6.2f}  {rest}")
-    return [*lines, f"{effects.lead:+6.2f}  the wrong answer's lead"]
+    return [*lines, f"{effects.lead:+6.2f}  in all"]
 
 
 class NamingBench(Bench):
@@ -238,7 +237,7 @@ class NamingBench(Bench):
         answers = own.refitted(_unvoted(graph))
         other = theirs.refitted(_unvoted(saved)) if theirs and saved else None
         if isinstance(graph.head, Votes):
-            note = "What these sentences can reach, with unrounded votes from other pictures."
+            note = "What these sentences can reach. Votes were fitted on other pictures for this."
             figures = [figure(answers, other, " once refitted", note)]
         else:
             figures = [figure(answers, other, "", "The head is fitted without these pictures.")]

@@ -163,12 +163,12 @@ class SearchResult(Frozen):
 
 def verdict(result: SearchResult) -> list[str]:
     """In words, whether the search beat its controls."""
-    guessing = "empty page" if result.base.finds else "majority class"
-    rival = "base" if result.base.dimensions else guessing
+    guessing = "finding nothing" if result.base.finds else "the majority class"
+    rival = "the base" if result.base.dimensions else guessing
     lines = [
-        f"It beats the {rival} by more than noise."
+        f"It beats {rival} by more than noise."
         if result.gained
-        else f"No gain over the {rival} that is clear of noise."
+        else f"No gain over {rival} that is clear of noise."
     ]
     if not result.sentences:
         return [*lines, "With no sentence kept, there are no random sentences to compare."]
@@ -176,7 +176,9 @@ def verdict(result: SearchResult) -> list[str]:
         return [*lines, "There was no time to compare it with random sentences."]
     if result.controls[-1].low <= 0:
         alike = "" if result.base.finds else " with the same pooling"
-        return [*lines, f"Random sentences{alike} do as well, within noise."]
+        if result.controls[-1].difference > 0:
+            return [*lines, f"Its lead over random sentences{alike} could be chance."]
+        return [*lines, f"Random sentences{alike} do as well."]
     return [
         *lines,
         "It also beats random sentences." if result.gained else "It beats random sentences.",

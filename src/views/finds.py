@@ -62,7 +62,8 @@ def receipt_lines(graph: Graph, finds: Finds, top: int, exact: bool = False) -> 
         return
     counts = ", ".join(f"{count:,} {name}" for name, count in finds.counts.items())
     joint = ", which add up to" if graph.head.each else ":"
-    yield f"{counted(len(table), 'find')}{joint} {counts}."
+    is_plain = len(finds.counts) == 1 and not graph.head.each
+    yield counted(len(table), "find") + ("." if is_plain else f"{joint} {counts}.")
     sentences = [sentence for sentence in graph.sentences if sentence.columns]
     names = [str(each.detector.name) for each in sentences]
     words = [each.exact for each in sentences] if exact else graph.plain_english(None)
@@ -87,4 +88,4 @@ def receipt_lines(graph: Graph, finds: Finds, top: int, exact: bool = False) -> 
             yield f"  {'(start)':{width}}  {'':11} {voter.start:+6.2f}"
     if len(table) > top:
         yield ""
-        yield f"And {len(table) - top:,} weaker; --top gives more."
+        yield f"Not shown: {counted(len(table) - top, 'weaker find')}."

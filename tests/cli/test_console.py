@@ -32,7 +32,7 @@ def test_a_log_gets_a_line_every_ten_seconds_with_the_time_left(capsys, monkeypa
             report("fitting", done, 10)
     out, err = capsys.readouterr()
     assert out == ""
-    assert err == "fitting: 20%, about 0:00:48 left\nfitting: 40%, about 0:00:36 left\n"
+    assert err == "fitting: 20% done, about 0:00:48 left\nfitting: 40% done, about 0:00:36 left\n"
 
 
 def test_a_terminal_gets_a_bar_whose_text_is_not_markup(capsys, monkeypatch):

@@ -239,6 +239,9 @@ def test_the_commands(tmp_path, cli):
     counts = [(row["n(scratch)"], row["n(speck)"]) for row in rows[:3]]
     assert rows[0]["prediction"] == "clear" and counts == [("0", "0"), ("1", "0"), ("1", "1")]
     assert len([*csv.DictReader((tmp_path / "f.csv").open())]) == 30
+    assert float(rows[2]["confidence"]) > 0.9  # A second class takes nothing from the first.
+    table = cli("predict", page, folder / "images").out.splitlines()
+    assert len(table) == 31 and len({*map(len, table)}) == 1
     found = sw.load_model(page).find(folder / "images/2.png")
     assert np.array_equal(Image.open(tmp_path / "m/2.png"), found.mask)
     overlay = np.array(Image.open(tmp_path / "o/2.png"), int)
@@ -248,3 +251,5 @@ def test_the_commands(tmp_path, cli):
     receipt = cli("explain", page, folder / "images/1.png", "-o", tmp_path / "e.png").out
     assert "1 find: 1 scratch" in receipt and "a long dark flat line" in receipt
     assert "does not go with" in cli("score", page, "--data", folder, "--folds", 3).err
+    page.write_text("tint: redder\nhead finds")
+    assert "It finds no 'speck'" in cli("fit", page, "--data", folder, "-o", page).out

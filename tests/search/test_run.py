@@ -98,7 +98,7 @@ def test_shuffled_labels_give_no_gain_and_few_images_are_cross_validated(cli, da
     run = cli("search", base, "--data", base.parent / "shuffled.npz", *options)
     assert "kept 0" in run.out
     assert "No gain over the base" in run.out
-    assert "on validation images, which steered it" in run.out
+    assert "on the validation images that chose it" in run.out
     assert "recall of  images  best  majority" in run.out
     left = {sentence.name for sentence in sw.read_spec(base.parent / "run/best.sight").sentences}
     assert left <= {sentence.name for sentence in sw.compile_spec(BASE).sentences}

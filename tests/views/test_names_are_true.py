@@ -21,9 +21,9 @@ def junctions(*gaps):
 MENDED = """
 define arm a, b: (edge a unless edge b) along a 2 or (edge a unless edge b) along a -2
 define meeting a, b: arm a b and arm b a
-define tip a: edge a unless edge a along a 2
+define stop a: edge a unless edge a along a 2
 meeting all
-tip all
+stop all
 """
 
 
@@ -65,7 +65,7 @@ def named(label, turn=0, spec="full"):
     elif kind == "stripe":
         shapes = [("parallel", ways, 4)]
     else:
-        shapes = [("end" if kind == "tip" else "line", ways)]
+        shapes = [("end" if kind == "stop" else "line", ways)]
     return max(peaks(spec, *shape)[label] for shape in shapes)
 
 
@@ -100,7 +100,7 @@ def test_a_continuation_names_a_straight_edge_and_prefers_its_own(angle):
 
 @pytest.mark.parametrize(
     "label",
-    [label.replace("junction", "meeting") for label in LABELS[:15]] + [f"tip {a}" for a in ANGLES],
+    [label.replace("junction", "meeting") for label in LABELS[:15]] + [f"stop {a}" for a in ANGLES],
 )
 def test_sentences_with_unless_are_true(label):
     assert named(label, 0, MENDED) > 2 * max(straight(label, MENDED), turned_away(label, MENDED))

@@ -76,7 +76,7 @@ def _votes(outline: Outline, notes: Notes) -> tuple[ClassVotes, ...]:
     used |= {part.text for part in e.parts(bodies) if isinstance(part, e.Name)}
     for sentence in (x for y in outline.sections if not y.hidden for x in y.sentences):
         if classes and not (sentence.name and sentence.name.text in used):
-            hint = "give it votes, or remove it if `sightword fit` gave it none"
+            hint = "fit the votes again; if it then has none, remove it"
             notes.warnings.append(Mistake(sentence.span, "no class votes on this sentence", hint))
     return classes
 

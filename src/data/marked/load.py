@@ -320,7 +320,7 @@ def _split(
     test = [each for each, part in zip(pictures, parts, strict=True) if part == held]
     if test and train:
         by = "marks" if any(each.is_test for each in test) else "folders"
-        return train, test, f"as its {by} part them"
+        return train, test, f"split as its {by} say"
     if not good_only:
         return *held_out(pictures), "a fifth held out, with seed 0"
     train, test = held_out([each for each in pictures if not each.names])

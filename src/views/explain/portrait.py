@@ -21,6 +21,12 @@ class Example:
     """Where its clue's sentence is strong: (H, W), from 0 to 1, on one scale for the whole clue."""
 
 
+_REVERSED = (
+    "Where a sign seems to contradict its heading, the sentence measures the opposite:"
+    " a vote against “filled” is said as having “empty”."
+)
+
+
 @dataclass(frozen=True)
 class Clue:
     """One dimension that a class weighs, with images in which it is highest and lowest."""
@@ -127,7 +133,10 @@ class Portrait:
         )
 
     def notes(self, *, exact: bool = False) -> list[str]:
-        return [self.footnote, SLANTS] if self.has_slants and not exact else [self.footnote]
+        if exact:
+            return [self.footnote]
+        is_reversed = any((clue.weight > 0) != clue.trait.has for clue in self.clues)
+        return [self.footnote, *[_REVERSED] * is_reversed, *[SLANTS] * self.has_slants]
 
     def lines(self, *, exact: bool = False) -> list[str]:
         """In everyday words, or with each ``exact`` measurement."""

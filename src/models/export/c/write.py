@@ -44,6 +44,8 @@ class CExport:
     frame: tuple[int, int]
     unfamiliar: bool
     """Whether it flags unfamiliar pictures."""
+    finds: bool
+    """Whether it also has a function that lists finds."""
     checked: int
     """The trial pictures on which it was compared with the model; 0 if there is no compiler."""
 
@@ -84,7 +86,8 @@ def export_c(
         code.write_bytes(source.rendered("source.c").encode())
         declarations.write_bytes(source.rendered("header.h").encode())
     memory = source.flash_bytes, source.scratch_bytes(*size), source.stack_bytes
-    return CExport(path, header, source.name, *memory, source.frame, bool(source.familiar), checked)
+    has = bool(source.familiar), fitted.graph.finds
+    return CExport(path, header, source.name, *memory, source.frame, *has, checked)
 
 
 def _header_beside(path: Path) -> Path:
