@@ -68,6 +68,7 @@ def drag(tab, *corners):
 def test_writing_a_new_page(editor):
     tab = editor.start()
     expect(tab.locator(".sentences li")).to_have_count(2)
+    expect(tab.locator(".cm-line span", has_text="layer")).to_have_count(1)  # It is coloured.
     type_after(tab, "flat:", "\nslant: egde 60")
     expect(tab.locator("#mistakes")).to_contain_text("edge")
     expect(tab.locator(".cm-error")).to_have_text("egde")

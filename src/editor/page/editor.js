@@ -66,11 +66,10 @@ let good = null; // The last text without a mistake, and what was seen of it.
 let scored = null;
 let fileTurn = Promise.resolve(); // Saving and reading the file take turns.
 
-const text = new Text($("text"), base, (edited) => {
+const text = new Text($("text"), base, about.words, (edited) => {
   if (edited) keepDraft();
   look();
 });
-text.words = about.words;
 $("name").textContent = about.name;
 document.title = `${about.name} · Sightword`;
 

@@ -10,10 +10,9 @@ const mistakes = cm.StateField.define({
 });
 
 export class Text {
-  words = [];
-
   /** `onChange(edited)` hears of every edit, and of every move of the cursor to another line. */
-  constructor(parent, text, onChange) {
+  constructor(parent, text, words, onChange) {
+    this.words = words;
     let line = 1;
     this.view = new cm.EditorView({
       parent,
