@@ -40,10 +40,9 @@ def test_noise_and_other_pictures_are_unfamiliar_and_its_own_are_not(model, tmp_
     assert all(again.unfamiliar(bars(30, side=32)[0]))
     assert again.unfamiliar(NOISE) == model.unfamiliar(NOISE)
     for reason in again.unfamiliar(NOISE):
-        value, low, high = map(
-            float, re.search(r"is (\S+), where .* have (\S+) to (\S+)", reason).groups()
-        )
-        assert not low <= value <= high
+        value, usual = re.search(r"is (\S+), where .* have (.*)", reason).groups()
+        ends = [*map(float, usual.split(" to "))]
+        assert not ends[0] <= float(value) <= ends[-1]
 
 
 def test_a_learnt_class_is_familiar_and_a_forgotten_one_is_not(model):

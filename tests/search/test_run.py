@@ -96,7 +96,7 @@ def test_shuffled_labels_give_no_gain_and_few_images_are_cross_validated(cli, da
     np.savez(base.parent / "shuffled.npz", images=images, labels=labels)
     options = ["--budget", 3, "--candidates", 24, "--out", base.parent / "run"]
     run = cli("search", base, "--data", base.parent / "shuffled.npz", *options)
-    assert "kept 0" in run.out
+    assert "kept none." in run.out
     assert "No gain over the base" in run.out
     assert "on the validation images that chose it" in run.out
     assert "recall of  images  best  majority" in run.out
