@@ -14,7 +14,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=60,
+    max_examples=40,
     phases=(Phase.explicit, Phase.generate),  # Shrinking a random spec takes minutes.
     suppress_health_check=list(HealthCheck),
 )

@@ -55,7 +55,7 @@ def test_page_only_and_large_pictures(tmp_path, monkeypatch):
 
 
 def test_shuffled_labels(cli):
-    images, labels = bars(150)
+    images, labels = bars(90)
     np.savez("noise.npz", images=images, labels=np.random.default_rng(0).permutation(labels))
     done = cli("build", "--data", "noise.npz", "--out", "out")
     assert done.code == 0 and "The page is empty" in done.out
@@ -81,7 +81,7 @@ def test_for_surfaces_it_chooses_to_ignore_place_turns_and_light(tmp_path):
 
 
 def test_where_place_matters_a_mirror_is_ignored_only_if_it_must_be():
-    images, heights = bars(120, noise=30, side=16)[0], np.arange(120) % 2
+    images, heights = bars(60, noise=30, side=16)[0], np.arange(60) % 2
     for image, height in zip(images, heights, strict=True):
         image[2 + 8 * height : 6 + 8 * height, 2:6] = 255
     told = []

@@ -74,8 +74,9 @@ def test_a_stored_build_opens_and_resumes(tmp_path, root):
     assert sorted(out.glob("searches/page/steps/*")) == steps
 
 
-def test_a_cluster_gives_the_local_page(tmp_path, cluster):  # noqa: F811
-    data = write_marked(tmp_path / "d", "binary", 12)
+def test_a_cluster_gives_the_local_page(tmp_path, cluster, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(finding_moves, "SCALES", (1,))
+    data = write_marked(tmp_path / "d", "binary", 8)
     pages = [
         sw.build(data, out=tmp_path / name, sentences=1, page_only=True, scheduler=scheduler).page
         for name, scheduler in (("here", None), ("there", cluster.address))

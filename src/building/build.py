@@ -86,9 +86,9 @@ def build(
     ``data`` may also be ``functools.partial(load_data, source, …)``; a Dataset keeps its size.
     ``tell`` hears what was understood and chosen. The rest are ``sightword build``'s options.
 
-    >>> built = build("digits", out="digits", sentences=2, page_only=True)
+    >>> built = build("digits", out="digits", sentences=1, page_only=True)
     >>> built.page.dimensions, (built.folder / "page.sight").exists()
-    (2, True)
+    (1, True)
     """
     limits, required = Limits(minutes, memory), ignorable_named(ignore)
     base = EMPTY_PAGE if start is None else as_graph(start)

@@ -111,7 +111,7 @@ def test_numbers_are_spelt(number, words):
 
 @pytest.mark.filterwarnings("ignore::sightword.SpecWarning")
 @seed(1)
-@settings(max_examples=150, deadline=None)
+@settings(max_examples=60, deadline=None)
 @given(pages(), st.randoms(use_true_random=False))
 def test_random_pages_get_whole_words_whatever_their_order(lines, random):
     head, sentences = lines

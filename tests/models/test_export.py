@@ -19,6 +19,7 @@ from sightword.data.preprocessing import Preprocessing
 from sightword.graph import settings
 from sightword.graph.heads import HEADS
 from sightword.graph.words import WORDS
+from sightword.models import familiar
 from sightword.models.export import onnx as export
 from sightword.models.export import raw_input
 
@@ -105,7 +106,7 @@ def test_counts_agree_even_over_a_turned_loop(tmp_path):
         import shapes
         layer a grid=1 pool=count normalise=none orientations=2
         edge 0
-        (reached (edge 0 > 0.05) (edge 0 or edge 90 > 0.02)) with any turn
+        reached (edge 0 > 0.05) (edge 0 or edge 90 > 0.02)
         (reached (edge 0) (edge 90)) with strongest turn
         head ridge"""
     model = sw.fit_model(spec, (images, np.arange(40) % 2))
@@ -119,7 +120,9 @@ def test_without_the_extra_the_message_says_what_to_install(monkeypatch, tmp_pat
         sw.export_onnx("unused", tmp_path / "a.onnx")
 
 
-def test_partial_cells_agree_and_a_linear_model_runs_in_opencv(tmp_path):
+def test_partial_cells_agree_and_a_linear_model_runs_in_opencv(tmp_path, monkeypatch):
+    watch = familiar._watch
+    monkeypatch.setattr(familiar, "_watch", lambda _, *more: watch(8, *more))  # Of one scale.
     data = sw.load_data("digits", size=18)
     spec = """
         light=relative

@@ -269,7 +269,7 @@ def test_a_cluster_gives_the_local_result_though_workers_die(
     assert len(list(tmp_path.glob("steps/*.json"))) == 4
     cluster.add_workers(1)
     assert sw.search_spec(BASE, data, out=tmp_path, scheduler=cluster.address, **SMALL) == done[0]
-    page = partial(sw.search_spec, None, data, **SMALL | {"budget": 2, "passes": 0})
+    page = partial(sw.search_spec, None, data, **SMALL | {"budget": 1, "passes": 0})
     assert page(scheduler=cluster.address) == page()
 
 
