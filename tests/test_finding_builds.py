@@ -93,11 +93,12 @@ def test_its_model_flags_a_foreign_picture(built):
 
 def test_the_report_shows_what_is_found_missed_and_false(built, tmp_path):
     marked = sum(each.marked for each in built.page_score.classes.values())
-    assert f"<h2>What it finds: {marked}</h2>" in (built.folder / "report.html").read_text("utf-8")
+    report = (built.folder / "report.html").read_text("utf-8")
+    assert f"<h2>What it finds: {marked}</h2>" in report
     clear = built.page_score.pictures - built.page_score.marked_pictures
-    assert f"and {clear} clear test pictures" in (built.folder / "report.html").read_text("utf-8")
+    assert f"and {clear} clear test pictures" in report
     row = rf"as they are</th><td>{built.page_score.caught}</td><td>{built.page_score.false_alarms}<"
-    assert re.search(row, (built.folder / "report.html").read_text("utf-8"))
+    assert re.search(row, report)
     data = write_marked(tmp_path / "d", "VOC")
     for file in data.glob("labels/*.xml"):
         file.write_text(file.read_text().replace("speck", "&lt;b&gt;"))

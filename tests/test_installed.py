@@ -93,7 +93,7 @@ def test_from_a_folder_of_pictures_to_predictions(installed, root, tmp_path):
     assert "head votes" in printed["build"] and (work / "signs-model/report.html").is_file()
     assert float(re.search(r"page.sight +([\d.]+)", printed["build"])[1]) > 85
     assert printed["explain"].startswith("square (") and (work / "where.png").is_file()
-    assert re.search(r"round +3\d +\d", printed["init"])
+    assert re.search(r"round +31 +9", printed["init"])
     assert float(re.search(r"accuracy ([\d.]+)%", printed["fit"])[1]) > 85
     predictions = re.findall(r"(?m)^new/(\w+)\.png +(\w+)", printed["predict"])
     assert predictions == [(name, name) for name in ("round", "square", "triangle")]

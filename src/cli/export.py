@@ -57,7 +57,8 @@ def _print_needs(written: "CExport", unfamiliar: bool) -> None:
         else "there is no C compiler here, so it is NOT checked against the model"
     )
     console.notice(f"wrote {written.source} and {written.header}; {checked}")
-    calls = f"{written.name}_find or " * written.finds + f"{written.name}_predict"
+    functions = ["find", "predict"] if written.finds else ["predict"]
+    calls = " or ".join(f"{written.name}_{each}" for each in functions)
     print(f"Call {calls}, with the memory that {written.name}_scratch asks for.")
     print(f"Flash: about {decimal(written.flash)} on a Cortex-M4 at -Os, with the maths library.")
     print(

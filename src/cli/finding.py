@@ -194,7 +194,6 @@ class Predictor:
             sure = odds[0] if found.verdict == CLEAR else max(odds) / (max(odds) + odds[0])
             yield Prediction(source, found.verdict, sure, flag, shown, reason, found.counts)
 
-    @property
     def table_widths(self) -> list[int]:
         """A batch is one picture, so the table cannot take its widths from the first."""
         folders = [each for each in self._inputs if each.is_dir()]

@@ -273,8 +273,9 @@ def predict(
                 f"and {strange - _NAMED:,} more are unfamiliar; --json says why for each"
             )
 
-    table = partial(table_lines, least=finder.table_widths if finder else ())
-    lines = {".csv": csv_lines, ".json": json_lines}.get(suffix, table)
+    lines = {".csv": csv_lines, ".json": json_lines}.get(suffix) or partial(
+        table_lines, least=finder.table_widths() if finder else ()
+    )
     columns = model.classes if probabilities else (), model.classes[1:] if finder else ()
     if output is None:
         # A bar would be drawn over the rows, which show the progress themselves.

@@ -85,8 +85,7 @@ class FindingBench(Bench):
     def finds(self, graph: Graph, seen: Seen) -> Finds | None:
         if not (has_votes(graph) and graph.dimensions):
             return None
-        finder = _finder(graph)
-        return Finds(finder.classes, seen.size, finder, seen.pixels, finder.points(seen.pixels))
+        return _finder(graph).find(seen.pixels, seen.size)
 
     def _rows(self, graph: Graph) -> NDArray[np.int64]:
         return self._pictures(graph).sample(_SCORED_PIXELS, self._held)

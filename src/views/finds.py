@@ -61,9 +61,11 @@ def receipt_lines(graph: Graph, finds: Finds, top: int, exact: bool = False) -> 
         yield f"clear: no cell has points above 0. The highest has {finds.score:+.2f}."
         return
     counts = ", ".join(f"{count:,} {name}" for name, count in finds.counts.items())
-    joint = ", which add up to" if graph.head.each else ":"
-    is_plain = len(finds.counts) == 1 and not graph.head.each
-    yield counted(len(table), "find") + ("." if is_plain else f"{joint} {counts}.")
+    number = counted(len(table), "find")
+    if graph.head.each:
+        yield f"{number}, which add up to {counts}."
+    else:
+        yield f"{number}." if len(finds.counts) == 1 else f"{number}: {counts}."
     sentences = [sentence for sentence in graph.sentences if sentence.columns]
     names = [str(each.detector.name) for each in sentences]
     words = [each.exact for each in sentences] if exact else graph.plain_english(None)

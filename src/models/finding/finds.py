@@ -225,7 +225,11 @@ class Finder:
 
     def finds_in(self, batch: Batch) -> Iterator[Finds]:
         for pixels, size in zip(batch.images, batch.sizes, strict=True):
-            yield Finds(self.classes, size, self, pixels, self.points(pixels))
+            yield self.find(pixels, size)
+
+    def find(self, pixels: NDArray[Any], size: tuple[int, int]) -> Finds:
+        """In prepared ``pixels``, of a picture whose own height and width are ``size``."""
+        return Finds(self.classes, size, self, pixels, self.points(pixels))
 
     def contributions(self, values: Floats, winners: NDArray[np.uint8]) -> Floats:
         """What each sentence's value adds to the points of each row's class."""

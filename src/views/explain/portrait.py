@@ -10,6 +10,10 @@ from ..show.maps import Box
 
 EXAMPLES = 3
 SLANTS = "Read from left to right, uphill is / and downhill is \\."
+_REVERSED = (
+    "Where a sign seems to contradict its heading, the sentence measures the opposite:"
+    " a vote against “filled” is said as having “empty”."
+)
 
 
 @dataclass(frozen=True)
@@ -19,12 +23,6 @@ class Example:
     image: Pixels = field(repr=False, compare=False)
     fires: Pixels | None = field(default=None, repr=False, compare=False)
     """Where its clue's sentence is strong: (H, W), from 0 to 1, on one scale for the whole clue."""
-
-
-_REVERSED = (
-    "Where a sign seems to contradict its heading, the sentence measures the opposite:"
-    " a vote against “filled” is said as having “empty”."
-)
 
 
 @dataclass(frozen=True)
@@ -133,10 +131,12 @@ class Portrait:
         )
 
     def notes(self, *, exact: bool = False) -> list[str]:
-        if exact:
-            return [self.footnote]
-        is_reversed = any((clue.weight > 0) != clue.trait.has for clue in self.clues)
-        return [self.footnote, *[_REVERSED] * is_reversed, *[SLANTS] * self.has_slants]
+        notes = [self.footnote]
+        if not exact and any((clue.weight > 0) != clue.trait.has for clue in self.clues):
+            notes.append(_REVERSED)
+        if not exact and self.has_slants:
+            notes.append(SLANTS)
+        return notes
 
     def lines(self, *, exact: bool = False) -> list[str]:
         """In everyday words, or with each ``exact`` measurement."""

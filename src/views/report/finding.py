@@ -79,7 +79,7 @@ def _galleries(model: Model, test: Sequence[MarkedPicture]) -> Iterator[dict[str
     pictures, finder = seen_by(model, test), finder_of(model)
 
     def finds(seen: Seen) -> Finds:
-        return Finds(finder.classes, seen.size, finder, seen.pixels, finder.points(seen.pixels))
+        return finder.find(seen.pixels, seen.size)
 
     kinds: dict[str, list[Example]] = {"missed": [], "false": [], "found": [], "whole": []}
     for row, picture in enumerate(test):

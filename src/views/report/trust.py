@@ -9,7 +9,6 @@ from sklearn.metrics import roc_curve
 from ...data.changes import Change
 from ...data.dataset import Dataset, Split
 from ...data.marked.load import MarkedPicture
-from ...models.finding.finds import Finds
 from ...models.finding.score import seen_by
 from ...models.model import Model, answers_of, finder_of
 from ...models.recall import log_odds, margins
@@ -75,8 +74,7 @@ def finding_trust_view(model: Model, test: Sequence[MarkedPicture]) -> dict[str,
     def counts(index: int) -> list[int]:
         seen = pictures[index]
         versions = (pictures.changed(seen, change) for *_, change in changes)
-        found = (Finds(finder.classes, v.shape[1:], finder, v, finder.points(v)) for v in versions)
-        return [each.count for each in found]
+        return [finder.find(pixels, pixels.shape[1:]).count for pixels in versions]
 
     table = np.array([*pictures.each(counts, np.append(marked, clear))]).T
     rows = [
